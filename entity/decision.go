@@ -1,0 +1,129 @@
+package entity
+
+import (
+	"fmt"
+	"slices"
+	"time"
+)
+
+// A Decision answers a Request. Its zero value refuses.
+type Decision struct {
+	ID      string `json:"id,omitempty"`
+	Allowed bool   `json:"allowed"`
+	// Queue is the full path of the queue that was judged, where one was found.
+	Queue string `json:"queue,omitempty"`
+	// Priority is what Submit, UpdatePriority or Move granted.
+	Priority *int `json:"priority,omitempty"`
+	// LifetimeSeconds, counted from submission, is what Submit, UpdateLifetime
+	// or Move granted. Where life is unlimited it is 0, and ExpiresAt is zero.
+	LifetimeSeconds *int64    `json:"lifetime_seconds,omitempty"`
+	ExpiresAt       time.Time `json:"expires_at,omitzero"`
+	// Kill says that a forced move left the application past its limit.
+	Kill bool `json:"kill,omitzero"`
+	// Revision is a hash of the policy that decided.
+	Revision  string     `json:"revision,omitempty"`
+	Placement *Placement `json:"placement,omitempty"`
+	Reasons   []Reason   `json:"reasons"`
+}
+
+// A Placement says which leaf a submission lands in.
+type Placement struct {
+	Queue  string `json:"queue"`  // the leaf's short name
+	Parent string `json:"parent"` // its parent's full path
+	Rule   string `json:"rule"`   // the rule that chose it, if any did
+	// Created means that the leaf is not in the configuration, and that the
+	// host creates it if it is missing.
+	Created bool `json:"created"`
+}
+
+// A Reason is one step of a decision's explanation.
+type Reason struct {
+	Code Code `json:"code"`
+	// Source is the "file:line" of the rule, where a rule is the cause.
+	Source string `json:"source,omitempty"`
+	// Message reaches the caller, so it names no other user.
+	Message string `json:"message"`
+}
+
+// Verdict sums up a decision in a word.
+type Verdict string
+
+// The verdicts. Adjusted is allowed, with less than was asked for.
+const (
+	Allowed  Verdict = "allowed"
+	Adjusted Verdict = "adjusted"
+	Denied   Verdict = "denied"
+)
+
+// Verdict sums up the decision.
+func (d *Decision) Verdict() Verdict {
+	switch {
+	case !d.Allowed:
+		return Denied
+	case slices.ContainsFunc(d.Reasons, func(r Reason) bool { return r.Code.Adjusts() }):
+		return Adjusted
+	default:
+		return Allowed
+	}
+}
+
+// Explain adds a reason. It never writes to the old slice's spare room, so
+// copies of a decision stay apart.
+func (d *Decision) Explain(code Code, source, format string, args ...any) {
+	reason := Reason{Code: code, Source: source, Message: fmt.Sprintf(format, args...)}
+	d.Reasons = append(slices.Clip(d.Reasons), reason)
+}
+
+// Refuse turns the decision into a refusal, which grants nothing, and adds the
+// reason.
+func (d *Decision) Refuse(code Code, source, format string, args ...any) {
+	*d = Decision{ID: d.ID, Queue: d.Queue, Revision: d.Revision, Reasons: d.Reasons}
+	d.Explain(code, source, format, args...)
+}
+
+// SetLifetime grants a life of so many seconds from submission; 0 is unlimited.
+func (d *Decision) SetLifetime(submitted time.Time, seconds int64) {
+	seconds = min(max(seconds, 0), MaxLifetimeSeconds)
+	d.LifetimeSeconds, d.ExpiresAt = &seconds, time.Time{}
+	if seconds > 0 {
+		d.ExpiresAt = submitted.Add(time.Duration(seconds) * time.Second).UTC()
+	}
+}
+
+// SetExpiry grants a life that ends at expiry; the zero time is unlimited.
+func (d *Decision) SetExpiry(submitted, expiry time.Time) {
+	var seconds int64
+	if !expiry.IsZero() {
+		// At least 1, since 0 would read as unlimited.
+		seconds = max(1, expiry.Unix()-submitted.Unix())
+	}
+	d.LifetimeSeconds, d.ExpiresAt = &seconds, expiry.UTC()
+}
+
+// Draft returns the decision that grants a request just what it asks for, in
+// the given queue. Providers start from it and narrow it.
+func Draft(r *Request, queue string) Decision {
+	d := Decision{Allowed: true, Queue: queue}
+	switch r.Action {
+	case Submit:
+		var seconds int64
+		if r.LifetimeSeconds != nil {
+			seconds = *r.LifetimeSeconds
+		}
+		d.SetLifetime(r.Time, seconds)
+	case UpdateLifetime:
+		d.SetExpiry(r.Application.SubmittedAt, r.ExpiresAt)
+	case Move:
+		d.SetExpiry(r.Application.SubmittedAt, r.Application.ExpiresAt)
+	default:
+	}
+	return d
+}
+
+// SubmittedAt is the moment from which the application's lifetime counts.
+func (r *Request) SubmittedAt() time.Time {
+	if r.Action == Submit {
+		return r.Time
+	}
+	return r.Application.SubmittedAt
+}

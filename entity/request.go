@@ -1,0 +1,91 @@
+package entity
+
+import "time"
+
+// Action is what a subject wants to do.
+type Action string
+
+// The actions. A request with no action is a submission.
+const (
+	Submit         Action = "submit"
+	Access         Action = "access" // one bare ACL of a queue
+	Admin          Action = "admin"  // the cluster's administrative commands
+	View           Action = "view"
+	Kill           Action = "kill"
+	UpdatePriority Action = "update-priority"
+	UpdateLifetime Action = "update-lifetime"
+	Move           Action = "move"
+)
+
+// Actions lists every action.
+func Actions() []Action {
+	return []Action{Submit, Access, Admin, View, Kill, UpdatePriority, UpdateLifetime, Move}
+}
+
+// OnApplication reports whether the action concerns an application that is
+// already running.
+func (a Action) OnApplication() bool {
+	return a == View || a == Kill || a == UpdatePriority || a == UpdateLifetime || a == Move
+}
+
+// AccessType names one of a queue's two ACLs.
+type AccessType string
+
+// The ACLs that the Access action can ask about.
+const (
+	SubmitAccess     AccessType = "submit"
+	AdministerAccess AccessType = "administer"
+)
+
+// DefaultQueue is the queue of a submission that names none.
+const DefaultQueue = "default"
+
+// A Request is one question from a host. The host owns applications and
+// queues, so the request carries all that a decision needs to know of them.
+type Request struct {
+	Action Action `json:"action,omitempty"`
+	Subject
+	// Queue is a full path or a short name. For Move it is the target.
+	Queue string `json:"queue,omitempty"`
+	// Priority and LifetimeSeconds are nil when not asked for, which is not 0.
+	Priority        *int   `json:"priority,omitempty"`
+	LifetimeSeconds *int64 `json:"lifetime_seconds,omitempty"`
+	// Access is the ACL that the Access action asks about.
+	Access AccessType `json:"access,omitempty"`
+	// ExpiresAt is the expiry that UpdateLifetime asks for.
+	ExpiresAt time.Time `json:"expires_at,omitzero"`
+	// Force lets Move shorten the application's life.
+	Force bool `json:"force,omitzero"`
+	// Time is the moment of the decision; zero means now.
+	Time        time.Time   `json:"time,omitzero"`
+	Application Application `json:"application,omitzero"`
+}
+
+// An Application is the work that a request is about. A submission has at most
+// an ID, a name and tags; the other fields describe one that is running.
+type Application struct {
+	ID   string   `json:"id,omitempty"`
+	Name string   `json:"name,omitempty"`
+	Tags []string `json:"tags,omitempty"`
+
+	Owner       string    `json:"owner,omitempty"`
+	Queue       string    `json:"queue,omitempty"`
+	Priority    *int      `json:"priority,omitempty"`
+	SubmittedAt time.Time `json:"submitted_at,omitzero"`
+	// ExpiresAt is zero where life is unlimited.
+	ExpiresAt time.Time `json:"expires_at,omitzero"`
+	// ViewACL and ModifyACL are in Hadoop's form, "users groups".
+	ViewACL   string `json:"view_acl,omitempty"`
+	ModifyACL string `json:"modify_acl,omitempty"`
+}
+
+// WithDefaults returns the request with its action and time filled in.
+func (r Request) WithDefaults() Request {
+	if r.Action == "" {
+		r.Action = Submit
+	}
+	if r.Time.IsZero() {
+		r.Time = time.Now().UTC().Truncate(time.Millisecond)
+	}
+	return r
+}

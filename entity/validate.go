@@ -1,0 +1,141 @@
+package entity
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+)
+
+// The limits of a request.
+const (
+	MaxRequestBytes = 1 << 20
+	MaxGroups       = 10_000
+	MaxTags         = 1_000
+	MaxNameBytes    = 1_024
+	// MaxLifetimeSeconds is 200 years, which a time.Duration still holds.
+	MaxLifetimeSeconds = 200 * 365 * 24 * 3600
+)
+
+// Validate reports everything that keeps the request from being decided. A
+// field that the action would ignore is an error where ignoring it could
+// mislead, such as a lifetime in seconds on an update that takes an expiry.
+func (r *Request) Validate() error {
+	var p problems
+	action := r.Action
+	if action == "" {
+		action = Submit
+	}
+	if !slices.Contains(Actions(), action) {
+		return fmt.Errorf("unknown action %.64q: want one of %v", action, Actions())
+	}
+	r.checkNames(&p)
+	r.checkRanges(&p)
+
+	need := func(present bool, field string) {
+		if !present {
+			p.add("%s needs %s", action, field)
+		}
+	}
+	if action.OnApplication() {
+		need(r.Application.Owner != "", "application.owner")
+		need(r.Application.Queue != "", "application.queue")
+	}
+	switch action {
+	case Access:
+		need(r.Access == SubmitAccess || r.Access == AdministerAccess, `access: "submit" or "administer"`)
+	case UpdatePriority:
+		need(r.Priority != nil, "priority")
+	case UpdateLifetime:
+		need(!r.ExpiresAt.IsZero(), "expires_at")
+		need(!r.Application.SubmittedAt.IsZero(), "application.submitted_at")
+	case Move:
+		need(r.Queue != "", "queue")
+		need(!r.Application.SubmittedAt.IsZero(), "application.submitted_at")
+	default:
+	}
+
+	only := func(present bool, field string, actions ...Action) {
+		if present && !slices.Contains(actions, action) {
+			p.add("%s has no meaning for %s", field, action)
+		}
+	}
+	only(r.Access != "", "access", Access)
+	only(r.Priority != nil, "priority", Submit, UpdatePriority)
+	only(r.LifetimeSeconds != nil, "lifetime_seconds", Submit)
+	only(!r.ExpiresAt.IsZero(), "expires_at", UpdateLifetime)
+	only(r.Force, "force", Move)
+	return p.err()
+}
+
+func (r *Request) checkNames(p *problems) {
+	if r.User == "" {
+		p.add("user is missing")
+	}
+	p.name("user", r.User)
+	p.name("real_user", r.RealUser)
+	p.name("remote_address", r.RemoteAddress)
+	p.name("queue", r.Queue)
+	p.name("application.id", r.Application.ID)
+	p.name("application.owner", r.Application.Owner)
+	p.name("application.queue", r.Application.Queue)
+	if len(r.Groups) > MaxGroups {
+		p.add("%d groups are more than the limit of %d", len(r.Groups), MaxGroups)
+		return
+	}
+	for _, group := range r.Groups {
+		if group == "" {
+			p.add("a group has an empty name")
+		}
+		p.name("a group", group)
+	}
+}
+
+func (r *Request) checkRanges(p *problems) {
+	if len(r.Application.Tags) > MaxTags {
+		p.add("%d tags are more than the limit of %d", len(r.Application.Tags), MaxTags)
+	}
+	for _, priority := range []*int{r.Priority, r.Application.Priority} {
+		if priority != nil && (*priority < math.MinInt32 || *priority > math.MaxInt32) {
+			p.add("priority %d does not fit in YARN's 32 bits", *priority)
+		}
+	}
+	// Rego counts nanoseconds in 64 bits, which end in 2262.
+	if year := r.Time.Year(); !r.Time.IsZero() && (year < 1970 || year > 2200) {
+		p.add("time %s is not between 1970 and 2200", r.Time.Format(time.RFC3339))
+	}
+}
+
+type problems []string
+
+func (p *problems) add(format string, args ...any) {
+	if text := fmt.Sprintf(format, args...); !slices.Contains(*p, text) && len(*p) < 10 {
+		*p = append(*p, text)
+	}
+}
+
+// name refuses what would look like another name: " ann" would pass a deny on
+// "ann" unseen.
+func (p *problems) name(field, name string) {
+	switch {
+	case len(name) > MaxNameBytes:
+		p.add("%s is longer than %d bytes", field, MaxNameBytes)
+	case !utf8.ValidString(name):
+		p.add("%s is not UTF-8", field)
+	case strings.ContainsFunc(name, unicode.IsControl):
+		p.add("%s has a control character: %q", field, name)
+	case strings.TrimSpace(name) != name:
+		p.add("%s begins or ends with white space: %q", field, name)
+	}
+}
+
+func (p problems) err() error {
+	if len(p) == 0 {
+		return nil
+	}
+	return errors.New(strings.Join(p, "; "))
+}
