@@ -1,0 +1,80 @@
+// Package model is a policy as every reader produces it and as translation,
+// providers and review tools read it. Each rule keeps its file and line.
+//
+// A Policy is never changed once it is loaded, so goroutines may share it.
+package model
+
+import "time"
+
+// A Policy is one revision of a cluster's rules.
+type Policy struct {
+	// Revision is a hash of Sources.
+	Revision string
+	// Sources is all that is needed to build the policy again elsewhere.
+	Sources []Source
+
+	Root *Queue
+	// Admins may run administrative commands and act on every application.
+	Admins []Grant
+	// MaxPriority is the cluster's highest priority.
+	MaxPriority Setting[int]
+	Placement   Placement
+	// EntitlementInterval is how often a host asks for entitlement changes.
+	EntitlementInterval time.Duration
+
+	// Properties are the Hadoop settings behind the policy, as they were
+	// written and in order, for tools that look for mistakes in them.
+	Properties []Property
+
+	byPath map[string]*Queue
+	byName map[string][]*Queue
+}
+
+// A Setting is a value that a policy may leave unset.
+type Setting[T any] struct {
+	Value T
+	Set   bool
+	At    Position
+}
+
+// SetAt returns a setting that holds value.
+func SetAt[T any](value T, at Position) Setting[T] {
+	return Setting[T]{Value: value, Set: true, At: at}
+}
+
+// A Property is one Hadoop setting as it was written.
+type Property struct {
+	Key string
+	// Value has its variables expanded.
+	Value string
+	At    Position
+	// Empty marks <value/>, which Hadoop ignores.
+	Empty bool
+	// Overridden marks a property that lost to a later or a final one.
+	Overridden bool
+}
+
+// SourceKind says how a Source is read.
+type SourceKind string
+
+// The kinds of source.
+const (
+	HadoopSource       SourceKind = "hadoop"        // Hadoop's XML
+	MappingRulesSource SourceKind = "mapping-rules" // what mapping-rule-json-file names
+	YAMLSource         SourceKind = "yaml"
+	RegoSource         SourceKind = "rego"
+	DataSource         SourceKind = "data" // data.json or data.yaml
+	TestSource         SourceKind = "test" // a policy's YAML tests
+)
+
+// A Source is one file of a policy. Its Name and lines are those that a
+// Position gives.
+//
+// Sources travel in bundles, to providers and into the audit log. So a Hadoop
+// file that holds unrelated settings, which may be secrets, is kept as XML
+// with only the relevant ones, each on its original line.
+type Source struct {
+	Name    string     `json:"name"`
+	Kind    SourceKind `json:"kind"`
+	Content string     `json:"content"`
+}

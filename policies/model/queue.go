@@ -1,0 +1,162 @@
+package model
+
+import (
+	"iter"
+	"maps"
+	"slices"
+)
+
+// AnyName is the name of the template that stands for every auto-created queue
+// with no template of its own.
+const AnyName = "*"
+
+// A Queue is a configured queue, or a template for auto-created ones. Its
+// fields hold what was set on the queue itself; its methods apply inheritance.
+type Queue struct {
+	Name string
+	// Path is the full path. A template's may hold AnyName.
+	Path     string
+	Parent   *Queue
+	Children []*Queue
+	// AutoCreate is set where queues are created below this one on demand.
+	AutoCreate *AutoCreate
+	Template   bool
+	At         Position
+
+	// Submit, Administer and Denies hold for this queue and all below it.
+	Submit     []Grant
+	Administer []Grant
+	Denies     []Deny
+
+	Priorities *PriorityList
+	OnExceed   Setting[OnExceed]
+	// DefaultPriority is not inherited.
+	DefaultPriority Setting[int]
+
+	// MaxLifetime is in seconds; 0 is unlimited.
+	MaxLifetime Setting[int64]
+	// DefaultLifetime is in seconds; 0 is the maximum.
+	DefaultLifetime Setting[int64]
+	// DefaultLifetimeImplied says that no file sets DefaultLifetime here. It
+	// is what Hadoop hands down, where that is not the nearest default.
+	DefaultLifetimeImplied bool
+
+	Stopped Setting[bool]
+}
+
+// AutoCreate describes the queues that may be created below a parent. The
+// templates of created parents have an AutoCreate of their own, down to the
+// greatest depth allowed.
+type AutoCreate struct {
+	// ByRuleOnly marks Hadoop's first generation: only a placement rule leads
+	// into a leaf, and the leaves are entitled to Capacity in turn.
+	ByRuleOnly bool
+	// Leaves and Parents are the templates by name. Where a map has any, it
+	// has one under AnyName. Below a template named AnyName there is no other name.
+	Leaves  map[string]*Queue
+	Parents map[string]*Queue
+	// Capacity is a leaf's entitlement for each node label. The default
+	// partition's label is "".
+	Capacity map[string]Capacity
+	At       Position
+}
+
+// Capacity is a share of a parent queue, in percent.
+type Capacity struct {
+	Guaranteed float64
+	Maximum    float64
+}
+
+// IsLeaf reports whether the queue takes applications.
+func (q *Queue) IsLeaf() bool {
+	return len(q.Children) == 0 && q.AutoCreate == nil
+}
+
+// Lineage yields the queue and then its ancestors, up to the root.
+func (q *Queue) Lineage() iter.Seq[*Queue] {
+	return func(yield func(*Queue) bool) {
+		for at := q; at != nil && yield(at); {
+			at = at.Parent
+		}
+	}
+}
+
+// Below returns the queue's children, then its leaf and parent templates.
+func (q *Queue) Below() []*Queue {
+	if q.AutoCreate == nil {
+		return q.Children
+	}
+	below := slices.Clone(q.Children)
+	for _, templates := range []map[string]*Queue{q.AutoCreate.Leaves, q.AutoCreate.Parents} {
+		for _, name := range slices.Sorted(maps.Keys(templates)) {
+			below = append(below, templates[name])
+		}
+	}
+	return below
+}
+
+// Subtree yields the queue and every queue and template below it, parents first.
+func (q *Queue) Subtree() iter.Seq[*Queue] {
+	return func(yield func(*Queue) bool) { q.walk(yield) }
+}
+
+func (q *Queue) walk(yield func(*Queue) bool) bool {
+	if !yield(q) {
+		return false
+	}
+	for _, below := range q.Below() {
+		if !below.walk(yield) {
+			return false
+		}
+	}
+	return true
+}
+
+// StoppedBy returns the nearest stopped queue in the lineage, or nil.
+func (q *Queue) StoppedBy() *Queue {
+	for at := range q.Lineage() {
+		if at.Stopped.Value {
+			return at
+		}
+	}
+	return nil
+}
+
+// PriorityRules returns the list that applies in the queue, or nil, and what
+// happens beyond its ranges.
+func (q *Queue) PriorityRules() (*PriorityList, Setting[OnExceed]) {
+	var list *PriorityList
+	for at := range q.Lineage() {
+		if list = at.Priorities; list != nil {
+			break
+		}
+	}
+	onExceed := nearest(q, func(q *Queue) Setting[OnExceed] { return q.OnExceed })
+	if !onExceed.Set {
+		onExceed.Value = FallBack
+		if list != nil && list.Hadoop {
+			onExceed.Value = Reject
+		}
+	}
+	return list, onExceed
+}
+
+// Lifetimes returns, in seconds, the longest life in the queue and the life of
+// an application that asks for none. For both, 0 is unlimited.
+func (q *Queue) Lifetimes() (limit, byDefault Setting[int64]) {
+	limit = nearest(q, func(q *Queue) Setting[int64] { return q.MaxLifetime })
+	byDefault = nearest(q, func(q *Queue) Setting[int64] { return q.DefaultLifetime })
+	if byDefault.Value == 0 || limit.Value > 0 && byDefault.Value > limit.Value {
+		byDefault = limit
+	}
+	return limit, byDefault
+}
+
+func nearest[T any](q *Queue, setting func(*Queue) Setting[T]) Setting[T] {
+	for at := range q.Lineage() {
+		if s := setting(at); s.Set {
+			return s
+		}
+	}
+	return Setting[T]{}
+}

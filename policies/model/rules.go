@@ -1,0 +1,87 @@
+package model
+
+import (
+	"time"
+
+	"github.com/yarn-authzd/authzd/entity"
+)
+
+// Who is a set of callers. Its zero value is nobody.
+type Who struct {
+	Everyone bool
+	Users    []string
+	Groups   []string
+	// RealUsers matches every request that one of these services makes for a user.
+	RealUsers []string
+	// LeafOwner matches the user whom an auto-created leaf is named after.
+	LeafOwner bool
+}
+
+// Nobody reports whether the set is empty.
+func (w Who) Nobody() bool {
+	return !w.Everyone && !w.LeafOwner && len(w.Users)+len(w.Groups)+len(w.RealUsers) == 0
+}
+
+// A Window is the time in which a rule holds: from From, up to but not
+// including Until. A zero end is open.
+type Window struct {
+	From, Until time.Time
+}
+
+// Holds reports whether t lies in the window.
+func (w Window) Holds(t time.Time) bool {
+	return !t.Before(w.From) && (w.Until.IsZero() || t.Before(w.Until))
+}
+
+// A Grant is one entry of an ACL. An ACL that was set to nobody is one Grant
+// to nobody, so that its line is kept. Hadoop's open defaults are grants to
+// everyone with the zero Position.
+type Grant struct {
+	Who
+	Window
+	At Position
+}
+
+// A Deny refuses actions on a queue and all below it, whatever is granted,
+// except that owners may always view and kill their own applications.
+type Deny struct {
+	Who
+	Window
+	Except Who
+	// Actions is never empty and never holds entity.Access: a check of the
+	// submit ACL is denied with Submit, and of the administer ACL with Kill.
+	Actions []entity.Action
+	Message string
+	At      Position
+}
+
+// A PriorityList says who may use which priorities. The nearest list on the
+// way to the root replaces the others whole.
+type PriorityList struct {
+	Entries []PriorityEntry
+	// Hadoop marks a list from acl_application_max_priority. It rejects unless
+	// told to fall back, and its default comes from the matching entry with
+	// the lowest maximum (on a tie, the last), not the highest (the first).
+	Hadoop bool
+	At     Position
+}
+
+// A PriorityEntry grants a range of priorities. With no Min, the range starts
+// at 0 and holds negative priorities too.
+type PriorityEntry struct {
+	Who
+	Window
+	Min     Setting[int]
+	Max     int
+	Default Setting[int]
+	At      Position
+}
+
+// OnExceed is what happens to a priority outside the caller's ranges.
+type OnExceed string
+
+// The choices of OnExceed.
+const (
+	FallBack OnExceed = "fallback"
+	Reject   OnExceed = "reject"
+)
