@@ -69,6 +69,9 @@ func RevisionOf(policy *model.Policy) Revision {
 type Interest struct {
 	// Actions, unless empty, are the only actions to ask about.
 	Actions []entity.Action
+	// SubmissionsTo, unless empty, has the full paths of the only queues, with
+	// all below them, whose submissions to ask about once they are placed.
+	SubmissionsTo []string
 }
 
 // A Query is one question about one request, or about one snapshot.
