@@ -47,6 +47,11 @@ type Request struct {
 	Subject
 	// Queue is a full path or a short name. For Move it is the target.
 	Queue string `json:"queue,omitempty"`
+	// PlaceFor is the end user whom a trusted service, such as Hive, named in a
+	// tag of its own submission. The placement rules are tried for that user
+	// first, and their queue is taken if the caller may submit to it. All else
+	// is judged for the caller.
+	PlaceFor EndUser `json:"place_for,omitzero"`
 	// Priority and LifetimeSeconds are nil when not asked for, which is not 0.
 	Priority        *int   `json:"priority,omitempty"`
 	LifetimeSeconds *int64 `json:"lifetime_seconds,omitempty"`
@@ -59,6 +64,13 @@ type Request struct {
 	// Time is the moment of the decision; zero means now.
 	Time        time.Time   `json:"time,omitzero"`
 	Application Application `json:"application,omitzero"`
+}
+
+// An EndUser is someone whom the caller names, and the host did not authenticate.
+type EndUser struct {
+	User string `json:"user"`
+	// Groups has the primary group first.
+	Groups []string `json:"groups,omitempty"`
 }
 
 // An Application is the work that a request is about. A submission has at most

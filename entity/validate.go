@@ -69,6 +69,7 @@ func (r *Request) Validate() error {
 	only(r.LifetimeSeconds != nil, "lifetime_seconds", Submit)
 	only(!r.ExpiresAt.IsZero(), "expires_at", UpdateLifetime)
 	only(r.Force, "force", Move)
+	only(r.PlaceFor.User != "", "place_for", Submit)
 	return p.err()
 }
 
@@ -83,11 +84,20 @@ func (r *Request) checkNames(p *problems) {
 	p.name("application.id", r.Application.ID)
 	p.name("application.owner", r.Application.Owner)
 	p.name("application.queue", r.Application.Queue)
-	if len(r.Groups) > MaxGroups {
-		p.add("%d groups are more than the limit of %d", len(r.Groups), MaxGroups)
+	p.groups(r.Groups)
+	if r.PlaceFor.User == "" && len(r.PlaceFor.Groups) > 0 {
+		p.add("place_for.user is missing")
+	}
+	p.name("place_for.user", r.PlaceFor.User)
+	p.groups(r.PlaceFor.Groups)
+}
+
+func (p *problems) groups(groups []string) {
+	if len(groups) > MaxGroups {
+		p.add("%d groups are more than the limit of %d", len(groups), MaxGroups)
 		return
 	}
-	for _, group := range r.Groups {
+	for _, group := range groups {
 		if group == "" {
 			p.add("a group has an empty name")
 		}
