@@ -1,0 +1,63 @@
+package text
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/agnivade/levenshtein"
+)
+
+// Closest returns the choice that word is most likely a slip for, or "".
+func Closest(word string, choices []string) string {
+	if word == "" || len(word) > 256 {
+		return ""
+	}
+	word = strings.ToLower(word)
+	best, bestDistance := "", max(2, len(word)/4)+1
+	for _, choice := range choices {
+		lower := strings.ToLower(choice)
+		distance := levenshtein.ComputeDistance(word, lower)
+		if len(word) >= 3 && len(lower) >= 3 && (strings.HasPrefix(lower, word) || strings.HasPrefix(word, lower)) {
+			distance = min(distance, 2)
+		}
+		if distance < bestDistance && distance < len(word) {
+			best, bestDistance = choice, distance
+		}
+	}
+	return best
+}
+
+// DidYouMean returns `; did you mean "x"?` to end an error with, or "".
+func DidYouMean(word string, choices []string) string {
+	if closest := Closest(word, choices); closest != "" {
+		return fmt.Sprintf("; did you mean %q?", closest)
+	}
+	return ""
+}
+
+// Printable escapes control and invisible characters, so that a name can't
+// move a terminal's cursor or forge a line.
+func Printable(s string) string {
+	if !strings.ContainsFunc(s, func(r rune) bool { return !unicode.IsPrint(r) }) {
+		return s
+	}
+	var b strings.Builder
+	for _, r := range s {
+		if unicode.IsPrint(r) {
+			b.WriteRune(r)
+		} else {
+			b.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+		}
+	}
+	return b.String()
+}
+
+// List joins words as prose does: "a", "a or b", "a, b or c".
+func List(words []string, conjunction string) string {
+	if len(words) < 2 {
+		return strings.Join(words, "")
+	}
+	return strings.Join(words[:len(words)-1], ", ") + " " + conjunction + " " + words[len(words)-1]
+}
