@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/yarn-authzd/authzd/entity"
+	"github.com/yarn-authzd/authzd/internal/text"
 )
 
 // RootName is the name and the path of the root queue.
@@ -58,20 +59,31 @@ func (p *Policy) Find(name string) (*Queue, error) {
 	if q, ok := p.byPath[name]; ok {
 		return q, nil
 	}
-	named := p.byName[name]
-	if len(named) == 1 {
+	if named := p.byName[name]; len(named) == 1 {
 		return named[0], nil
 	}
-	err := &LookupError{Name: name}
-	for _, q := range named {
-		err.Candidates = append(err.Candidates, q.Path)
-	}
-	return nil, err
+	return nil, p.lookupError(name)
 }
 
-// Names returns the short names of the configured queues, sorted.
-func (p *Policy) Names() []string {
-	return slices.Sorted(maps.Keys(p.byName))
+func (p *Policy) lookupError(name string) *LookupError {
+	err := &LookupError{Name: name}
+	for _, q := range p.byName[name] {
+		err.Candidates = append(err.Candidates, q.Path)
+	}
+	return err
+}
+
+// Suggest returns `; did you mean "root.x"?` for a name that leads to no queue,
+// or "". It costs a pass over every queue.
+func (p *Policy) Suggest(name string) string {
+	if len(p.byName[name]) > 0 {
+		return ""
+	}
+	closest := text.Closest(name[strings.LastIndexByte(name, '.')+1:], slices.Sorted(maps.Keys(p.byName)))
+	if closest == "" {
+		return ""
+	}
+	return fmt.Sprintf("; did you mean %q?", p.byName[closest][0].Path)
 }
 
 // A Target is a queue that a name leads to.

@@ -30,6 +30,9 @@ type Policy struct {
 	byName map[string][]*Queue
 }
 
+// DefaultEntitlementInterval is Hadoop's default for its queue management monitor.
+const DefaultEntitlementInterval = 1500 * time.Millisecond
+
 // A Setting is a value that a policy may leave unset.
 type Setting[T any] struct {
 	Value T

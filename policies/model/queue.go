@@ -1,10 +1,35 @@
 package model
 
 import (
+	"fmt"
 	"iter"
 	"maps"
 	"slices"
+	"strings"
+	"unicode"
 )
+
+// The limits of a queue tree.
+const (
+	MaxQueues = 200_000 // with templates
+	MaxDepth  = 32      // of configured queues, and again of created ones below them
+)
+
+// CheckQueueName reports why a queue can't have this name.
+func CheckQueueName(name string) error {
+	switch {
+	case name == "" || len(name) > 255:
+		return fmt.Errorf("a queue's name has 1 to 255 bytes, and %.40q has %d", name, len(name))
+	case strings.Contains(name, "."):
+		return fmt.Errorf("%q has a dot, which parts the levels of a path", name)
+	case name == AnyName:
+		return fmt.Errorf("%q stands for auto-created queues", name)
+	case strings.TrimSpace(name) != name || strings.ContainsFunc(name, unicode.IsControl):
+		return fmt.Errorf("%q has white space at an end, or a control character", name)
+	default:
+		return nil
+	}
+}
 
 // AnyName is the name of the template that stands for every auto-created queue
 // with no template of its own.

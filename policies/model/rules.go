@@ -1,6 +1,7 @@
 package model
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/yarn-authzd/authzd/entity"
@@ -75,6 +76,18 @@ type PriorityEntry struct {
 	Max     int
 	Default Setting[int]
 	At      Position
+}
+
+// CheckRange reports a range that is empty, or a default outside it.
+func (e *PriorityEntry) CheckRange() error {
+	switch {
+	case e.Min.Set && e.Min.Value > e.Max:
+		return fmt.Errorf("the lowest priority, %d, is above the highest, %d", e.Min.Value, e.Max)
+	case e.Default.Set && (e.Default.Value > e.Max || e.Min.Set && e.Default.Value < e.Min.Value):
+		return fmt.Errorf("the default priority, %d, is outside the range %d to %d", e.Default.Value, e.Min.Value, e.Max)
+	default:
+		return nil
+	}
 }
 
 // OnExceed is what happens to a priority outside the caller's ranges.

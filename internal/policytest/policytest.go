@@ -1,0 +1,58 @@
+// Package policytest builds policies for tests, through the real readers.
+package policytest
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/yarn-authzd/authzd/policies"
+	"github.com/yarn-authzd/authzd/policies/model"
+)
+
+var escape = strings.NewReplacer("&", "&amp;", "<", "&lt;")
+
+// XML writes "key=value" settings as Hadoop's XML, the first on line 2 and each
+// on a line of its own. A key that doesn't begin with "yarn." is one of the
+// CapacityScheduler's, less its prefix.
+func XML(settings ...string) string {
+	var b strings.Builder
+	b.WriteString("<configuration>\n")
+	for _, setting := range settings {
+		key, value, _ := strings.Cut(setting, "=")
+		if !strings.HasPrefix(key, "yarn.") {
+			key = "yarn.scheduler.capacity." + key
+		}
+		b.WriteString("<property><name>" + escape.Replace(key) + "</name><value>" + escape.Replace(value) + "</value></property>\n")
+	}
+	return b.String() + "</configuration>\n"
+}
+
+// Hadoop loads the settings, written as for XML, as capacity-scheduler.xml.
+func Hadoop(t testing.TB, settings ...string) *model.Policy {
+	t.Helper()
+	return Load(t, map[string]string{"capacity-scheduler.xml": XML(settings...)})
+}
+
+// Load loads a folder of files, given by name.
+func Load(t testing.TB, files map[string]string) *model.Policy {
+	t.Helper()
+	policy, err := policies.Load(Folder(t, files))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return policy
+}
+
+// Folder writes files, given by name, to a new folder.
+func Folder(t testing.TB, files map[string]string) string {
+	t.Helper()
+	dir := t.TempDir()
+	for name, content := range files {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return dir
+}

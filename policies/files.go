@@ -1,0 +1,88 @@
+package policies
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/yarn-authzd/authzd/policies/hadoop"
+)
+
+// The limits of a policy's files.
+const (
+	MaxFileBytes  = 64 << 20
+	MaxTotalBytes = 256 << 20
+)
+
+// A fileSet reads files within the limits, and gives each a name of its own.
+// The name is the file's base name wherever that is free, so that a policy has
+// the same revision in any folder.
+type fileSet struct {
+	nameOf map[string]string // by absolute path
+	taken  map[string]bool
+	total  int
+}
+
+func newFileSet() *fileSet {
+	return &fileSet{nameOf: map[string]string{}, taken: map[string]bool{hadoop.ResourceManagerSource: true}}
+}
+
+func (s *fileSet) open(path string) (hadoop.File, error) {
+	absolute, err := filepath.Abs(path)
+	if err != nil {
+		return hadoop.File{}, err
+	}
+	data, err := readBounded(absolute)
+	if failure, ok := errors.AsType[*fs.PathError](err); ok {
+		err = failure.Err // the caller names the file
+	}
+	if s.total += len(data); err == nil && s.total > MaxTotalBytes {
+		err = fmt.Errorf("the policy's files hold more than %d MiB in all", MaxTotalBytes>>20)
+	}
+	if err != nil {
+		return hadoop.File{}, err
+	}
+	return hadoop.File{Path: absolute, Name: s.name(absolute), Data: data}, nil
+}
+
+func (s *fileSet) name(path string) string {
+	name, ok := s.nameOf[path]
+	if !ok {
+		name = s.claim(filepath.Base(path), filepath.Base(filepath.Dir(path)))
+		s.nameOf[path] = name
+	}
+	return name
+}
+
+func (s *fileSet) claim(base, folder string) string {
+	name := base
+	if s.taken[name] {
+		name = folder + "/" + base
+	}
+	for n := 2; s.taken[name]; n++ {
+		name = fmt.Sprintf("%s-%d/%s", folder, n, base)
+	}
+	s.taken[name] = true
+	return name
+}
+
+func readBounded(path string) ([]byte, error) {
+	tooLarge := fmt.Errorf("the file is larger than the limit of %d MiB", MaxFileBytes>>20)
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	if info, err := file.Stat(); err == nil && info.Size() > MaxFileBytes {
+		return nil, tooLarge
+	}
+	// A pipe has no size to check.
+	data, err := io.ReadAll(io.LimitReader(file, MaxFileBytes+1))
+	if len(data) > MaxFileBytes {
+		return nil, tooLarge
+	}
+	return data, err
+}

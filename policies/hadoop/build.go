@@ -1,0 +1,160 @@
+package hadoop
+
+import (
+	"cmp"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/yarn-authzd/authzd/policies/model"
+)
+
+// The settings of a queue, each after the queue's path in a key.
+const (
+	queuesKey          = "queues"
+	stateKey           = "state"
+	submitKey          = "acl_submit_applications"
+	administerKey      = "acl_administer_queue"
+	priorityACLsKey    = "priority-acls"
+	onExceedKey        = priorityACLsKey + ".on-exceed"
+	hadoopPriorityKey  = "acl_application_max_priority"
+	defaultPriorityKey = "default-application-priority"
+	maxLifetimeKey     = "maximum-application-lifetime"
+	defaultLifetimeKey = "default-application-lifetime"
+)
+
+// A builder makes the model from the properties in force.
+type builder struct {
+	*config
+	policy *model.Policy
+	queues int
+	// named lists, for each path, the names below it that have rules of their own.
+	named map[string][]string
+	// labels is what templateLabels has found.
+	labels map[string][]string
+}
+
+// settings finds one queue's setting by name.
+type settings func(name string) *value
+
+// Build makes the model of what Distill returned, and reports every fault at
+// once. Where the sources name no queue, its root is a leaf.
+func Build(sources []model.Source) (*model.Policy, error) {
+	r := readSources(sources)
+	b := &builder{
+		config: &config{table: newTable(r.properties), errs: r.errs},
+		policy: &model.Policy{},
+		named:  namedQueues(r.properties),
+	}
+	p := b.policy
+	p.Root = b.queue(nil, model.RootName, model.Position{}, 0)
+	p.Index()
+	p.Admins = grants(b.get(adminACLKey), true)
+	p.MaxPriority = b.priority(b.get(maxPriorityKey))
+	p.EntitlementInterval = b.entitlementInterval()
+	p.Placement = b.placement(sources)
+	b.otherPriorityKeys()
+	b.handDownLifetimes(p.Root, inheritedLifetime{})
+	p.Properties = b.asWritten(r.properties)
+	return p, b.errs.Err()
+}
+
+func (b *builder) own(path string) settings {
+	return func(name string) *value { return b.get(prefix + path + "." + name) }
+}
+
+func (b *builder) queue(parent *model.Queue, name string, at model.Position, depth int) *model.Queue {
+	q := b.newQueue(parent, name, at)
+	get := b.own(q.Path)
+	if children := get(queuesKey); children != nil {
+		if parent == nil {
+			q.At = children.at
+		}
+		for _, child := range b.childNames(children, depth) {
+			q.Children = append(q.Children, b.queue(q, child, children.at, depth+1))
+		}
+	}
+	b.autoCreation(q)
+	b.rules(q, get)
+	return q
+}
+
+func (b *builder) newQueue(parent *model.Queue, name string, at model.Position) *model.Queue {
+	q := &model.Queue{Name: name, Path: name, Parent: parent, At: at}
+	if parent != nil {
+		q.Path = parent.Path + "." + name
+	}
+	if b.queues++; b.queues == model.MaxQueues+1 {
+		b.errs.Add(at, "there are more than %d queues and templates", model.MaxQueues)
+	}
+	return q
+}
+
+func (b *builder) childNames(list *value, depth int) []string {
+	if depth == model.MaxDepth {
+		b.fail(list, "nests queues more than %d deep", model.MaxDepth)
+		return nil
+	}
+	var names []string
+	seen := map[string]bool{"": true}
+	for name := range strings.SplitSeq(list.text, ",") {
+		switch name = trim(name); {
+		case seen[name] || b.queues+len(names) > model.MaxQueues:
+		case strings.ContainsFunc(name, unicode.IsControl):
+			b.fail(list, "lists %.60q; is a comma missing?", name)
+		case model.CheckQueueName(name) != nil:
+			b.fail(list, "lists a queue that can't be: %v", model.CheckQueueName(name))
+		default:
+			names = append(names, name)
+		}
+		seen[name] = true
+	}
+	return names
+}
+
+// rules reads what a queue, or a template, says about who may do what.
+func (b *builder) rules(q *model.Queue, get settings) {
+	q.Submit = grants(get(submitKey), q.Parent == nil)
+	q.Administer = grants(get(administerKey), q.Parent == nil)
+	q.OnExceed = b.onExceed(get(onExceedKey))
+	q.Priorities = b.priorityList(get(priorityACLsKey), false)
+	if q.IsLeaf() {
+		q.DefaultPriority = b.priority(get(defaultPriorityKey))
+		b.setPriorities(q, b.priorityList(get(hadoopPriorityKey), true))
+	}
+	q.MaxLifetime = b.lifetime(get(maxLifetimeKey))
+	q.DefaultLifetime = b.lifetime(get(defaultLifetimeKey))
+
+	if state := get(stateKey); state != nil {
+		word := strings.ToUpper(trim(state.text))
+		if word != "RUNNING" && word != "STOPPED" {
+			b.fail(state, "must be RUNNING or STOPPED, and is %.40q", state.text)
+		}
+		q.Stopped = model.SetAt(word == "STOPPED", state.at)
+	}
+}
+
+func (b *builder) entitlementInterval() time.Duration {
+	v := cmp.Or(b.get(monitorPrefix+"entitlement.monitoring_interval"), b.get(monitorPrefix+"management.monitoring-interval"))
+	millis := b.integer(v, 32)
+	if !millis.Set {
+		return model.DefaultEntitlementInterval
+	}
+	if millis.Value <= 0 {
+		b.fail(v, "must be above 0")
+	}
+	return time.Duration(millis.Value) * time.Millisecond
+}
+
+func (b *builder) asWritten(properties []*property) []model.Property {
+	written := make([]model.Property, 0, len(properties))
+	for _, p := range properties {
+		if relevant(p.key) {
+			expanded, _ := b.expand(p) // get has reported the faults that matter
+			written = append(written, model.Property{
+				Key: p.key, Value: expanded, At: p.at, Empty: p.empty, Overridden: !p.empty && b.inForce[p.key] != p,
+			})
+		}
+	}
+	return written
+}

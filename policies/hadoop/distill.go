@@ -1,0 +1,175 @@
+package hadoop
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/yarn-authzd/authzd/internal/text"
+	"github.com/yarn-authzd/authzd/policies/model"
+)
+
+// Distill reads files, of which a later one wins, and returns sources that need
+// no other file and hold no unrelated setting. An XML file that is like that
+// already stays as it is.
+func Distill(files []File, open Opener) ([]model.Source, error) {
+	r := &reader{open: open}
+	verbatim := map[string]string{}
+	for _, file := range files {
+		before, includes := len(r.properties), r.includes
+		content := r.read(file)
+		if content != "" && r.includes == includes &&
+			!slices.ContainsFunc(r.properties[before:], func(p *property) bool { return !relevant(p.key) }) {
+			verbatim[file.Name] = content
+		}
+		r.refuseMapReduce1(r.properties[before:])
+	}
+	settings := newTable(r.properties)
+	for _, p := range r.properties {
+		if relevant(p.key) {
+			_, _ = settings.expand(p) // to learn what it refers to; Build reports the errors
+		}
+	}
+
+	// Only winners are kept of the other files, so their order no longer matters
+	// among themselves.
+	var names []string
+	kept := map[string][]*property{}
+	for _, p := range r.properties {
+		if _, seen := kept[p.at.File]; !seen {
+			names, kept[p.at.File] = append(names, p.at.File), nil
+		}
+		if (relevant(p.key) || settings.referenced[p.key]) && (p.empty || settings.inForce[p.key] == p) {
+			kept[p.at.File] = append(kept[p.at.File], p)
+		}
+	}
+	var sources []model.Source
+	for _, name := range names {
+		sources = append(sources, model.Source{Name: name, Kind: model.HadoopSource, Content: cmp.Or(verbatim[name], render(kept[name], settings))})
+	}
+	if len(sources) == 0 && len(files) > 0 {
+		sources = append(sources, model.Source{Name: files[0].Name, Kind: model.HadoopSource, Content: render(nil, settings)})
+	}
+	sources = append(sources, r.mappingRulesFile(settings)...)
+	return sources, r.errs.Err()
+}
+
+func (r *reader) refuseMapReduce1(properties []*property) {
+	first := slices.IndexFunc(properties, func(p *property) bool { return strings.HasPrefix(p.key, "mapred.capacity-scheduler.") })
+	if first >= 0 && !slices.ContainsFunc(properties, func(p *property) bool { return relevant(p.key) }) {
+		r.errs.Add(properties[first].at, "this is an MR1 file (mapred.capacity-scheduler.*), from before YARN; authzd reads %s*", prefix)
+	}
+}
+
+// mappingRulesFile reads the file that the JSON rules stand in, if they do.
+func (r *reader) mappingRulesFile(settings *table) []model.Source {
+	c := &config{table: settings}
+	named := c.mappingRulesFile()
+	if named == nil {
+		return nil
+	}
+	path := trim(named.text)
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(named.dir, path)
+	}
+	file, err := r.open(path)
+	if errors.Is(err, fs.ErrNotExist) { // a copy of the conf folder has it beside the XML
+		if beside, missing := r.open(filepath.Join(named.dir, filepath.Base(path))); missing == nil {
+			file, err = beside, nil
+		}
+	}
+	var content string
+	if err == nil {
+		content, err = text.Decode(file.Data)
+	}
+	if err != nil {
+		r.errs.Add(named.at, "cannot read the mapping rules in %.200q: %v", named.text, err)
+		return nil
+	}
+	return []model.Source{{Name: file.Name, Kind: model.MappingRulesSource, Content: content}}
+}
+
+var (
+	escapeText = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", `"`, "&quot;", "\r", "&#13;")
+	escapeLine = strings.NewReplacer("\n", "&#10;")
+)
+
+// render writes properties as XML, each on the line that it came from.
+func render(properties []*property, settings *table) string {
+	slices.SortStableFunc(properties, func(a, b *property) int { return a.at.Line - b.at.Line })
+	var b strings.Builder
+	b.WriteString("<configuration>")
+	line := 1
+	for _, p := range properties {
+		for ; line < p.at.Line; line++ {
+			b.WriteByte('\n')
+		}
+		key, value := escapeLine.Replace(escapeText.Replace(p.key)), escapeText.Replace(p.value)
+		if !p.multiline {
+			value = escapeLine.Replace(value)
+		}
+		line += strings.Count(value, "\n")
+		b.WriteString("<property")
+		if value == "" && !p.empty {
+			b.WriteString(` value=""`)
+		}
+		b.WriteString("><name>" + key + "</name><value>" + value + "</value>")
+		// An empty final property must not now block the value that came before it.
+		if p.final && (!p.empty || settings.inForce[p.key] == nil) {
+			b.WriteString("<final>true</final>")
+		}
+		b.WriteString("</property>")
+	}
+	b.WriteString("\n</configuration>\n")
+	return b.String()
+}
+
+// ResourceManagerSource names the settings that an RM sent and no file holds.
+const ResourceManagerSource = "resourcemanager"
+
+// FromResourceManager returns sources for the settings that an RM has in force.
+// A setting that the local sources hold too keeps its file and line.
+func FromResourceManager(inForce map[string]string, local []model.Source, open Opener) ([]model.Source, error) {
+	r := readSources(local)
+	r.open, r.errs = open, nil
+	known := newTable(r.properties)
+	var properties []*property
+	line := 1
+	for _, key := range slices.Sorted(maps.Keys(inForce)) {
+		if !relevant(key) {
+			continue
+		}
+		p := &property{key: key, value: inForce[key]}
+		if same, ok := known.inForce[key]; ok && same.value == p.value {
+			p.at, p.multiline = same.at, same.multiline
+		} else {
+			line++
+			p.at = model.Position{File: ResourceManagerSource, Line: line}
+		}
+		properties = append(properties, p)
+	}
+	settings, byFile := newTable(properties), map[string][]*property{ResourceManagerSource: nil}
+	for _, p := range properties {
+		byFile[p.at.File] = append(byFile[p.at.File], p)
+	}
+	var sources []model.Source
+	for _, name := range slices.Sorted(maps.Keys(byFile)) {
+		sources = append(sources, model.Source{Name: name, Kind: model.HadoopSource, Content: render(byFile[name], settings)})
+	}
+	sources = append(sources, r.mappingRulesFile(settings)...)
+	return sources, r.errs.Err()
+}
+
+func readSources(sources []model.Source) *reader {
+	r := &reader{}
+	for _, source := range sources {
+		if source.Kind == model.HadoopSource {
+			r.readXML(File{Name: source.Name}, source.Content, 0)
+		}
+	}
+	return r
+}

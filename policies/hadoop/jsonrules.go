@@ -1,0 +1,116 @@
+package hadoop
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/yarn-authzd/authzd/internal/text"
+	"github.com/yarn-authzd/authzd/policies/model"
+)
+
+var (
+	jsonRuleFields = []string{"type", "matches", "policy", "parentQueue", "fallbackResult", "create", "value", "customPlacement"}
+	jsonMatches    = map[string]model.Match{"user": model.MatchUser, "group": model.MatchGroup, "application": model.MatchApplication}
+	jsonFallbacks  = map[string]model.Fallback{"skip": model.ElseSkip, "placeDefault": model.ElseDefault, "reject": model.ElseReject}
+	// jsonTargets has the policies whose target lies under parentQueue.
+	jsonTargets = map[string]string{
+		"user": "%user", "applicationName": "%application",
+		"primaryGroup": "%primary_group", "primaryGroupUser": "%primary_group.%user",
+		"secondaryGroup": "%secondary_group", "secondaryGroupUser": "%secondary_group.%user",
+	}
+)
+
+// jsonRules reads {"rules": […]}, which begins at start.
+func (b *builder) jsonRules(content string, start model.Position, multiline bool) []model.PlacementRule {
+	at := func(line int) model.Position {
+		if multiline {
+			return model.Position{File: start.File, Line: start.Line + line - 1}
+		}
+		return start
+	}
+	tree, line, err := parseJSON(content)
+	if err == nil && tree.get("rules") == nil {
+		line, err = 1, errors.New(`want an object with "rules"`)
+	}
+	if err != nil {
+		b.errs.Add(at(line), "mapping rules: %v", err)
+		return nil
+	}
+	var rules []model.PlacementRule
+	for _, item := range tree.get("rules").list() {
+		rule, err := jsonRule(item)
+		if err != nil {
+			b.errs.Add(at(item.line), "mapping rule: %v", err)
+		}
+		rule.At = at(item.line)
+		rules = append(rules, rule)
+	}
+	return rules
+}
+
+func jsonRule(n *node) (model.PlacementRule, error) {
+	var rule model.PlacementRule
+	for _, member := range n.members() {
+		if !slices.Contains(jsonRuleFields, member.key) {
+			return rule, fmt.Errorf("unknown field %.40q%s", member.key, text.DidYouMean(member.key, jsonRuleFields))
+		}
+	}
+	kind, policy := n.get("type").String(), n.get("policy").String()
+	create, fallback := cmp.Or(n.get("create").String(), "true"), cmp.Or(n.get("fallbackResult").String(), "skip")
+	rule.Match, rule.Name = jsonMatches[kind], n.get("matches").String()
+	rule.Create, rule.Otherwise = create == "true", jsonFallbacks[fallback]
+	switch {
+	case rule.Match == "":
+		return rule, notOneOf("type", kind, slices.Sorted(maps.Keys(jsonMatches)))
+	case rule.Otherwise == "":
+		return rule, notOneOf("fallbackResult", fallback, slices.Sorted(maps.Keys(jsonFallbacks)))
+	case create != "true" && create != "false":
+		return rule, notOneOf("create", create, []string{"true", "false"})
+	case rule.Name == "":
+		return rule, errors.New(`"matches" is missing`)
+	case rule.Name == "*" && rule.Match == model.MatchGroup:
+		return rule, errors.New(`"*" can't match groups; use the type "user" for everyone`)
+	}
+	rule.Text = kind + " " + rule.Name + ": " + policy
+	if rule.Name == "*" && rule.Match == model.MatchUser {
+		rule.Match, rule.Name = model.MatchEveryone, ""
+	}
+	return rule, jsonEffect(&rule, policy, n)
+}
+
+func jsonEffect(rule *model.PlacementRule, policy string, n *node) error {
+	rule.Effect = model.PlaceIn
+	needs := ""
+	switch target, underParent := jsonTargets[policy]; {
+	case underParent:
+		rule.Queue = target
+		if parent := n.get("parentQueue"); parent != nil && parent.kind != 'n' {
+			rule.Queue = parent.text + "." + target
+		}
+	case policy == "reject":
+		rule.Effect = model.Refuse
+	case policy == "defaultQueue":
+		rule.Queue, rule.Create = "%default", false
+	case policy == "specified":
+		rule.Queue = "%specified"
+	case policy == "custom":
+		needs = "customPlacement"
+	case policy == "setDefaultQueue":
+		rule.Effect, needs = model.SetDefault, "value"
+	default:
+		return notOneOf("policy", policy, append(slices.Sorted(maps.Keys(jsonTargets)), "reject", "defaultQueue", "specified", "custom", "setDefaultQueue"))
+	}
+	if needs != "" {
+		if rule.Queue = n.get(needs).String(); rule.Queue == "" {
+			return fmt.Errorf("the policy %s needs %q", policy, needs)
+		}
+	}
+	return nil
+}
+
+func notOneOf(field, got string, choices []string) error {
+	return fmt.Errorf("%q must be %s, and is %.40q", field, text.List(choices, "or"), got)
+}

@@ -1,0 +1,64 @@
+package hadoop
+
+import (
+	"cmp"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/yarn-authzd/authzd/policies/model"
+)
+
+var (
+	dockerPrefix = regexp.MustCompile(`^(export\s+)?([A-Z-]+\.XML_)?`)
+	plainKey     = regexp.MustCompile(`^[^\s\[\]<>"',]+$`)
+)
+
+// readLines reads key=value lines, as Ambari shows them and as Hadoop's Docker
+// image takes them.
+func (r *reader) readLines(file File, content string, fixedLine int) {
+	lines := strings.Split(content, "\n")
+	for i := 0; i < len(lines); i++ {
+		at := model.Position{File: file.Name, Line: cmp.Or(fixedLine, i+1)}
+		line := strings.TrimLeft(lines[i], " \t")
+		if line == "" || line[0] == '#' || line[0] == '!' {
+			continue
+		}
+		var joined strings.Builder
+		for ; strings.HasSuffix(line, `\`) && i+1 < len(lines); i++ {
+			joined.WriteString(line[:len(line)-1])
+			line = strings.TrimLeft(lines[i+1], " \t")
+		}
+		joined.WriteString(line)
+
+		written, value, ok := strings.Cut(joined.String(), "=")
+		key := dockerPrefix.ReplaceAllString(trim(written), "")
+		if !ok || !plainKey.MatchString(key) {
+			r.errs.Add(at, "want key=value, and found %.60q; a value must stand on one line", joined.String())
+			continue
+		}
+		if problem := ambiguity(key, strings.HasSuffix(written, " ") || strings.HasSuffix(written, "\t"), value); problem != "" {
+			r.errs.Add(at, "%s: %s", key, problem)
+		}
+		r.add(&property{key: key, value: value, empty: value == "", at: at, dir: filepath.Dir(file.Path)})
+	}
+}
+
+// ambiguity names what could be read in two ways, since tools disagree on
+// whether padding and quotes belong to a value.
+func ambiguity(key string, padded bool, value string) string {
+	bare := trim(value)
+	isACL := key == adminACLKey || strings.HasSuffix(key, "."+submitKey) || strings.HasSuffix(key, "."+administerKey)
+	switch {
+	case !relevant(key):
+		return ""
+	case len(bare) >= 2 && (bare[0] == '"' || bare[0] == '\'') && bare[len(bare)-1] == bare[0]:
+		return "the quotes would be part of the value; remove them"
+	case isACL && padded && strings.HasPrefix(value, " ") && bare != "*":
+		return `a leading space in an ACL means groups, so " = " is ambiguous; write key=users, or key= groups`
+	case isACL && strings.Contains(value, " #"):
+		return "a comment after an ACL would be read as a group; put it on a line of its own"
+	default:
+		return ""
+	}
+}

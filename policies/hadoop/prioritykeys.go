@@ -1,0 +1,72 @@
+package hadoop
+
+import (
+	"strings"
+
+	"github.com/yarn-authzd/authzd/policies/model"
+)
+
+func (b *builder) setPriorities(q *model.Queue, list *model.PriorityList) {
+	switch {
+	case list == nil:
+	case q.Priorities != nil:
+		b.errs.Add(list.At, "%s has two lists of priorities, here and at %s; keep one", q.Path, q.Priorities.At)
+	default:
+		q.Priorities = list
+	}
+}
+
+// otherPriorityKeys reads the keys that don't name a queue by its full path:
+// those for the whole cluster, and those with a short name. A key that names no
+// queue is an error, since a limit that silently doesn't apply is worse.
+func (b *builder) otherPriorityKeys() {
+	root := b.policy.Root
+	if cluster := b.priorityList(b.get(prefix+priorityACLsKey), false); root.Priorities == nil {
+		root.Priorities = cluster
+	}
+	if cluster := b.onExceed(b.get(prefix + onExceedKey)); !root.OnExceed.Set {
+		root.OnExceed = cluster
+	}
+	for key := range b.inForce {
+		rest, ours := strings.CutPrefix(key, prefix)
+		name, isList := strings.CutSuffix(rest, "."+priorityACLsKey)
+		name, isOnExceed := strings.CutSuffix(name, "."+onExceedKey)
+		if !ours || !isList && !isOnExceed || isTemplateKey(rest) {
+			continue
+		}
+		v := b.get(key)
+		if v == nil {
+			continue
+		}
+		switch q := b.shortNamed(name, v); {
+		case q == nil:
+		case isList:
+			b.setPriorities(q, b.priorityList(v, false))
+		case q.OnExceed.Set:
+			b.fail(v, "is set twice for %s, here and at %s; keep one", q.Path, q.OnExceed.At)
+		default:
+			q.OnExceed = b.onExceed(v)
+		}
+	}
+}
+
+// shortNamed returns the queue that a key names by its short name. It returns
+// nil for a full path, whose keys are read with the queue.
+func (b *builder) shortNamed(name string, v *value) *model.Queue {
+	q, err := b.policy.Find(name)
+	switch {
+	case err == nil && q.Path != name:
+		return q
+	case err == nil || b.policy.Root.IsLeaf(): // the lack of queues is the fault to report
+		return nil
+	}
+	if target, unknown := b.policy.Resolve(name); unknown == nil && target.Path == name && target.Queue.Name != model.AnyName {
+		return nil
+	}
+	hint := ""
+	if len(b.errs) < 10 { // a suggestion costs a pass over every queue
+		hint = b.policy.Suggest(name)
+	}
+	b.errs.Add(v.at, "%s: %v%s", v.key, err, hint)
+	return nil
+}

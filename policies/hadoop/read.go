@@ -1,0 +1,115 @@
+// Package hadoop reads a CapacityScheduler's configuration, in every form in
+// which people hold it, into the policy model.
+//
+// It works in two steps. Distill turns files into self-contained sources, and
+// Build turns sources into the model. Most callers want policies.Load instead.
+package hadoop
+
+import (
+	"errors"
+	"regexp"
+	"strings"
+
+	"golang.org/x/text/encoding/ianaindex"
+
+	"github.com/yarn-authzd/authzd/internal/text"
+	"github.com/yarn-authzd/authzd/policies/model"
+)
+
+// A File is a file's content and the name by which positions know it.
+type File struct {
+	Path string
+	Name string
+	Data []byte
+}
+
+// An Opener reads a local file to which a configuration refers.
+type Opener func(path string) (File, error)
+
+// A reader gathers the properties of files, in order.
+type reader struct {
+	open       Opener // nil where references can't be followed
+	properties []*property
+	errs       model.Errors
+	including  []string // the paths of the files being read, outermost first
+	includes   int
+}
+
+var keyValueLine = regexp.MustCompile(`(?m)^\s*(export\s+)?([A-Z-]+\.XML_)?(yarn|mapred)\.[^\s=]+\s*=`)
+
+// Recognises reports whether decoded content looks like one of Hadoop's forms
+// other than JSON, which only its shape can tell from other JSON.
+func Recognises(content string) bool {
+	return strings.HasPrefix(strings.TrimSpace(content), "<") || keyValueLine.MatchString(content)
+}
+
+// read adds a file's properties, and returns its text if it is plain XML.
+func (r *reader) read(file File) (xmlText string) {
+	content, err := Decode(file.Data)
+	if err != nil {
+		at := model.Position{File: file.Name, Line: 1}
+		if bad, ok := errors.AsType[*text.EncodingError](err); ok {
+			at.Line = bad.Line
+		}
+		r.errs.Add(at, "%v", err)
+		return ""
+	}
+	switch start := strings.TrimSpace(content); {
+	case start == "":
+		r.errs.Add(model.Position{File: file.Name, Line: 1}, "the file is empty")
+	case strings.HasPrefix(start, "{%") || strings.HasPrefix(start, "{#") || strings.HasPrefix(start, "{{"):
+		r.errs.Add(model.Position{File: file.Name, Line: 1}, unrendered, "Jinja")
+	case start[0] == '<':
+		r.readXML(file, content, 0)
+		return content
+	case start[0] == '{' || start[0] == '[':
+		r.readJSON(file, content)
+	case strings.Contains(content, "<configuration"):
+		r.errs.Add(model.Position{File: file.Name, Line: text.LineAt(content, strings.Index(content, start))},
+			"there is text before the XML begins")
+	default:
+		r.readLines(file, content, 0)
+	}
+	return ""
+}
+
+const unrendered = "this is an unrendered %s template; give the file that it renders to"
+
+var declaredEncoding = regexp.MustCompile(`^\s*<\?xml[^>]*\sencoding\s*=\s*["']([\w.:-]+)["']`)
+
+// Decode returns a file's text. Beyond UTF-8 and UTF-16, it takes any encoding
+// that an XML declaration names.
+func Decode(data []byte) (string, error) {
+	match := declaredEncoding.FindSubmatch(data[:min(len(data), 256)])
+	// A declaration that reads as ASCII is not in UTF-16, whatever it says.
+	if match != nil && !strings.HasPrefix(strings.ToUpper(string(match[1])), "UTF") {
+		name := strings.NewReplacer("cp", "windows-", "latin-", "latin").Replace(strings.ToLower(string(match[1])))
+		encoding, err := ianaindex.IANA.Encoding(name)
+		if err != nil || encoding == nil {
+			return "", errors.New("the encoding " + string(match[1]) + " is unknown; save the file as UTF-8")
+		}
+		if name != "us-ascii" { // whose decoder would hide bad bytes
+			if data, err = encoding.NewDecoder().Bytes(data); err != nil {
+				return "", err
+			}
+		}
+	}
+	return text.Decode(data)
+}
+
+// add takes a property from any form.
+func (r *reader) add(p *property) {
+	p.key = trim(p.key)
+	switch {
+	case p.key == "":
+	case relevant(p.key) && strings.Contains(p.key, "{{"):
+		r.errs.Add(p.at, unrendered, "Jinja")
+	default:
+		r.properties = append(r.properties, p)
+	}
+}
+
+// trim is Java's String.trim.
+func trim(s string) string {
+	return strings.TrimFunc(s, func(r rune) bool { return r <= ' ' })
+}

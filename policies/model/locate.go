@@ -1,0 +1,100 @@
+package model
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/yarn-authzd/authzd/entity"
+	"github.com/yarn-authzd/authzd/internal/text"
+)
+
+// Locate returns the queue at stake in a request that no placement rule has
+// moved, or the reason to refuse it. The target has no Queue for the admin
+// action, and for an application whose queue no longer exists.
+func (p *Policy) Locate(r *entity.Request) (Target, *entity.Reason) {
+	if r.Action == entity.Admin {
+		return Target{}, nil
+	}
+	if r.Action.OnApplication() && r.Action != entity.Move {
+		target, _ := p.Resolve(r.Application.Queue)
+		target.Path = cmp.Or(target.Path, r.Application.Queue)
+		return target, nil
+	}
+	target, err := p.Resolve(cmp.Or(r.Queue, entity.DefaultQueue))
+	switch {
+	case err != nil:
+		return target, p.notFound(r.Queue)
+	case r.Action == entity.Access:
+		return target, nil
+	case target.Queue.Template && target.Queue.Parent.AutoCreate.ByRuleOnly:
+		parent := target.Queue.Parent
+		return target, &entity.Reason{
+			Code: entity.PlacementRefused, Source: parent.AutoCreate.At.String(),
+			Message: fmt.Sprintf("only a placement rule leads into the queues under %s; submit without naming a queue", parent.Path),
+		}
+	default:
+		return target, target.Refusal()
+	}
+}
+
+func (p *Policy) notFound(asked string) *entity.Reason {
+	name := cmp.Or(asked, entity.DefaultQueue)
+	err := p.lookupError(name)
+	reason := &entity.Reason{Code: err.Code(), Message: err.Error()}
+	const mostToSearch = 2000 // keeps a refusal quick in a huge cluster
+	switch {
+	case asked == "":
+		reason.Message = "no queue was asked for, and " + reason.Message + "; name one" + try(p.Root)
+	case len(p.byName) <= mostToSearch:
+		reason.Message += p.Suggest(name)
+	}
+	return reason
+}
+
+// Refusal says why the target takes no applications, or is nil if it does.
+func (t Target) Refusal() *entity.Reason {
+	if !t.Queue.IsLeaf() {
+		message := t.Path + " is a parent queue; name a leaf" + try(t.Queue)
+		return &entity.Reason{Code: entity.QueueNotLeaf, Source: t.Queue.At.String(), Message: message}
+	}
+	if stopped := t.Queue.StoppedBy(); stopped != nil {
+		message := t.Path + " is stopped"
+		if stopped != t.Queue {
+			message += ", with all of " + stopped.Path
+		}
+		return &entity.Reason{Code: entity.QueueStopped, Source: stopped.Stopped.At.String(), Message: message + ", and takes no applications"}
+	}
+	return nil
+}
+
+// try ends a message with a few of the leaves that take applications.
+func try(parent *Queue) string {
+	var paths []string
+	for q := range parent.Subtree() {
+		if q.IsLeaf() && q.StoppedBy() == nil && !q.Template {
+			if paths = append(paths, q.Path); len(paths) == 3 {
+				break
+			}
+		}
+	}
+	if len(paths) == 0 {
+		return ""
+	}
+	return ", such as " + text.List(paths, "or")
+}
+
+// NearestConfigured returns the deepest configured queue on a path, or the root.
+// Its denies and priorities still hold for an application whose queue is gone.
+func (p *Policy) NearestConfigured(path string) *Queue {
+	for {
+		if q, ok := p.byPath[path]; ok {
+			return q
+		}
+		cut := strings.LastIndexByte(path, '.')
+		if cut < 0 {
+			return p.Root
+		}
+		path = path[:cut]
+	}
+}
