@@ -1,0 +1,48 @@
+package wire
+
+import "github.com/yarn-authzd/authzd/entity"
+
+// FromDecision returns the message for a decision.
+func FromDecision(d *entity.Decision) *Decision {
+	message := &Decision{
+		Id:              Text(d.ID),
+		Allowed:         d.Allowed,
+		Queue:           Text(d.Queue),
+		Priority:        optional[int64](d.Priority),
+		LifetimeSeconds: optional[int64](d.LifetimeSeconds),
+		ExpiresAt:       fromTime(d.ExpiresAt),
+		Kill:            d.Kill,
+		Revision:        Text(d.Revision),
+		Reasons: Each(d.Reasons, func(r entity.Reason) *Reason {
+			return &Reason{Code: Text(r.Code), Source: Text(r.Source), Message: Text(r.Message)}
+		}),
+	}
+	if p := d.Placement; p != nil {
+		message.Placement = &Placement{Queue: Text(p.Queue), Parent: Text(p.Parent), Rule: Text(p.Rule), Created: p.Created}
+	}
+	return message
+}
+
+// Entity returns the decision that the message holds. No message refuses.
+func (d *Decision) Entity() entity.Decision {
+	if d == nil {
+		return entity.Decision{}
+	}
+	decision := entity.Decision{
+		ID:              d.Id,
+		Allowed:         d.Allowed,
+		Queue:           d.Queue,
+		Priority:        optional[int](d.Priority),
+		LifetimeSeconds: d.LifetimeSeconds,
+		ExpiresAt:       toTime(d.ExpiresAt),
+		Kill:            d.Kill,
+		Revision:        d.Revision,
+		Reasons: Each(d.Reasons, func(r *Reason) entity.Reason {
+			return entity.Reason{Code: entity.Code(r.Code), Source: r.Source, Message: r.Message}
+		}),
+	}
+	if p := d.Placement; p != nil {
+		decision.Placement = &entity.Placement{Queue: p.Queue, Parent: p.Parent, Rule: p.Rule, Created: p.Created}
+	}
+	return decision
+}
