@@ -1,0 +1,7 @@
+unformatted=$(git ls-files -z '*.go' | xargs -0 gofmt -l)
+[ -z "$unformatted" ] || { echo "not formatted by gofmt: $unformatted" >&2; exit 1; }
+
+go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+for module in $(git ls-files go.mod '*/go.mod' | xargs -n1 dirname); do
+	(cd "$module" && go mod tidy -diff && go vet ./... && golangci-lint run --timeout 20m ./...)
+done
