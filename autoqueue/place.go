@@ -1,21 +1,31 @@
 package autoqueue
 
 import (
-	"cmp"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/yarn-authzd/authzd/entity"
 	"github.com/yarn-authzd/authzd/policies/model"
 )
 
-// RulesApply reports whether the placement rules have a say in a request.
-// Where they have none, the queue is the one that was asked for.
+// RulesApply reports whether a placement rule may have a say in a request.
+// Where none has, the queue is the one that was asked for, and the provider
+// need not be asked.
 func RulesApply(policy *model.Policy, r *entity.Request) bool {
 	named := r.Queue != "" && r.Queue != entity.DefaultQueue
-	return r.Action == entity.Submit && len(policy.Placement.Rules) > 0 && (!named || policy.Placement.Override.Value)
+	if r.Action != entity.Submit || named && !policy.Placement.Override.Value {
+		return false
+	}
+	for i := range policy.Placement.Rules {
+		if rule := &policy.Placement.Rules[i]; strings.Contains(rule.Name, "%") || matches(rule.Match, rule.Name, r) {
+			return true
+		}
+	}
+	return false
 }
 
+// place returns an allow with no queue where no rule chooses one.
 func place(policy *model.Policy, r *entity.Request) entity.Decision {
 	if RulesApply(policy, r) {
 		vars := newVariables(policy, r)
@@ -25,27 +35,7 @@ func place(policy *model.Policy, r *entity.Request) entity.Decision {
 			}
 		}
 	}
-	return placeByName(policy, cmp.Or(r.Queue, entity.DefaultQueue))
-}
-
-func placeByName(policy *model.Policy, name string) (d entity.Decision) {
-	target, err := policy.Resolve(name)
-	if lookup, ok := errors.AsType[*model.LookupError](err); ok {
-		d.Refuse(lookup.Code(), "", "%v", lookup)
-		return d
-	}
-	if target.Queue.Template {
-		if creator := target.Queue.Parent; creator.AutoCreate.ByRuleOnly {
-			d.Refuse(entity.PlacementRefused, creator.AutoCreate.At.String(),
-				"only a placement rule leads into a leaf of %s; submit without naming a queue", creator.Path)
-			return d
-		}
-		if err := checkNewPath(target.Path); err != nil {
-			d.Refuse(entity.PlacementRefused, "", "%v", err)
-			return d
-		}
-	}
-	return entity.Decision{Allowed: true, Queue: target.Path, Placement: target.Placement("")}
+	return entity.Decision{Allowed: true}
 }
 
 // try runs one rule. It is done unless the next rule has its turn.
@@ -54,11 +44,11 @@ func try(rule *model.PlacementRule, vars *variables) (d entity.Decision, done bo
 		d.Refuse(entity.PlacementRefused, rule.At.String(), format, args...)
 		return d, true
 	}
-	matched, err := matches(rule, vars)
+	name, err := vars.expandText(rule.Name)
 	switch {
 	case err != nil:
 		return refuse("%v", err)
-	case !matched:
+	case !matches(rule.Match, name, vars.request):
 		return d, false
 	case rule.Effect == model.Refuse:
 		return refuse("a placement rule refuses this submission")
@@ -88,18 +78,17 @@ func try(rule *model.PlacementRule, vars *variables) (d entity.Decision, done bo
 	return d, true
 }
 
-func matches(rule *model.PlacementRule, vars *variables) (bool, error) {
-	name, err := vars.expandText(rule.Name)
-	switch rule.Match {
+func matches(match model.Match, name string, r *entity.Request) bool {
+	switch match {
 	case model.MatchEveryone:
-		return true, nil
+		return true
 	case model.MatchUser:
-		return name == vars.request.User, err
+		return name == r.User
 	case model.MatchGroup:
-		return slices.Contains(vars.request.Groups, name), err
+		return slices.Contains(r.Groups, name)
 	case model.MatchApplication:
-		return name == vars.request.Application.Name, err
+		return name == r.Application.Name
 	default:
-		return false, nil
+		return false
 	}
 }

@@ -16,7 +16,7 @@ import (
 
 // NewProvider returns the provider that answers plugins.Place and
 // plugins.Entitle. Its answer to Place is a refusal, or has the queue and the
-// placement, whether a rule chose the queue or the caller did.
+// placement that a rule chose, or allows with neither where no rule chose.
 func NewProvider() plugins.Provider { return &provider{} }
 
 type provider struct {
@@ -33,7 +33,7 @@ func (p *provider) Configure(_ context.Context, revision plugins.Revision) (plug
 		return plugins.Interest{}, err
 	}
 	p.Keep(revision.ID, policy)
-	return plugins.Interest{Actions: []entity.Action{entity.Submit, entity.Move}}, nil
+	return plugins.Interest{Actions: []entity.Action{entity.Submit}}, nil
 }
 
 func (p *provider) Decide(_ context.Context, query plugins.Query) (plugins.Answer, error) {

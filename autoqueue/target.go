@@ -2,9 +2,7 @@ package autoqueue
 
 import (
 	"fmt"
-	"slices"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 
 	"github.com/yarn-authzd/authzd/entity"
@@ -39,7 +37,7 @@ func findLeaf(policy *model.Policy, name string, create bool) (model.Target, err
 	}
 	// From here Hadoop has chosen, and a queue that it then fails to create
 	// rejects the application.
-	if err := checkNewPath(path); err != nil {
+	if err := CheckNewPath(path); err != nil {
 		return model.Target{}, err
 	}
 	target, err := policy.Resolve(path)
@@ -87,18 +85,19 @@ func parentOf(path string) string {
 	return path[:max(strings.LastIndexByte(path, '.'), 0)]
 }
 
-// checkNewPath refuses a queue that would look like another, or that no later
+// CheckNewPath refuses a queue that would look like another, or that no later
 // request could name. An application's name can bring any text into a path.
-func checkNewPath(path string) error {
-	padded := func(part string) bool { return strings.TrimSpace(part) != part }
+func CheckNewPath(path string) error {
 	switch {
 	case len(path) > entity.MaxNameBytes:
 		return fmt.Errorf("a queue's path may not be longer than %d bytes", entity.MaxNameBytes)
-	case !utf8.ValidString(path) || strings.ContainsFunc(path, unicode.IsControl):
-		return fmt.Errorf("a queue's name may not hold control characters: %q", path)
-	case slices.ContainsFunc(strings.Split(path, "."), padded):
-		return fmt.Errorf("a queue's name may not begin or end with white space: %q", path)
-	default:
-		return nil
+	case !utf8.ValidString(path):
+		return fmt.Errorf("the queue %q can't be created: its name is not UTF-8", path)
 	}
+	for name := range strings.SplitSeq(path, ".") {
+		if err := model.CheckQueueName(name); err != nil {
+			return fmt.Errorf("the queue %q can't be created: %w", path, err)
+		}
+	}
+	return nil
 }

@@ -1,0 +1,67 @@
+package admission
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/yarn-authzd/authzd/entity"
+	"github.com/yarn-authzd/authzd/internal/text"
+	"github.com/yarn-authzd/authzd/plugins"
+)
+
+// The most of a third party's words that reach a decision.
+const (
+	maxOtherReasons = 8
+	maxMessageRunes = 1000
+)
+
+// consult puts one question to a third party.
+func (a *attempt) consult(ctx context.Context, stage int, question plugins.Question) bool {
+	if !a.concerns(stage, question) {
+		return true
+	}
+	before := a.decision
+	answer, ok := a.narrow(ctx, stage, question)
+	name := a.pipeline.stages[stage].name
+	switch {
+	case !ok:
+		return false
+	case !answer.Allowed:
+		return a.refuse(quote(name, entity.ProviderDenied, answer.Reasons)...)
+	}
+	if changes := narrowed(&before, &a.decision); changes != "" {
+		if len(answer.Reasons) == 0 {
+			answer.Reasons = []entity.Reason{{Message: changes}}
+		}
+		a.decision.Reasons = slices.Concat(before.Reasons, quote(name, entity.ProviderNarrowed, answer.Reasons))
+	}
+	return true
+}
+
+// narrowed says what changed, for a provider that doesn't.
+func narrowed(before, after *entity.Decision) string {
+	var changes []string
+	if before.Priority != nil && *after.Priority != *before.Priority {
+		changes = append(changes, fmt.Sprintf("the priority is lowered to %d", *after.Priority))
+	}
+	if !after.ExpiresAt.Equal(before.ExpiresAt) {
+		changes = append(changes, "the lifetime is cut to "+text.FormatSeconds(*after.LifetimeSeconds))
+	}
+	return strings.Join(changes, ", and ")
+}
+
+// quote marks reasons as a third party's, so that none passes for the policy's.
+func quote(name string, code entity.Code, reasons []entity.Reason) []entity.Reason {
+	quoted := make([]entity.Reason, min(len(reasons), maxOtherReasons))
+	for i := range quoted {
+		quoted[i] = entity.Reason{Code: code, Source: tame(reasons[i].Source), Message: name + ": " + tame(reasons[i].Message)}
+	}
+	return quoted
+}
+
+// tame makes a provider's words fit for a terminal and the audit log.
+func tame(words string) string {
+	return text.Printable(fmt.Sprintf("%.*s", maxMessageRunes, words))
+}

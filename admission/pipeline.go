@@ -1,0 +1,135 @@
+// Package admission makes whole decisions. A Pipeline places a request in a
+// queue, limits its lifetime, authorizes it, lets third parties deny or narrow
+// it, and records the result. It is what a Go host embeds, and what the
+// command line, the daemon, the plugin and the simulator all call.
+package admission
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/yarn-authzd/authzd/autoqueue"
+	"github.com/yarn-authzd/authzd/entity"
+	"github.com/yarn-authzd/authzd/plugins"
+	"github.com/yarn-authzd/authzd/policies/model"
+)
+
+// DefaultTimeout is Options.Timeout where that is 0.
+const DefaultTimeout = 2 * time.Second
+
+// ErrClosed is the error for a call on a pipeline that has been closed.
+var ErrClosed = errors.New("authzd is shutting down")
+
+// Options choose a pipeline's parts. With the zero value, the built-in
+// providers run in this process and nothing is recorded.
+type Options struct {
+	// Authorizer, Lifetime and AutoQueue stand in for the built-in providers,
+	// usually as a plugins.Client that runs the same code in another process.
+	Authorizer, Lifetime, AutoQueue plugins.Provider
+	// Others are asked in turn about what would be allowed. Each may deny or
+	// narrow it. An answer that widens it is an error, and so a refusal.
+	Others   []plugins.Provider
+	Recorder Recorder
+	// Timeout is how long one request waits for the providers given here, all together.
+	Timeout time.Duration
+}
+
+// A Recorder keeps decisions. The answer leaves only when Record has returned,
+// and an error turns an allow into a refusal.
+type Recorder interface {
+	Record(ctx context.Context, request entity.Request, decision entity.Decision, took time.Duration) error
+}
+
+// A Pipeline decides requests under its current policy. It is safe for concurrent use.
+type Pipeline struct {
+	stages   []*stage // the built-in ones in the order of their constants, then the others
+	recorder Recorder
+	timeout  time.Duration
+
+	current atomic.Pointer[revision]
+	// changing is held by Reload and Close, and never by a request.
+	changing sync.Mutex
+}
+
+// New returns a pipeline whose providers all have the policy. ctx bounds only the start.
+func New(ctx context.Context, policy *model.Policy, options Options) (*Pipeline, error) {
+	stages, err := newStages(ctx, &options)
+	if err != nil {
+		return nil, err
+	}
+	p := &Pipeline{stages: stages, recorder: options.Recorder, timeout: cmp.Or(options.Timeout, DefaultTimeout)}
+	first, err := p.configure(ctx, policy)
+	if err != nil {
+		return nil, err
+	}
+	p.current.Store(first)
+	return p, nil
+}
+
+// Decide answers a request and records the answer. It has no error: an invalid
+// request, a failed provider and a failed record are refusals that say so.
+func (p *Pipeline) Decide(ctx context.Context, request entity.Request) entity.Decision {
+	if p.recorder == nil {
+		return p.Try(ctx, request)
+	}
+	start := time.Now()
+	request = request.WithDefaults()
+	decision := p.Try(ctx, request)
+	if err := p.recorder.Record(ctx, request, decision, time.Since(start)); err != nil {
+		if decision.Allowed {
+			decision.Reasons = nil
+		}
+		decision.Refuse(entity.AuditError, "", "the decision could not be recorded: %v", err)
+	}
+	return decision
+}
+
+// Try is Decide with no record, for asking what would happen.
+func (p *Pipeline) Try(ctx context.Context, request entity.Request) entity.Decision {
+	rev := p.acquire()
+	defer rev.leave()
+	a := attempt{pipeline: p, revision: rev, request: request.WithDefaults()}
+	switch err := a.request.Validate(); {
+	case err != nil:
+		a.decision.Refuse(entity.InvalidRequest, "", "%v", err)
+	case rev.closed:
+		a.decision.Refuse(entity.ProviderError, "", "%v", ErrClosed)
+	default:
+		a.decide(ctx)
+	}
+	a.decision.ID, a.decision.Revision = newID(), rev.policy.Revision
+	if a.decision.Reasons == nil {
+		a.decision.Reasons = []entity.Reason{}
+	}
+	return a.decision
+}
+
+// Entitlements returns the changes that a parent's snapshot calls for. Where
+// the snapshot is at fault, the error is an autoqueue.ErrBadSnapshot.
+func (p *Pipeline) Entitlements(ctx context.Context, snapshot entity.Snapshot) (entity.Entitlements, error) {
+	rev := p.acquire()
+	defer rev.leave()
+	if rev.closed {
+		return entity.Entitlements{}, ErrClosed
+	}
+	if err := autoqueue.CheckSnapshot(rev.policy, snapshot); err != nil {
+		return entity.Entitlements{}, err
+	}
+	s := p.stages[placer]
+	answer, err := s.ask(ctx, time.Now().Add(p.timeout), plugins.Query{Question: plugins.Entitle, Revision: rev.policy.Revision, Snapshot: snapshot})
+	if err == nil {
+		err = autoqueue.CheckChanges(snapshot, answer.Changes)
+	}
+	if err != nil {
+		return entity.Entitlements{}, fmt.Errorf("provider %s failed: %w", s.name, err)
+	}
+	if answer.Changes == nil {
+		answer.Changes = []entity.QueueEntitlementChange{}
+	}
+	return entity.Entitlements{Parent: snapshot.Parent, Version: snapshot.Version, Revision: rev.policy.Revision, Changes: answer.Changes}, nil
+}

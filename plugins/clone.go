@@ -1,0 +1,28 @@
+package plugins
+
+import (
+	"maps"
+	"slices"
+)
+
+// Clone returns a query that shares no memory with q.
+func (q Query) Clone() Query {
+	r, d := &q.Request, &q.Draft
+	r.Groups, r.PlaceFor.Groups = slices.Clone(r.Groups), slices.Clone(r.PlaceFor.Groups)
+	r.Priority, r.LifetimeSeconds = clonePointer(r.Priority), clonePointer(r.LifetimeSeconds)
+	r.Application.Tags, r.Application.Priority = slices.Clone(r.Application.Tags), clonePointer(r.Application.Priority)
+	d.Priority, d.LifetimeSeconds = clonePointer(d.Priority), clonePointer(d.LifetimeSeconds)
+	d.Placement, d.Reasons = clonePointer(d.Placement), slices.Clone(d.Reasons)
+	q.Snapshot.Leaves = slices.Clone(q.Snapshot.Leaves)
+	for i := range q.Snapshot.Leaves {
+		q.Snapshot.Leaves[i].Capacity = maps.Clone(q.Snapshot.Leaves[i].Capacity)
+	}
+	return q
+}
+
+func clonePointer[T any](p *T) *T {
+	if p == nil {
+		return nil
+	}
+	return new(*p)
+}
