@@ -41,10 +41,10 @@ func serve(ctx context.Context, register func(*grpc.Server)) error {
 		return ErrNoHost
 	}
 	slog.SetDefault(slog.New(slog.NewJSONHandler(os.Stderr, nil)))
+	syscall.CloseOnExec(lifelineFD)
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	go func() {
-		syscall.CloseOnExec(lifelineFD)
 		_, _ = io.Copy(io.Discard, os.NewFile(lifelineFD, "lifeline"))
 		time.AfterFunc(cleanUpTime, func() { os.Exit(1) })
 		stop()

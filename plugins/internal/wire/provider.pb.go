@@ -667,6 +667,7 @@ type Request struct {
 	Force           bool                   `protobuf:"varint,11,opt,name=force,proto3" json:"force,omitempty"`
 	Time            *timestamppb.Timestamp `protobuf:"bytes,12,opt,name=time,proto3" json:"time,omitempty"`
 	Application     *Application           `protobuf:"bytes,13,opt,name=application,proto3" json:"application,omitempty"`
+	PlaceFor        *EndUser               `protobuf:"bytes,14,opt,name=place_for,json=placeFor,proto3" json:"place_for,omitempty"`
 	unknownFields   protoimpl.UnknownFields
 	sizeCache       protoimpl.SizeCache
 }
@@ -792,6 +793,65 @@ func (x *Request) GetApplication() *Application {
 	return nil
 }
 
+func (x *Request) GetPlaceFor() *EndUser {
+	if x != nil {
+		return x.PlaceFor
+	}
+	return nil
+}
+
+type EndUser struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	User          string                 `protobuf:"bytes,1,opt,name=user,proto3" json:"user,omitempty"`
+	Groups        []string               `protobuf:"bytes,2,rep,name=groups,proto3" json:"groups,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *EndUser) Reset() {
+	*x = EndUser{}
+	mi := &file_provider_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *EndUser) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*EndUser) ProtoMessage() {}
+
+func (x *EndUser) ProtoReflect() protoreflect.Message {
+	mi := &file_provider_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use EndUser.ProtoReflect.Descriptor instead.
+func (*EndUser) Descriptor() ([]byte, []int) {
+	return file_provider_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *EndUser) GetUser() string {
+	if x != nil {
+		return x.User
+	}
+	return ""
+}
+
+func (x *EndUser) GetGroups() []string {
+	if x != nil {
+		return x.Groups
+	}
+	return nil
+}
+
 type Application struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
@@ -810,7 +870,7 @@ type Application struct {
 
 func (x *Application) Reset() {
 	*x = Application{}
-	mi := &file_provider_proto_msgTypes[12]
+	mi := &file_provider_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -822,7 +882,7 @@ func (x *Application) String() string {
 func (*Application) ProtoMessage() {}
 
 func (x *Application) ProtoReflect() protoreflect.Message {
-	mi := &file_provider_proto_msgTypes[12]
+	mi := &file_provider_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -835,7 +895,7 @@ func (x *Application) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Application.ProtoReflect.Descriptor instead.
 func (*Application) Descriptor() ([]byte, []int) {
-	return file_provider_proto_rawDescGZIP(), []int{12}
+	return file_provider_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Application) GetId() string {
@@ -926,7 +986,7 @@ type Decision struct {
 
 func (x *Decision) Reset() {
 	*x = Decision{}
-	mi := &file_provider_proto_msgTypes[13]
+	mi := &file_provider_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -938,7 +998,7 @@ func (x *Decision) String() string {
 func (*Decision) ProtoMessage() {}
 
 func (x *Decision) ProtoReflect() protoreflect.Message {
-	mi := &file_provider_proto_msgTypes[13]
+	mi := &file_provider_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -951,7 +1011,7 @@ func (x *Decision) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Decision.ProtoReflect.Descriptor instead.
 func (*Decision) Descriptor() ([]byte, []int) {
-	return file_provider_proto_rawDescGZIP(), []int{13}
+	return file_provider_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Decision) GetId() string {
@@ -1036,7 +1096,7 @@ type Placement struct {
 
 func (x *Placement) Reset() {
 	*x = Placement{}
-	mi := &file_provider_proto_msgTypes[14]
+	mi := &file_provider_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1048,7 +1108,7 @@ func (x *Placement) String() string {
 func (*Placement) ProtoMessage() {}
 
 func (x *Placement) ProtoReflect() protoreflect.Message {
-	mi := &file_provider_proto_msgTypes[14]
+	mi := &file_provider_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1061,7 +1121,7 @@ func (x *Placement) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Placement.ProtoReflect.Descriptor instead.
 func (*Placement) Descriptor() ([]byte, []int) {
-	return file_provider_proto_rawDescGZIP(), []int{14}
+	return file_provider_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Placement) GetQueue() string {
@@ -1103,7 +1163,7 @@ type Reason struct {
 
 func (x *Reason) Reset() {
 	*x = Reason{}
-	mi := &file_provider_proto_msgTypes[15]
+	mi := &file_provider_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1115,7 +1175,7 @@ func (x *Reason) String() string {
 func (*Reason) ProtoMessage() {}
 
 func (x *Reason) ProtoReflect() protoreflect.Message {
-	mi := &file_provider_proto_msgTypes[15]
+	mi := &file_provider_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1128,7 +1188,7 @@ func (x *Reason) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reason.ProtoReflect.Descriptor instead.
 func (*Reason) Descriptor() ([]byte, []int) {
-	return file_provider_proto_rawDescGZIP(), []int{15}
+	return file_provider_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Reason) GetCode() string {
@@ -1163,7 +1223,7 @@ type Snapshot struct {
 
 func (x *Snapshot) Reset() {
 	*x = Snapshot{}
-	mi := &file_provider_proto_msgTypes[16]
+	mi := &file_provider_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1175,7 +1235,7 @@ func (x *Snapshot) String() string {
 func (*Snapshot) ProtoMessage() {}
 
 func (x *Snapshot) ProtoReflect() protoreflect.Message {
-	mi := &file_provider_proto_msgTypes[16]
+	mi := &file_provider_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1188,7 +1248,7 @@ func (x *Snapshot) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Snapshot.ProtoReflect.Descriptor instead.
 func (*Snapshot) Descriptor() ([]byte, []int) {
-	return file_provider_proto_rawDescGZIP(), []int{16}
+	return file_provider_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Snapshot) GetParent() string {
@@ -1224,7 +1284,7 @@ type LeafState struct {
 
 func (x *LeafState) Reset() {
 	*x = LeafState{}
-	mi := &file_provider_proto_msgTypes[17]
+	mi := &file_provider_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1236,7 +1296,7 @@ func (x *LeafState) String() string {
 func (*LeafState) ProtoMessage() {}
 
 func (x *LeafState) ProtoReflect() protoreflect.Message {
-	mi := &file_provider_proto_msgTypes[17]
+	mi := &file_provider_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1249,7 +1309,7 @@ func (x *LeafState) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LeafState.ProtoReflect.Descriptor instead.
 func (*LeafState) Descriptor() ([]byte, []int) {
-	return file_provider_proto_rawDescGZIP(), []int{17}
+	return file_provider_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *LeafState) GetQueue() string {
@@ -1292,7 +1352,7 @@ type QueueEntitlementChange struct {
 
 func (x *QueueEntitlementChange) Reset() {
 	*x = QueueEntitlementChange{}
-	mi := &file_provider_proto_msgTypes[18]
+	mi := &file_provider_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1304,7 +1364,7 @@ func (x *QueueEntitlementChange) String() string {
 func (*QueueEntitlementChange) ProtoMessage() {}
 
 func (x *QueueEntitlementChange) ProtoReflect() protoreflect.Message {
-	mi := &file_provider_proto_msgTypes[18]
+	mi := &file_provider_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1317,7 +1377,7 @@ func (x *QueueEntitlementChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use QueueEntitlementChange.ProtoReflect.Descriptor instead.
 func (*QueueEntitlementChange) Descriptor() ([]byte, []int) {
-	return file_provider_proto_rawDescGZIP(), []int{18}
+	return file_provider_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *QueueEntitlementChange) GetQueue() string {
@@ -1392,7 +1452,7 @@ const file_provider_proto_rawDesc = "" +
 	"\x05error\x18\x04 \x01(\v2\x19.authzd.provider.v1.ErrorR\x05error\"L\n" +
 	"\x05Error\x12\x18\n" +
 	"\amessage\x18\x01 \x01(\tR\amessage\x12)\n" +
-	"\x10unknown_revision\x18\x02 \x01(\bR\x0funknownRevision\"\xf6\x03\n" +
+	"\x10unknown_revision\x18\x02 \x01(\bR\x0funknownRevision\"\xb0\x04\n" +
 	"\aRequest\x12\x16\n" +
 	"\x06action\x18\x01 \x01(\tR\x06action\x12\x12\n" +
 	"\x04user\x18\x02 \x01(\tR\x04user\x12\x16\n" +
@@ -1408,9 +1468,13 @@ const file_provider_proto_rawDesc = "" +
 	" \x01(\v2\x1a.google.protobuf.TimestampR\texpiresAt\x12\x14\n" +
 	"\x05force\x18\v \x01(\bR\x05force\x12.\n" +
 	"\x04time\x18\f \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12A\n" +
-	"\vapplication\x18\r \x01(\v2\x1f.authzd.provider.v1.ApplicationR\vapplicationB\v\n" +
+	"\vapplication\x18\r \x01(\v2\x1f.authzd.provider.v1.ApplicationR\vapplication\x128\n" +
+	"\tplace_for\x18\x0e \x01(\v2\x1b.authzd.provider.v1.EndUserR\bplaceForB\v\n" +
 	"\t_priorityB\x13\n" +
-	"\x11_lifetime_seconds\"\xd3\x02\n" +
+	"\x11_lifetime_seconds\"5\n" +
+	"\aEndUser\x12\x12\n" +
+	"\x04user\x18\x01 \x01(\tR\x04user\x12\x16\n" +
+	"\x06groups\x18\x02 \x03(\tR\x06groups\"\xd3\x02\n" +
 	"\vApplication\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
@@ -1488,7 +1552,7 @@ func file_provider_proto_rawDescGZIP() []byte {
 	return file_provider_proto_rawDescData
 }
 
-var file_provider_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
+var file_provider_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
 var file_provider_proto_goTypes = []any{
 	(*Description)(nil),            // 0: authzd.provider.v1.Description
 	(*Revision)(nil),               // 1: authzd.provider.v1.Revision
@@ -1502,57 +1566,59 @@ var file_provider_proto_goTypes = []any{
 	(*Answer)(nil),                 // 9: authzd.provider.v1.Answer
 	(*Error)(nil),                  // 10: authzd.provider.v1.Error
 	(*Request)(nil),                // 11: authzd.provider.v1.Request
-	(*Application)(nil),            // 12: authzd.provider.v1.Application
-	(*Decision)(nil),               // 13: authzd.provider.v1.Decision
-	(*Placement)(nil),              // 14: authzd.provider.v1.Placement
-	(*Reason)(nil),                 // 15: authzd.provider.v1.Reason
-	(*Snapshot)(nil),               // 16: authzd.provider.v1.Snapshot
-	(*LeafState)(nil),              // 17: authzd.provider.v1.LeafState
-	(*QueueEntitlementChange)(nil), // 18: authzd.provider.v1.QueueEntitlementChange
-	nil,                            // 19: authzd.provider.v1.LeafState.CapacityEntry
-	(*durationpb.Duration)(nil),    // 20: google.protobuf.Duration
-	(*timestamppb.Timestamp)(nil),  // 21: google.protobuf.Timestamp
-	(*emptypb.Empty)(nil),          // 22: google.protobuf.Empty
+	(*EndUser)(nil),                // 12: authzd.provider.v1.EndUser
+	(*Application)(nil),            // 13: authzd.provider.v1.Application
+	(*Decision)(nil),               // 14: authzd.provider.v1.Decision
+	(*Placement)(nil),              // 15: authzd.provider.v1.Placement
+	(*Reason)(nil),                 // 16: authzd.provider.v1.Reason
+	(*Snapshot)(nil),               // 17: authzd.provider.v1.Snapshot
+	(*LeafState)(nil),              // 18: authzd.provider.v1.LeafState
+	(*QueueEntitlementChange)(nil), // 19: authzd.provider.v1.QueueEntitlementChange
+	nil,                            // 20: authzd.provider.v1.LeafState.CapacityEntry
+	(*durationpb.Duration)(nil),    // 21: google.protobuf.Duration
+	(*timestamppb.Timestamp)(nil),  // 22: google.protobuf.Timestamp
+	(*emptypb.Empty)(nil),          // 23: google.protobuf.Empty
 }
 var file_provider_proto_depIdxs = []int32{
 	2,  // 0: authzd.provider.v1.Revision.sources:type_name -> authzd.provider.v1.Source
-	20, // 1: authzd.provider.v1.PolicyInfo.entitlement_interval:type_name -> google.protobuf.Duration
+	21, // 1: authzd.provider.v1.PolicyInfo.entitlement_interval:type_name -> google.protobuf.Duration
 	8,  // 2: authzd.provider.v1.Queries.queries:type_name -> authzd.provider.v1.Query
 	9,  // 3: authzd.provider.v1.Answers.answers:type_name -> authzd.provider.v1.Answer
 	11, // 4: authzd.provider.v1.Query.request:type_name -> authzd.provider.v1.Request
-	13, // 5: authzd.provider.v1.Query.draft:type_name -> authzd.provider.v1.Decision
-	16, // 6: authzd.provider.v1.Query.snapshot:type_name -> authzd.provider.v1.Snapshot
-	13, // 7: authzd.provider.v1.Answer.decision:type_name -> authzd.provider.v1.Decision
-	18, // 8: authzd.provider.v1.Answer.changes:type_name -> authzd.provider.v1.QueueEntitlementChange
+	14, // 5: authzd.provider.v1.Query.draft:type_name -> authzd.provider.v1.Decision
+	17, // 6: authzd.provider.v1.Query.snapshot:type_name -> authzd.provider.v1.Snapshot
+	14, // 7: authzd.provider.v1.Answer.decision:type_name -> authzd.provider.v1.Decision
+	19, // 8: authzd.provider.v1.Answer.changes:type_name -> authzd.provider.v1.QueueEntitlementChange
 	10, // 9: authzd.provider.v1.Answer.error:type_name -> authzd.provider.v1.Error
-	21, // 10: authzd.provider.v1.Request.expires_at:type_name -> google.protobuf.Timestamp
-	21, // 11: authzd.provider.v1.Request.time:type_name -> google.protobuf.Timestamp
-	12, // 12: authzd.provider.v1.Request.application:type_name -> authzd.provider.v1.Application
-	21, // 13: authzd.provider.v1.Application.submitted_at:type_name -> google.protobuf.Timestamp
-	21, // 14: authzd.provider.v1.Application.expires_at:type_name -> google.protobuf.Timestamp
-	21, // 15: authzd.provider.v1.Decision.expires_at:type_name -> google.protobuf.Timestamp
-	14, // 16: authzd.provider.v1.Decision.placement:type_name -> authzd.provider.v1.Placement
-	15, // 17: authzd.provider.v1.Decision.reasons:type_name -> authzd.provider.v1.Reason
-	17, // 18: authzd.provider.v1.Snapshot.leaves:type_name -> authzd.provider.v1.LeafState
-	21, // 19: authzd.provider.v1.LeafState.oldest_submitted_at:type_name -> google.protobuf.Timestamp
-	19, // 20: authzd.provider.v1.LeafState.capacity:type_name -> authzd.provider.v1.LeafState.CapacityEntry
-	22, // 21: authzd.provider.v1.Provider.Describe:input_type -> google.protobuf.Empty
-	1,  // 22: authzd.provider.v1.Provider.Configure:input_type -> authzd.provider.v1.Revision
-	4,  // 23: authzd.provider.v1.Provider.Release:input_type -> authzd.provider.v1.ReleaseRequest
-	6,  // 24: authzd.provider.v1.Provider.Decide:input_type -> authzd.provider.v1.Queries
-	22, // 25: authzd.provider.v1.Admission.Policy:input_type -> google.protobuf.Empty
-	22, // 26: authzd.provider.v1.Admission.Reload:input_type -> google.protobuf.Empty
-	0,  // 27: authzd.provider.v1.Provider.Describe:output_type -> authzd.provider.v1.Description
-	3,  // 28: authzd.provider.v1.Provider.Configure:output_type -> authzd.provider.v1.Interest
-	22, // 29: authzd.provider.v1.Provider.Release:output_type -> google.protobuf.Empty
-	7,  // 30: authzd.provider.v1.Provider.Decide:output_type -> authzd.provider.v1.Answers
-	5,  // 31: authzd.provider.v1.Admission.Policy:output_type -> authzd.provider.v1.PolicyInfo
-	22, // 32: authzd.provider.v1.Admission.Reload:output_type -> google.protobuf.Empty
-	27, // [27:33] is the sub-list for method output_type
-	21, // [21:27] is the sub-list for method input_type
-	21, // [21:21] is the sub-list for extension type_name
-	21, // [21:21] is the sub-list for extension extendee
-	0,  // [0:21] is the sub-list for field type_name
+	22, // 10: authzd.provider.v1.Request.expires_at:type_name -> google.protobuf.Timestamp
+	22, // 11: authzd.provider.v1.Request.time:type_name -> google.protobuf.Timestamp
+	13, // 12: authzd.provider.v1.Request.application:type_name -> authzd.provider.v1.Application
+	12, // 13: authzd.provider.v1.Request.place_for:type_name -> authzd.provider.v1.EndUser
+	22, // 14: authzd.provider.v1.Application.submitted_at:type_name -> google.protobuf.Timestamp
+	22, // 15: authzd.provider.v1.Application.expires_at:type_name -> google.protobuf.Timestamp
+	22, // 16: authzd.provider.v1.Decision.expires_at:type_name -> google.protobuf.Timestamp
+	15, // 17: authzd.provider.v1.Decision.placement:type_name -> authzd.provider.v1.Placement
+	16, // 18: authzd.provider.v1.Decision.reasons:type_name -> authzd.provider.v1.Reason
+	18, // 19: authzd.provider.v1.Snapshot.leaves:type_name -> authzd.provider.v1.LeafState
+	22, // 20: authzd.provider.v1.LeafState.oldest_submitted_at:type_name -> google.protobuf.Timestamp
+	20, // 21: authzd.provider.v1.LeafState.capacity:type_name -> authzd.provider.v1.LeafState.CapacityEntry
+	23, // 22: authzd.provider.v1.Provider.Describe:input_type -> google.protobuf.Empty
+	1,  // 23: authzd.provider.v1.Provider.Configure:input_type -> authzd.provider.v1.Revision
+	4,  // 24: authzd.provider.v1.Provider.Release:input_type -> authzd.provider.v1.ReleaseRequest
+	6,  // 25: authzd.provider.v1.Provider.Decide:input_type -> authzd.provider.v1.Queries
+	23, // 26: authzd.provider.v1.Admission.Policy:input_type -> google.protobuf.Empty
+	23, // 27: authzd.provider.v1.Admission.Reload:input_type -> google.protobuf.Empty
+	0,  // 28: authzd.provider.v1.Provider.Describe:output_type -> authzd.provider.v1.Description
+	3,  // 29: authzd.provider.v1.Provider.Configure:output_type -> authzd.provider.v1.Interest
+	23, // 30: authzd.provider.v1.Provider.Release:output_type -> google.protobuf.Empty
+	7,  // 31: authzd.provider.v1.Provider.Decide:output_type -> authzd.provider.v1.Answers
+	5,  // 32: authzd.provider.v1.Admission.Policy:output_type -> authzd.provider.v1.PolicyInfo
+	23, // 33: authzd.provider.v1.Admission.Reload:output_type -> google.protobuf.Empty
+	28, // [28:34] is the sub-list for method output_type
+	22, // [22:28] is the sub-list for method input_type
+	22, // [22:22] is the sub-list for extension type_name
+	22, // [22:22] is the sub-list for extension extendee
+	0,  // [0:22] is the sub-list for field type_name
 }
 
 func init() { file_provider_proto_init() }
@@ -1561,15 +1627,15 @@ func file_provider_proto_init() {
 		return
 	}
 	file_provider_proto_msgTypes[11].OneofWrappers = []any{}
-	file_provider_proto_msgTypes[12].OneofWrappers = []any{}
 	file_provider_proto_msgTypes[13].OneofWrappers = []any{}
+	file_provider_proto_msgTypes[14].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_provider_proto_rawDesc), len(file_provider_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   20,
+			NumMessages:   21,
 			NumExtensions: 0,
 			NumServices:   2,
 		},

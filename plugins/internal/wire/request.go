@@ -5,7 +5,7 @@ import "github.com/yarn-authzd/authzd/entity"
 // FromRequest returns the message for a request.
 func FromRequest(r *entity.Request) *Request {
 	app := &r.Application
-	return &Request{
+	message := &Request{
 		Action:          Text(r.Action),
 		User:            Text(r.User),
 		Groups:          Each(r.Groups, Text),
@@ -31,6 +31,10 @@ func FromRequest(r *entity.Request) *Request {
 			ModifyAcl:   Text(app.ModifyACL),
 		},
 	}
+	if r.PlaceFor.User != "" {
+		message.PlaceFor = &EndUser{User: Text(r.PlaceFor.User), Groups: Each(r.PlaceFor.Groups, Text)}
+	}
+	return message
 }
 
 // Entity returns the request that the message holds.
@@ -42,6 +46,7 @@ func (r *Request) Entity() entity.Request {
 		Action:          entity.Action(r.Action),
 		Subject:         entity.Subject{User: r.User, Groups: r.Groups, RealUser: r.RealUser, RemoteAddress: r.RemoteAddress},
 		Queue:           r.Queue,
+		PlaceFor:        entity.EndUser{User: r.PlaceFor.GetUser(), Groups: r.PlaceFor.GetGroups()},
 		Priority:        optional[int](r.Priority),
 		LifetimeSeconds: r.LifetimeSeconds,
 		Access:          entity.AccessType(r.Access),

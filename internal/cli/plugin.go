@@ -1,0 +1,73 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+
+	"github.com/spf13/cobra"
+
+	"github.com/yarn-authzd/authzd/admission"
+	"github.com/yarn-authzd/authzd/autoqueue"
+	"github.com/yarn-authzd/authzd/internal/providers"
+	"github.com/yarn-authzd/authzd/internal/text"
+	"github.com/yarn-authzd/authzd/lifetime"
+	"github.com/yarn-authzd/authzd/plugins"
+	"github.com/yarn-authzd/authzd/policies/model"
+)
+
+func pluginCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "plugin NAME",
+		Short: "Serve a provider, or the whole pipeline, to the host that started it",
+		Long: `Serve a provider, or the whole pipeline, over go-plugin's gRPC protocol. A host
+starts this command and ends it. It is not run by hand.`,
+		Example: "  authzd plugin lifetime\n  authzd plugin admission --policy /etc/hadoop/conf",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			var names []string
+			for _, sub := range cmd.Commands() {
+				names = append(names, sub.Name())
+			}
+			if len(args) == 0 {
+				return fmt.Errorf("name a plugin: %s", text.List(names, "or"))
+			}
+			return fmt.Errorf("there is no plugin %q: want %s", args[0], text.List(names, "or"))
+		},
+	}
+	cmd.AddCommand(
+		providerCommand("lifetime", "Serve the provider that limits lifetimes", lifetime.NewProvider),
+		providerCommand("autoqueue", "Serve the provider that places submissions and shares capacity", autoqueue.NewProvider),
+		admissionCommand(),
+	)
+	return cmd
+}
+
+func providerCommand(name, short string, newProvider func() plugins.Provider) *cobra.Command {
+	return &cobra.Command{
+		Use:     name,
+		Short:   short,
+		Example: "  authzd plugin " + name,
+		Args:    cobra.NoArgs,
+		RunE:    func(cmd *cobra.Command, _ []string) error { return plugins.Serve(cmd.Context(), newProvider()) },
+	}
+}
+
+// startPipeline returns a pipeline with its plugin processes, and a function
+// that ends both. recorder may be nil.
+func startPipeline(ctx context.Context, policy *model.Policy, settings providers.Settings, recorder admission.Recorder, logger *slog.Logger) (*admission.Pipeline, func(), error) {
+	set, err := providers.Start(ctx, settings, logger)
+	if err != nil {
+		return nil, nil, err
+	}
+	options := set.Options()
+	options.Recorder = recorder
+	pipeline, err := admission.New(ctx, policy, options)
+	if err != nil {
+		set.Close()
+		return nil, nil, err
+	}
+	return pipeline, func() {
+		_ = pipeline.Close()
+		set.Close()
+	}, nil
+}
