@@ -1,0 +1,143 @@
+package audit
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/yarn-authzd/authzd/entity"
+)
+
+// A Filter selects the records that match all of its fields that are set.
+type Filter struct {
+	ID   string
+	Kind Kind
+	// User matches the caller, and the service that acted for one.
+	User  string
+	Group string
+	// Queue matches a queue that was asked for, judged or moved from: by its
+	// short name, its full path, or the full path of a queue above it.
+	Queue       string
+	Application string
+	Action      entity.Action
+	Verdict     entity.Verdict
+	Code        entity.Code
+	// Differs selects the Shadow records in which authzd and the host disagree.
+	Differs bool
+	// Since is the first moment that matches, and Until the first that doesn't.
+	Since, Until time.Time
+}
+
+// Validate refuses a value that no record could have, lest a typing mistake
+// pass for an empty log.
+func (f *Filter) Validate() error {
+	if !f.Since.IsZero() && !f.Until.IsZero() && !f.Since.Before(f.Until) {
+		return fmt.Errorf("since (%s) must be before until (%s)", f.Since.Format(time.RFC3339), f.Until.Format(time.RFC3339))
+	}
+	return errors.Join(
+		oneOf("kind", f.Kind, Kinds()),
+		oneOf("action", f.Action, entity.Actions()),
+		oneOf("verdict", f.Verdict, []entity.Verdict{entity.Allowed, entity.Adjusted, entity.Denied}))
+}
+
+func oneOf[T ~string](name string, value T, known []T) error {
+	if value == "" || slices.Contains(known, value) {
+		return nil
+	}
+	return fmt.Errorf("unknown %s %.64q: want one of %v", name, value, known)
+}
+
+// A term is one thing that a record can be found by.
+type term struct {
+	field byte
+	value string
+}
+
+// The fields of terms. Their values are part of the stored index.
+const (
+	byID          = 'i'
+	byKind        = 'k'
+	byUser        = 'u'
+	byGroup       = 'g'
+	byQueue       = 'q'
+	byApplication = 'p'
+	byAction      = 'a'
+	byVerdict     = 'v'
+	byCode        = 'c'
+	byDifference  = 'd'
+)
+
+func (f *Filter) terms() []term {
+	terms := []term{
+		{byID, f.ID}, {byApplication, f.Application}, {byUser, f.User}, {byGroup, f.Group}, {byQueue, f.Queue},
+		{byCode, string(f.Code)}, {byAction, string(f.Action)}, {byVerdict, string(f.Verdict)}, {byKind, string(f.Kind)},
+	}
+	if f.Differs {
+		terms = append(terms, term{byDifference, "any"})
+	}
+	return slices.DeleteFunc(terms, func(t term) bool { return t.value == "" })
+}
+
+// appendTerms defines both what is indexed and what a filter matches. A change
+// to it needs a migration that drops the index.
+func (r *Record) appendTerms(terms []term) []term {
+	add := func(field byte, value string) {
+		if value != "" {
+			terms = append(terms, term{field, value})
+		}
+	}
+	addQueue := func(path string) {
+		add(byQueue, path[strings.LastIndexByte(path, '.')+1:])
+		for end := len(path); end > 0; end = strings.LastIndexByte(path[:end], '.') {
+			add(byQueue, path[:end])
+		}
+	}
+	add(byID, r.ID)
+	add(byKind, string(r.Kind))
+	add(byVerdict, string(r.Verdict))
+	if len(r.Differences) > 0 {
+		add(byDifference, "any")
+	}
+	if request := r.Request; request != nil {
+		add(byAction, string(request.Action))
+		add(byUser, request.User)
+		add(byUser, request.RealUser)
+		add(byApplication, request.Application.ID)
+		addQueue(request.Queue)
+		addQueue(request.Application.Queue)
+		for _, group := range request.Groups {
+			add(byGroup, group)
+		}
+	}
+	if decision := r.Decision; decision != nil {
+		addQueue(decision.Queue)
+		for _, reason := range decision.Reasons {
+			add(byCode, string(reason.Code))
+		}
+	}
+	return terms
+}
+
+// matcher returns the filter as a test, for use by one goroutine.
+func (f *Filter) matcher() func(*Record) bool {
+	wanted := f.terms()
+	var present []term
+	return func(r *Record) bool {
+		if !f.Since.IsZero() && r.Time.Before(f.Since) || !f.Until.IsZero() && !r.Time.Before(f.Until) {
+			return false
+		}
+		if len(wanted) == 0 {
+			return true
+		}
+		present = r.appendTerms(present[:0])
+		return !slices.ContainsFunc(wanted, func(t term) bool { return !slices.Contains(present, t) })
+	}
+}
+
+// overlaps reports whether the filter's time takes in any of a span of minutes.
+func (f *Filter) overlaps(s span) bool {
+	return (f.Since.IsZero() || s.last >= minuteOf(f.Since)) &&
+		(f.Until.IsZero() || s.first <= minuteOf(f.Until.Add(-1)))
+}

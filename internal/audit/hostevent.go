@@ -1,0 +1,59 @@
+package audit
+
+import "github.com/yarn-authzd/authzd/entity"
+
+// A Difference is a part of the outcome on which a host and authzd disagree.
+type Difference string
+
+// The differences. The first two exclude all others.
+const (
+	WouldDeny     Difference = "would-deny"
+	WouldAllow    Difference = "would-allow"
+	OtherQueue    Difference = "queue"
+	OtherPriority Difference = "priority"
+	OtherLifetime Difference = "lifetime"
+)
+
+// NewHostEvent returns the BreakGlass or Applied record of what a host did.
+func NewHostEvent(kind Kind, id string, request entity.Request, host entity.Decision) Record {
+	record := NewDecision(request, host, 0)
+	record.ID, record.Kind = id, kind
+	record.Decision.Revision = "" // the daemon vouches for no policy behind it
+	return record
+}
+
+// NewShadow returns the record of what a host decided and authzd would have.
+func NewShadow(id string, request entity.Request, host, ours entity.Decision) Record {
+	record := NewDecision(request, ours, 0)
+	record.ID, record.Kind = id, Shadow
+	record.Host, record.Differences = &host, differences(&host, &ours)
+	return record
+}
+
+// differences compares only what both sides state: a host that was asked for a
+// bare ACL knows nothing of a priority.
+func differences(host, ours *entity.Decision) []Difference {
+	switch {
+	case host.Allowed && !ours.Allowed:
+		return []Difference{WouldDeny}
+	case !host.Allowed && ours.Allowed:
+		return []Difference{WouldAllow}
+	case !host.Allowed:
+		return nil
+	}
+	var found []Difference
+	if host.Queue != "" && ours.Queue != "" && host.Queue != ours.Queue {
+		found = append(found, OtherQueue)
+	}
+	if differ(host.Priority, ours.Priority) {
+		found = append(found, OtherPriority)
+	}
+	if differ(host.LifetimeSeconds, ours.LifetimeSeconds) {
+		found = append(found, OtherLifetime)
+	}
+	return found
+}
+
+func differ[T comparable](a, b *T) bool {
+	return a != nil && b != nil && *a != *b
+}

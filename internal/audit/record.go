@@ -1,0 +1,143 @@
+// Package audit is the log of what a daemon decided and did.
+//
+// A Log appends records to its own hash chain, and returns once they are
+// durable. A Store reads, sums up and verifies every chain in one SQLite or
+// PostgreSQL database.
+//
+// A commit writes only one row for each record, since that is what callers
+// wait for. Queries are served by an index that is written in bulk, once for
+// each segment of a chain, and that Verify builds again and compares.
+package audit
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/yarn-authzd/authzd/entity"
+)
+
+// Kind says what a Record tells of.
+type Kind string
+
+// The kinds of record.
+const (
+	Decision   Kind = "decision"    // an answer to a host
+	BreakGlass Kind = "break-glass" // what a host allowed while the daemon was away
+	Applied    Kind = "applied"     // what a host did within a limit that it had been given
+	Shadow     Kind = "shadow"      // what a host decided, beside what authzd would have
+	Reload     Kind = "reload"      // a policy that took over, or failed to
+	Token      Kind = "token"       // a token created or revoked
+	Count      Kind = "count"       // checks that were counted in place of being recorded
+	Outage     Kind = "outage"      // a time when the store could not be written
+	Retention  Kind = "retention"   // the removal of old records
+)
+
+// Kinds lists every kind.
+func Kinds() []Kind {
+	return []Kind{Decision, BreakGlass, Applied, Shadow, Reload, Token, Count, Outage, Retention}
+}
+
+// A Record is one entry of the log. Version, Chain, Seq and Hash are set only
+// on a record that was read from a Store.
+type Record struct {
+	Version int    `json:"v,omitzero"`
+	Chain   string `json:"chain,omitempty"`
+	Seq     int64  `json:"seq,omitzero"`
+
+	// ID is the decision's ID, or that of a host's event.
+	ID   string    `json:"id"`
+	Kind Kind      `json:"kind"`
+	Time time.Time `json:"time"`
+	// Token names the caller's token.
+	Token          string           `json:"token,omitempty"`
+	DurationMicros int64            `json:"duration_us,omitzero"`
+	Verdict        entity.Verdict   `json:"verdict,omitempty"`
+	Request        *entity.Request  `json:"request,omitzero"`
+	Decision       *entity.Decision `json:"decision,omitzero"`
+
+	// Host is what the host did in shadow mode, and Differences are the ways in
+	// which Decision differs from it.
+	Host        *entity.Decision `json:"host,omitzero"`
+	Differences []Difference     `json:"differences,omitempty"`
+
+	// Message tells of anything but a decision, for a person.
+	Message string `json:"message,omitempty"`
+	// Revision is the policy of a Reload, and Error is why it did not take over.
+	Revision string           `json:"revision,omitempty"`
+	Error    string           `json:"error,omitempty"`
+	Counts   map[string]int64 `json:"counts,omitempty"`
+	// RemovedThrough is the last record that a Retention removes.
+	RemovedThrough int64 `json:"removed_through,omitzero"`
+
+	Hash string `json:"hash,omitempty"`
+
+	line []byte // as stored, which is what Hash covers
+}
+
+// Place gives "chain:seq", which names the record in findings.
+func (r *Record) Place() string {
+	return fmt.Sprintf("%s:%d", r.Chain, r.Seq)
+}
+
+// PolicyRevision is the revision that decided, or that was loaded.
+func (r *Record) PolicyRevision() string {
+	if r.Decision != nil {
+		return r.Decision.Revision
+	}
+	return r.Revision
+}
+
+// Refusal is the reason that refused the request, or nil if none did.
+func (r *Record) Refusal() *entity.Reason {
+	if r.Decision == nil || r.Decision.Allowed || len(r.Decision.Reasons) == 0 {
+		return nil
+	}
+	return &r.Decision.Reasons[len(r.Decision.Reasons)-1]
+}
+
+// Explanation says in one line why a decision went as it did, or what else the
+// record tells of.
+func (r *Record) Explanation() string {
+	parts := []string{r.Message, r.Error}
+	for _, name := range slices.Sorted(maps.Keys(r.Counts)) {
+		parts = append(parts, fmt.Sprintf("%s %d", name, r.Counts[name]))
+	}
+	if refusal := r.Refusal(); refusal != nil {
+		parts = append(parts, refusal.Message)
+	} else if r.Decision != nil {
+		for _, reason := range r.Decision.Reasons {
+			parts = append(parts, reason.Message)
+		}
+	}
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "; ")
+}
+
+// NewDecision returns the record of a decision, at its request's time.
+func NewDecision(request entity.Request, decision entity.Decision, took time.Duration) Record {
+	return Record{
+		ID:             decision.ID,
+		Kind:           Decision,
+		Time:           request.Time,
+		DurationMicros: took.Microseconds(),
+		Verdict:        decision.Verdict(),
+		Request:        &request,
+		Decision:       &decision,
+	}
+}
+
+type callerKey struct{}
+
+// WithCaller returns a context whose records name the given token.
+func WithCaller(ctx context.Context, token string) context.Context {
+	return context.WithValue(ctx, callerKey{}, token)
+}
+
+// Caller returns the token that WithCaller named, or "".
+func Caller(ctx context.Context) string {
+	token, _ := ctx.Value(callerKey{}).(string)
+	return token
+}

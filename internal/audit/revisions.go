@@ -1,0 +1,79 @@
+package audit
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/yarn-authzd/authzd/internal/text"
+	"github.com/yarn-authzd/authzd/policies"
+	"github.com/yarn-authzd/authzd/policies/model"
+)
+
+// RecordReload records that a policy is about to take over, with its sources.
+// Given a failure, it records that one did not, and policy may be nil.
+func (l *Log) RecordReload(ctx context.Context, policy *model.Policy, cause string, failure error) error {
+	record := Record{Kind: Reload, Token: Caller(ctx), Message: cause}
+	if policy != nil {
+		record.Revision = policy.Revision
+	}
+	if failure != nil {
+		record.Error = failure.Error()
+	}
+	e, err := newEntry(record)
+	if err == nil && failure == nil {
+		e.sources, err = json.Marshal(policy.Sources)
+	}
+	if err != nil {
+		return err
+	}
+	return l.commit(e)
+}
+
+// Sources returns the files of a revision, from which policies.Parse builds it again.
+func (s *Store) Sources(ctx context.Context, revision string) ([]model.Source, error) {
+	var stored []byte
+	err := s.db.QueryRowContext(ctx, `SELECT sources FROM audit_revisions WHERE revision = $1`, text.Printable(revision)).Scan(&stored)
+	if errors.Is(err, sql.ErrNoRows) {
+		return nil, fmt.Errorf("revision %.80q is %w", revision, ErrNotFound)
+	}
+	if err != nil {
+		return nil, err
+	}
+	var sources []model.Source
+	if json.Unmarshal(stored, &sources) != nil || policies.Revision(sources) != revision {
+		return nil, fmt.Errorf("revision %s: %w", revision, errSourcesChanged)
+	}
+	return sources, nil
+}
+
+var errSourcesChanged = errors.New("its stored sources have been changed")
+
+// PreviousRevision returns the revision that was in force before the given one
+// last took over, on the same daemon. It is "" if the log knows of none.
+func (s *Store) PreviousRevision(ctx context.Context, revision string) (previous string, err error) {
+	found := errors.New("found")
+	var chain string
+	failed := map[string]string{} // by chain, a revision whose next record back is one that never took over
+	_, err = s.Scan(ctx, Query{Filter: Filter{Kind: Reload}, NewestFirst: true}, func(r *Record) error {
+		switch {
+		case r.Error != "":
+			failed[r.Chain] = r.Revision
+		case failed[r.Chain] == r.Revision:
+			delete(failed, r.Chain)
+		case chain == "" && r.Revision == revision:
+			chain = r.Chain
+		case chain == r.Chain && r.Revision != revision:
+			previous = r.Revision
+			return found
+		}
+		return nil
+	})
+	if errors.Is(err, found) {
+		err = nil
+	}
+	return previous, err
+}

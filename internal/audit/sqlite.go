@@ -1,0 +1,76 @@
+package audit
+
+import (
+	"context"
+	"database/sql"
+	"net/url"
+	"os"
+	"path/filepath"
+
+	_ "modernc.org/sqlite" // the driver
+)
+
+func openSQLite(path string, readOnly bool) (*database, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return nil, err
+	}
+	options := "_pragma=busy_timeout(5000)&mode=ro"
+	if !readOnly {
+		// FULL syncs the write-ahead log at each commit; fullfsync makes macOS mean it.
+		options = "_pragma=busy_timeout(5000)&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)" +
+			"&_pragma=fullfsync(1)&_pragma=journal_size_limit(67108864)"
+		if err := createPrivate(path); err != nil {
+			return nil, err
+		}
+	}
+	db, err := sql.Open("sqlite", (&url.URL{Scheme: "file", Path: path, RawQuery: options}).String())
+	if err != nil {
+		return nil, err
+	}
+	limitConnections(db, readOnly)
+	return &database{
+		DB: db, name: path, keyType: "INTEGER PRIMARY KEY", bytesType: "BLOB", begin: "BEGIN IMMEDIATE",
+		lock:   func(context.Context, *sql.Conn) error { return nil }, // IMMEDIATE has locked
+		insert: insertSQLite,
+		// No deadline can interrupt a write to a local disk.
+		bound: func() (context.Context, context.CancelFunc) { return context.Background(), func() {} },
+	}, nil
+}
+
+// createPrivate makes a missing file before SQLite makes it readable by all.
+// It leaves an existing one unopened: closing it would drop SQLite's locks.
+func createPrivate(path string) error {
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o600)
+	if os.IsExist(err) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	return file.Close()
+}
+
+// limitConnections gives the writer one connection, which no query can take from it.
+func limitConnections(db *sql.DB, readOnly bool) {
+	n := 1
+	if readOnly {
+		n = 4
+	}
+	db.SetMaxOpenConns(n)
+	db.SetMaxIdleConns(n)
+}
+
+func insertSQLite(ctx context.Context, conn *sql.Conn, c *chain, rows []row) error {
+	insert, err := conn.PrepareContext(ctx, `INSERT INTO audit_records VALUES (?, ?, CAST(? AS TEXT))`)
+	if err != nil {
+		return err
+	}
+	defer insert.Close()
+	for _, r := range rows {
+		if _, err := insert.ExecContext(ctx, c.key(r.seq), r.hash, r.line); err != nil {
+			return err
+		}
+	}
+	return nil
+}

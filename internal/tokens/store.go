@@ -1,0 +1,97 @@
+package tokens
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"os"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// freshFor is how long a Store trusts what it last read. A change waits that
+// long before it returns, and so is by then in force in every process.
+const freshFor = 50 * time.Millisecond
+
+// A Store is the tokens of one state folder.
+type Store struct {
+	dir, path string
+	reading   sync.Mutex
+	latest    atomic.Pointer[snapshot]
+}
+
+// A snapshot is the file as it was at some time.
+type snapshot struct {
+	at     time.Time
+	info   os.FileInfo
+	file   *file
+	active map[string]Token // by hash
+	err    error
+}
+
+// In returns the tokens in a state folder.
+func In(dir string) *Store {
+	return &Store{dir: dir, path: filepath.Join(dir, "tokens.json")}
+}
+
+// Authenticate returns the token with this secret, unless it is revoked. While
+// the file can't be read there is none, and Err says why.
+func (s *Store) Authenticate(secret string) (Token, bool) {
+	sum := sha256.Sum256([]byte(secret))
+	token, ok := s.current().active[string(sum[:])]
+	return token, ok
+}
+
+// Err says why the file can't be read, or is nil.
+func (s *Store) Err() error { return s.current().err }
+
+// List returns every token, revoked ones too, the oldest first.
+func (s *Store) List() ([]Token, error) {
+	now := s.current()
+	if now.err != nil {
+		return nil, now.err
+	}
+	list := make([]Token, len(now.file.Tokens))
+	for i, t := range now.file.Tokens {
+		list[i] = t.Token
+	}
+	return list, nil
+}
+
+func (s *Store) current() *snapshot {
+	if last := s.latest.Load(); last.fresh() {
+		return last
+	}
+	s.reading.Lock()
+	defer s.reading.Unlock()
+	last := s.latest.Load()
+	if last.fresh() {
+		return last
+	}
+	now := &snapshot{at: time.Now()}
+	now.info, _ = os.Stat(s.path) // reading it tells what is wrong
+	if last != nil && last.err == nil && unchanged(last.info, now.info) {
+		now.file, now.active = last.file, last.active
+	} else if now.file, now.err = readFile(s.path); now.err == nil {
+		now.active = activeIn(now.file)
+	}
+	s.latest.Store(now)
+	return now
+}
+
+func (s *snapshot) fresh() bool { return s != nil && time.Since(s.at) < freshFor }
+
+func unchanged(a, b os.FileInfo) bool {
+	return a != nil && b != nil && os.SameFile(a, b) && a.Size() == b.Size() && a.ModTime().Equal(b.ModTime())
+}
+
+func activeIn(f *file) map[string]Token {
+	active := map[string]Token{}
+	for _, t := range f.Tokens {
+		if sum, err := hex.DecodeString(t.SHA256); err == nil && t.Revoked.IsZero() {
+			active[string(sum)] = t.Token
+		}
+	}
+	return active
+}
