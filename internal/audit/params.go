@@ -24,7 +24,7 @@ func Params() []Param {
 		{"verdict", "allowed (as asked), adjusted (allowed with less) or denied"},
 		{"code", "the code of any of the decision's reasons"},
 		{"kind", fmt.Sprintf("one of %v", Kinds())},
-		{"differs", "true for only the shadow records in which authzd and the host disagree"},
+		{"differs", "only the shadow records in which authzd and the host disagree"},
 		{"since", "from this time: 2026-01-05T09:00:00Z, a day in UTC as 2026-01-05, or an age such as 2h or 7d"},
 		{"until", "before this time, written as for since"},
 	}

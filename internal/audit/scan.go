@@ -27,6 +27,8 @@ type Result struct {
 	// Next resumes after the last record. Oldest first, it also finds what is
 	// written later.
 	Next string
+	// End is a cursor, for oldest first, at the end of the log as the query saw it.
+	End string
 	// More says that the limit left out a matching record.
 	More bool
 	// Missed counts the records that retention removed before the cursor reached them.
@@ -51,6 +53,12 @@ func (s *Store) Scan(ctx context.Context, query Query, visit func(*Record) error
 	if err := position.check(chains, query.NewestFirst); err != nil {
 		return result, err
 	}
+
+	end := cursor{}
+	for _, c := range chains {
+		end[c.name] = c.head.seq
+	}
+	result.End = end.text(false)
 
 	var total, done int64
 	var streams []*stream

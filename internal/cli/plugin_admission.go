@@ -2,47 +2,42 @@ package cli
 
 import (
 	"context"
-	"log/slog"
+	"errors"
+	"os"
 
 	"github.com/spf13/cobra"
 
+	"github.com/yarn-authzd/authzd/internal/daemon"
 	"github.com/yarn-authzd/authzd/internal/providers"
 	"github.com/yarn-authzd/authzd/plugins"
 )
 
 func admissionCommand() *cobra.Command {
-	var paths policyFlag
-	var settings providers.Settings
+	settings := daemon.NewSettings(providers.InProcess)
 	cmd := &cobra.Command{
 		Use:     "admission --policy PATH",
-		Short:   "Serve the whole pipeline to a ResourceManager written in Go",
-		Example: "  authzd plugin admission --policy /etc/hadoop/conf",
+		Short:   "Serve the whole pipeline, audited, to a ResourceManager written in Go",
+		Example: "  authzd plugin admission --policy /etc/hadoop/conf --state /var/lib/authzd",
 		Args:    cobra.NoArgs,
 	}
-	paths.addTo(cmd)
-	settings.AddFlags(cmd.Flags(), providers.InProcess)
+	settings.AddFlags(cmd.Flags(), "policy", "state", "settings", "providers", "plugin", "provider-timeout",
+		"audit-url", "audit-spool", "audit-reads", "audit-retention", "disk-warning")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if !plugins.Hosted() {
 			return plugins.ErrNoHost
 		}
-		// The host reads JSON lines back into records of its own log.
-		logger := slog.New(slog.NewJSONHandler(cmd.ErrOrStderr(), nil))
-		policy, err := paths.load()
+		if err := settings.Resolve(os.Environ()); err != nil {
+			return err
+		}
+		settings.LogFormat = "json" // the host reads JSON lines back into records of its own log
+		d, err := daemon.Open(cmd.Context(), settings, settings.Logger(cmd.ErrOrStderr()))
 		if err != nil {
 			return err
 		}
-		pipeline, stop, err := startPipeline(cmd.Context(), policy, settings, nil, logger)
-		if err != nil {
-			return err
-		}
-		defer stop()
-		return plugins.ServeAdmission(cmd.Context(), pipeline, func(ctx context.Context) error {
-			policy, err := paths.load()
-			if err != nil {
-				return err
-			}
-			return pipeline.Reload(ctx, policy)
+		err = plugins.ServeAdmission(cmd.Context(), d.Pipeline, func(ctx context.Context) error {
+			return d.Reload(ctx, "asked for by the host")
 		})
+		return errors.Join(err, d.Close())
 	}
 	return cmd
 }

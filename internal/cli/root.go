@@ -27,6 +27,9 @@ func commands() []*cobra.Command {
 	return []*cobra.Command{
 		simulateCommand(),
 		pluginCommand(),
+		serveCommand(),
+		auditCommand(),
+		tokenCommand(),
 		versionCommand(),
 	}
 }

@@ -1,0 +1,93 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/yarn-authzd/authzd/internal/audit"
+	"github.com/yarn-authzd/authzd/internal/daemon"
+	"github.com/yarn-authzd/authzd/internal/providers"
+	"github.com/yarn-authzd/authzd/internal/text"
+)
+
+func auditCommand() *cobra.Command {
+	cmd := commandGroup("audit", "Search, export and verify the audit log")
+	cmd.Long = "Read the audit log straight from its store, whether or not a daemon is running."
+	log := addLogFlags(cmd)
+	cmd.AddCommand(auditListCommand(log), auditShowCommand(log), auditExportCommand(log),
+		auditVerifyCommand(log), auditCheckpointCommand(log))
+	return cmd
+}
+
+// commandGroup returns a command that only holds others. Cobra alone would
+// answer a misspelt one with the help and a status of 0.
+func commandGroup(name, short string) *cobra.Command {
+	return &cobra.Command{
+		Use: name, Short: short, Args: cobra.ArbitraryArgs,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return cmd.Help()
+			}
+			var names []string
+			for _, sub := range cmd.Commands() {
+				names = append(names, sub.Name())
+			}
+			return fmt.Errorf("%s has no command %.40q: want %s", name, args[0], text.List(names, "or"))
+		},
+	}
+}
+
+// logFlags say where an audit log is.
+type logFlags struct{ settings *daemon.Settings }
+
+func addLogFlags(cmd *cobra.Command) logFlags {
+	settings := daemon.NewSettings(providers.Process)
+	settings.AddFlags(cmd.PersistentFlags(), "state", "audit-url", "settings")
+	return logFlags{settings}
+}
+
+// read calls use with the log open.
+func (f logFlags) read(ctx context.Context, use func(*audit.Store) error) error {
+	if err := f.settings.Resolve(os.Environ()); err != nil {
+		return err
+	}
+	store, err := audit.OpenStore(ctx, f.settings.Audit.Location)
+	if err != nil {
+		return err
+	}
+	defer store.Close()
+	return use(store)
+}
+
+// addFilterFlags returns what reads the filter, once the flags are parsed.
+func addFilterFlags(cmd *cobra.Command) func() (audit.Filter, error) {
+	for _, param := range audit.Params() {
+		if param.Name == "differs" {
+			cmd.Flags().Bool(param.Name, false, param.Usage)
+		} else {
+			cmd.Flags().Var(new(onceFlag), param.Name, param.Usage)
+		}
+	}
+	return func() (audit.Filter, error) {
+		return audit.ParseFilter(func(name string) string { return cmd.Flags().Lookup(name).Value.String() }, time.Now())
+	}
+}
+
+// A onceFlag refuses what would silently change a search: a second value, or an empty one.
+type onceFlag string
+
+func (f *onceFlag) String() string { return string(*f) }
+func (*onceFlag) Type() string     { return "string" }
+
+func (f *onceFlag) Set(value string) error {
+	if *f != "" || value == "" {
+		return errors.New("want one value, given once")
+	}
+	*f = onceFlag(value)
+	return nil
+}

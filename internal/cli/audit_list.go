@@ -1,0 +1,112 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/yarn-authzd/authzd/internal/audit"
+	"github.com/yarn-authzd/authzd/internal/text"
+)
+
+func auditListCommand(log logFlags) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "list",
+		Short: "List the latest records that match",
+		Example: `  authzd audit list --state /var/lib/authzd --user maria --since 7d
+  authzd audit list --state /var/lib/authzd --queue root.prod --verdict denied --follow`,
+		Args: cobra.NoArgs,
+	}
+	filter := addFilterFlags(cmd)
+	limit := cmd.Flags().IntP("limit", "n", 50, "list this `NUMBER` of records; export gives all")
+	cursor := cmd.Flags().String("cursor", "", "list the records before an earlier listing, which printed this `CURSOR`")
+	asJSON := cmd.Flags().Bool("json", false, "print JSON Lines")
+	follow := cmd.Flags().BoolP("follow", "f", false, "go on to list records as they are written")
+	cmd.MarkFlagsMutuallyExclusive("cursor", "follow")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
+		query := audit.Query{NewestFirst: true, Limit: *limit, Cursor: *cursor}
+		if query.Filter, err = filter(); err != nil {
+			return err
+		}
+		if *limit < 1 || *limit > 100_000 {
+			return errors.New("--limit must be from 1 to 100000: authzd audit export has no limit")
+		}
+		var out audit.Exporter = &recordTable{w: cmd.OutOrStdout()}
+		if *asJSON {
+			out, _ = audit.NewExporter(cmd.OutOrStdout(), "jsonl", false)
+		}
+		return log.read(cmd.Context(), func(store *audit.Store) error {
+			records, result, err := store.List(cmd.Context(), query)
+			for _, record := range slices.Backward(records) {
+				err = cmp.Or(err, out.Write(record))
+			}
+			switch err = cmp.Or(err, out.Flush()); {
+			case err != nil:
+				return err
+			case *follow:
+				feed := feed{store: store, out: out, query: audit.Query{Filter: query.Filter, Cursor: result.End}}
+				return feed.run(cmd, true)
+			case result.More:
+				fmt.Fprintf(cmd.ErrOrStderr(), "There are earlier records: add --cursor '%s'\n", result.Next)
+			case len(records) == 0:
+				fmt.Fprintln(cmd.ErrOrStderr(), "No record matches.")
+			}
+			return nil
+		})
+	}
+	return cmd
+}
+
+// A recordTable writes records for a person. Its columns only ever widen, so
+// that they stay in line while a log is followed.
+type recordTable struct {
+	w      io.Writer
+	rows   [][]string
+	widths []int
+}
+
+func (t *recordTable) Write(r *audit.Record) error {
+	if t.widths == nil {
+		t.rows = [][]string{{"TIME", "RECORD", "VERDICT", "ACTION", "USER", "QUEUE", "APPLICATION", "WHY"}}
+		t.widths = make([]int, len(t.rows[0]))
+	}
+	row := []string{r.Time.Format(time.RFC3339), r.Place(), "", string(r.Kind), "", "", "", r.Explanation()}
+	if r.Request != nil && r.Decision != nil {
+		copy(row[2:], []string{string(r.Verdict), string(r.Request.Action), r.Request.User, cmp.Or(r.Decision.Queue, r.Request.Queue), r.Request.Application.ID})
+		if r.Kind != audit.Decision {
+			row[2] += " (" + string(r.Kind) + ")"
+		}
+	} else if revision := r.PolicyRevision(); revision != "" {
+		row[7] += "; revision " + revision
+	}
+	for i := range row {
+		row[i] = cmp.Or(text.Printable(row[i]), "-")
+	}
+	t.rows = append(t.rows, row)
+	return nil
+}
+
+func (t *recordTable) Flush() error {
+	for _, row := range t.rows {
+		for i, cell := range row {
+			t.widths[i] = min(max(t.widths[i], len([]rune(cell))), 48)
+		}
+	}
+	var b strings.Builder
+	for _, row := range t.rows {
+		last := len(row) - 1
+		for i, cell := range row[:last] {
+			fmt.Fprintf(&b, "%-*s  ", t.widths[i], cell)
+		}
+		b.WriteString(row[last] + "\n")
+	}
+	t.rows = nil
+	_, err := io.WriteString(t.w, b.String())
+	return err
+}

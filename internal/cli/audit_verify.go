@@ -1,0 +1,121 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+
+	"github.com/go-json-experiment/json"
+	"github.com/spf13/cobra"
+
+	"github.com/yarn-authzd/authzd/internal/audit"
+	"github.com/yarn-authzd/authzd/internal/progress"
+	"github.com/yarn-authzd/authzd/internal/text"
+)
+
+func auditCheckpointCommand(log logFlags) *cobra.Command {
+	return &cobra.Command{
+		Use:     "checkpoint",
+		Short:   "Print the head of each chain, to keep where the log's writers can't reach",
+		Example: "  authzd audit checkpoint --state /var/lib/authzd >> /mnt/elsewhere/checkpoints.jsonl",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return log.read(cmd.Context(), func(store *audit.Store) error {
+				checkpoint, err := store.Checkpoint(cmd.Context())
+				if err != nil {
+					return err
+				}
+				line, err := json.Marshal(checkpoint)
+				if err == nil {
+					_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s\n", line)
+				}
+				return err
+			})
+		},
+	}
+}
+
+func auditVerifyCommand(log logFlags) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "verify",
+		Short: "Find records that were changed, removed, inserted or reordered",
+		Long: `Read the whole log, and check its hash chains, its index and its policy sources.
+Only against a checkpoint that was kept elsewhere can a cut end or a rewritten
+chain be found. The exit status is 1 if anything is wrong.`,
+		Example: "  authzd audit verify --state /var/lib/authzd --checkpoint /mnt/elsewhere/checkpoints.jsonl",
+		Args:    cobra.NoArgs,
+	}
+	paths := cmd.Flags().StringArray("checkpoint", nil, "a `FILE` of what authzd audit checkpoint printed, or - for standard input; repeatable")
+	asJSON := cmd.Flags().Bool("json", false, "print JSON")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		var checkpoints []audit.Checkpoint
+		for _, path := range *paths {
+			more, err := readCheckpoints(cmd, path)
+			if err != nil {
+				return err
+			}
+			checkpoints = append(checkpoints, more...)
+		}
+		return log.read(cmd.Context(), func(store *audit.Store) error {
+			line := progress.New(cmd.ErrOrStderr(), "verifying")
+			report, err := store.Verify(cmd.Context(), checkpoints, line.Set)
+			line.Clear()
+			if err != nil {
+				return err
+			}
+			if *asJSON {
+				err = printJSON(cmd.OutOrStdout(), report)
+			} else {
+				printVerification(cmd.OutOrStdout(), report)
+			}
+			if err == nil && len(report.Findings) > 0 {
+				return errFindings
+			}
+			return err
+		})
+	}
+	return cmd
+}
+
+const maxCheckpointBytes = 64 << 20
+
+func readCheckpoints(cmd *cobra.Command, path string) ([]audit.Checkpoint, error) {
+	file, name, err := openInput(cmd, path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, maxCheckpointBytes+1))
+	if err != nil {
+		return nil, err
+	}
+	if len(data) > maxCheckpointBytes {
+		return nil, fmt.Errorf("%s is larger than the limit of %d MiB", name, maxCheckpointBytes>>20)
+	}
+	content, err := text.Decode(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return audit.ParseCheckpoints(name, content)
+}
+
+func printVerification(w io.Writer, report *audit.Report) {
+	for _, chain := range report.Chains {
+		fmt.Fprintf(w, "chain %s: %d records", text.Printable(chain.Chain), chain.Records)
+		if chain.RemovedThrough > 0 {
+			fmt.Fprintf(w, " after the %d that are gone", chain.RemovedThrough)
+		}
+		if chain.VouchedThrough > 0 {
+			fmt.Fprintf(w, ", matching a checkpoint up to record %d\n", chain.VouchedThrough)
+		} else {
+			fmt.Fprintln(w, ", with no checkpoint to vouch for them")
+		}
+	}
+	for _, finding := range report.Findings {
+		fmt.Fprintf(w, "%s: %s\n", finding.Fault, text.Printable(finding.Message))
+	}
+	if len(report.Findings) == 0 {
+		fmt.Fprintln(w, "ok: no fault found")
+	} else {
+		fmt.Fprintln(w, "FAILED: the log is not as it was written")
+	}
+}

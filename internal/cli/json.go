@@ -1,0 +1,17 @@
+package cli
+
+import (
+	"io"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// printJSON writes one value, indented.
+func printJSON(w io.Writer, value any) error {
+	data, err := json.Marshal(value, jsontext.WithIndent("  "), jsontext.AllowInvalidUTF8(true), json.Deterministic(true))
+	if err == nil {
+		_, err = w.Write(append(data, '\n'))
+	}
+	return err
+}

@@ -1,0 +1,61 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/yarn-authzd/authzd/internal/daemon"
+	"github.com/yarn-authzd/authzd/internal/providers"
+)
+
+func serveCommand() *cobra.Command {
+	settings := daemon.NewSettings(providers.Process)
+	cmd := &cobra.Command{
+		Use:   "serve --policy PATH",
+		Short: "Run the daemon that a ResourceManager asks",
+		Long: `Serve decisions over HTTP, and record each in the audit log before it is answered.
+
+The first start makes the state folder, with a token that has every role in its
+file "token". SIGHUP reads the policy and the certificates again. SIGTERM lets
+the requests under way finish.
+
+Each flag is also a key of the --settings file, and a variable: AUTHZD_AUDIT_URL
+for --audit-url. A flag wins over a variable, and a variable over the file.`,
+		Example: `  authzd serve --policy /etc/hadoop/conf --state /var/lib/authzd
+  authzd serve --settings /etc/authzd/settings.yaml`,
+		Args: cobra.NoArgs,
+	}
+	settings.AddFlags(cmd.Flags())
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if err := settings.Resolve(os.Environ()); err != nil {
+			return err
+		}
+		ctx, stop := untilInterrupted(cmd)
+		defer stop()
+		hangups := make(chan os.Signal, 1)
+		signal.Notify(hangups, syscall.SIGHUP)
+		defer signal.Stop(hangups)
+		signal.Ignore(syscall.SIGPIPE) // a reader of our log that goes away must not take us along
+
+		d, err := daemon.Open(ctx, settings, settings.Logger(cmd.ErrOrStderr()))
+		if err != nil {
+			return err
+		}
+		err = d.Serve(ctx, hangups)
+		return errors.Join(err, d.Close())
+	}
+	return cmd
+}
+
+// untilInterrupted returns a context that the first SIGINT or SIGTERM ends. A
+// second one ends the process.
+func untilInterrupted(cmd *cobra.Command) (context.Context, context.CancelFunc) {
+	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop)
+	return ctx, stop
+}

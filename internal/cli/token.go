@@ -1,0 +1,124 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"os/user"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/yarn-authzd/authzd/internal/daemon"
+	"github.com/yarn-authzd/authzd/internal/providers"
+	"github.com/yarn-authzd/authzd/internal/text"
+	"github.com/yarn-authzd/authzd/internal/tokens"
+)
+
+func tokenCommand() *cobra.Command {
+	settings := daemon.NewSettings(providers.Process)
+	cmd := commandGroup("token", "Create, list and revoke the daemon's tokens")
+	cmd.Long = `Manage the tokens in a state folder. A daemon may be running on it: a change is
+in force when the command returns, and the daemon records it in the audit log.`
+	settings.AddFlags(cmd.PersistentFlags(), "state", "settings")
+	open := func() (*tokens.Store, error) {
+		if err := settings.Resolve(os.Environ()); err != nil {
+			return nil, err
+		}
+		if _, err := os.Stat(settings.Audit.Dir); err != nil {
+			return nil, fmt.Errorf("give the daemon's state folder with --state, or start the daemon once to make it: %w", err)
+		}
+		return tokens.In(settings.Audit.Dir), nil
+	}
+	cmd.AddCommand(tokenCreateCommand(open), tokenListCommand(open), tokenRevokeCommand(open))
+	return cmd
+}
+
+func tokenCreateCommand(open func() (*tokens.Store, error)) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "create NAME --role ROLE",
+		Short:   "Make a token, and print its secret, which is not kept",
+		Example: "  (umask 077; authzd token create rm1 --role host --state /var/lib/authzd > rm1.token)",
+		Args:    cobra.ExactArgs(1),
+	}
+	names := cmd.Flags().StringSlice("role", nil, "a `ROLE`: host (decide), auditor (read the log), admin (reload, tokens) or monitor (only status and metrics); repeatable")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		store, err := open()
+		if err != nil {
+			return err
+		}
+		roles := make([]tokens.Role, len(*names))
+		for i, name := range *names {
+			roles[i] = tokens.Role(strings.ToLower(strings.TrimSpace(name)))
+		}
+		_, secret, err := store.Create(args[0], roles, localUser())
+		if err == nil {
+			_, err = fmt.Fprintln(cmd.OutOrStdout(), secret)
+		}
+		return err
+	}
+	return cmd
+}
+
+func tokenListCommand(open func() (*tokens.Store, error)) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "list",
+		Short:   "List the tokens, revoked ones too",
+		Example: "  authzd token list --state /var/lib/authzd",
+		Args:    cobra.NoArgs,
+	}
+	asJSON := cmd.Flags().Bool("json", false, "print JSON")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		store, err := open()
+		if err != nil {
+			return err
+		}
+		list, err := store.List()
+		if err != nil {
+			return err
+		}
+		if *asJSON {
+			return printJSON(cmd.OutOrStdout(), list)
+		}
+		table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
+		fmt.Fprintln(table, "NAME\tROLES\tCREATED\tREVOKED")
+		for _, token := range list {
+			revoked := "-"
+			if !token.Revoked.IsZero() {
+				revoked = token.Revoked.Format(time.RFC3339)
+			}
+			roles := strings.ReplaceAll(strings.Trim(fmt.Sprint(token.Roles), "[]"), " ", ",")
+			fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", text.Printable(token.Name), text.Printable(roles), token.Created.Format(time.RFC3339), revoked)
+		}
+		return table.Flush()
+	}
+	return cmd
+}
+
+func tokenRevokeCommand(open func() (*tokens.Store, error)) *cobra.Command {
+	return &cobra.Command{
+		Use:     "revoke NAME",
+		Short:   "End a token",
+		Example: "  authzd token revoke rm1 --state /var/lib/authzd",
+		Args:    cobra.ExactArgs(1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			store, err := open()
+			if err != nil {
+				return err
+			}
+			return store.Revoke(args[0], localUser())
+		},
+	}
+}
+
+// localUser names who runs the command, in a form that no token's name has.
+func localUser() string {
+	name := strconv.Itoa(os.Getuid())
+	if me, err := user.Current(); err == nil {
+		name = me.Username
+	}
+	return "local:" + cmp.Or(os.Getenv("SUDO_USER"), name)
+}

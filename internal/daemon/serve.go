@@ -1,0 +1,120 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/yarn-authzd/authzd/internal/buildinfo"
+	"github.com/yarn-authzd/authzd/internal/server"
+	"github.com/yarn-authzd/authzd/internal/statedir"
+	"github.com/yarn-authzd/authzd/internal/tokens"
+)
+
+// grace is how long a stop waits for requests under way.
+const grace = 15 * time.Second
+
+// URLFile is where a running daemon keeps its URL, which tells its port.
+func URLFile(state string) string { return filepath.Join(state, "url") }
+
+// Serve answers over HTTP until ctx ends, and then finishes the requests under
+// way. At each hangup it reads the policy and the certificates again.
+func (d *Daemon) Serve(ctx context.Context, hangups <-chan os.Signal) error {
+	state := d.settings.Audit.Dir
+	listener, err := listen(d.settings)
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	store := tokens.In(state)
+	if created, err := store.EnsureFirst(); err != nil {
+		return err
+	} else if created {
+		d.logger.Info("a first token, with every role, has been made", "file", tokens.FirstFile(state))
+	}
+	watchTokens := d.tokenWatcher(ctx, store)
+	watchTokens()
+	if err := statedir.WriteFile(URLFile(state), []byte(listener.url+"\n")); err != nil {
+		return err
+	}
+	defer os.Remove(URLFile(state))
+
+	web := d.httpServer(store)
+	failed := make(chan error, 1)
+	go func() { failed <- web.Serve(listener) }()
+	d.logger.Info("listening", "url", listener.url, "version", buildinfo.Version(),
+		"revision", d.Pipeline.Policy().Revision, "audit", d.log.Status().Store)
+	notifySystemd("READY=1")
+
+	for ticks := time.Tick(250 * time.Millisecond); ; {
+		select {
+		case <-ticks:
+			watchTokens()
+		case <-hangups:
+			if err := listener.loadTLS(); err != nil {
+				d.logger.Error("the certificates were not loaded, and the old ones still serve", "error", err)
+			}
+			_ = d.Reload(ctx, "SIGHUP") // it is logged and recorded
+		case err := <-failed:
+			return err
+		case <-ctx.Done():
+			return d.stop(web)
+		}
+	}
+}
+
+func (d *Daemon) httpServer(store *tokens.Store) *http.Server {
+	return &http.Server{
+		Handler: server.New(server.Options{
+			Pipeline: d.Pipeline, Reloader: d.reloader, Log: d.log, Tokens: store, Providers: d.providers.Status,
+			MaxConcurrent: d.settings.MaxConcurrent, Logger: d.logger,
+		}),
+		ReadTimeout:    d.settings.ReadTimeout,
+		WriteTimeout:   d.settings.ReadTimeout + 30*time.Second,
+		IdleTimeout:    2 * time.Minute,
+		MaxHeaderBytes: 32 << 10,
+		ErrorLog:       slog.NewLogLogger(d.logger.Handler(), slog.LevelWarn),
+	}
+}
+
+func (d *Daemon) stop(web *http.Server) error {
+	d.logger.Info("stopping")
+	notifySystemd("STOPPING=1")
+	ctx, cancel := context.WithTimeout(context.Background(), grace)
+	defer cancel()
+	err := web.Shutdown(ctx)
+	if errors.Is(err, context.DeadlineExceeded) {
+		d.logger.Warn("cutting off the requests that are still under way")
+		return web.Close()
+	}
+	return err
+}
+
+// tokenWatcher returns a chore that records what `authzd token` has changed,
+// and says once if the tokens can't be read.
+func (d *Daemon) tokenWatcher(ctx context.Context, store *tokens.Store) func() {
+	var broken bool
+	return func() {
+		err := store.Err()
+		if err != nil && !broken {
+			d.logger.Error("the tokens can't be read: refusing every caller", "error", err)
+		}
+		broken = err != nil
+		_ = d.log.RecordTokenChanges(ctx, store) // the next turn tries again
+	}
+}
+
+// notifySystemd does nothing outside a unit of Type=notify.
+func notifySystemd(state string) {
+	if socket := os.Getenv("NOTIFY_SOCKET"); socket != "" {
+		if conn, err := net.Dial("unixgram", socket); err == nil {
+			_, _ = conn.Write([]byte(state))
+			conn.Close()
+		}
+	}
+}

@@ -1,0 +1,140 @@
+package daemon
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/user"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/yarn-authzd/authzd/entity"
+	"github.com/yarn-authzd/authzd/internal/audit"
+	"github.com/yarn-authzd/authzd/internal/providers"
+	"github.com/yarn-authzd/authzd/internal/text"
+)
+
+// Settings say how a daemon runs. Each has one name, as a flag, as a key of the
+// settings file and, in capitals after AUTHZD_, in the environment.
+type Settings struct {
+	Policy    []string
+	Audit     audit.Config // its Dir is the state folder
+	Providers providers.Settings
+
+	Listen                       string
+	TLSCert, TLSKey, TLSClientCA string
+	MaxConcurrent                int
+	ReadTimeout                  time.Duration
+	LogFormat                    string
+	LogLevel                     slog.Level
+
+	file  string
+	flags *pflag.FlagSet
+}
+
+// NewSettings returns the defaults.
+func NewSettings(mode providers.Mode) *Settings {
+	f := pflag.NewFlagSet("", pflag.ContinueOnError)
+	s := &Settings{flags: f}
+	f.StringVar(&s.file, "settings", "", "a YAML `FILE` of settings, named as serve's flags; flags and AUTHZD_ variables win over it")
+	f.StringArrayVarP(&s.Policy, "policy", "p", nil, "a policy file, folder or bundle at `PATH`; repeat it for layers")
+	f.StringVar(&s.Audit.Dir, "state", "", "the `FOLDER` of the audit log and the tokens (default ~/.local/state/authzd)")
+
+	f.StringVar(&s.Audit.PostgresURL, "audit-url", "", "the `URL` of a PostgreSQL database for the audit log; one with a password goes in AUTHZD_AUDIT_URL")
+	f.BoolVar(&s.Audit.Spool, "audit-spool", false, "keep records in the state folder while PostgreSQL is away, in place of refusing")
+	f.BoolVar(&s.Audit.RecordReads, "audit-reads", false, "record allowed view and access checks, in place of counting them")
+	f.Var((*retention)(&s.Audit.Retention), "audit-retention", "remove records older than this `AGE`, such as 400d (default: keep all)")
+	f.Float64Var(&s.Audit.WarnFreePercent, "disk-warning", 10, "warn when less than this `PERCENT` of the state folder's disk is free")
+
+	f.StringVar(&s.Listen, "listen", "127.0.0.1:8470", "the `ADDRESS` to serve on; any but loopback needs TLS")
+	f.StringVar(&s.TLSCert, "tls-cert", "", "a PEM `FILE` with the server's certificate chain")
+	f.StringVar(&s.TLSKey, "tls-key", "", "a PEM `FILE` with its key")
+	f.StringVar(&s.TLSClientCA, "tls-client-ca", "", "a PEM `FILE` of authorities, one of which must have signed each client's certificate")
+	f.IntVar(&s.MaxConcurrent, "max-concurrent", 512, "the `NUMBER` of hosts' requests served at once; more get 429")
+	f.DurationVar(&s.ReadTimeout, "read-timeout", 10*time.Second, "the `DURATION` that a client has to send its request")
+	f.StringVar(&s.LogFormat, "log-format", "text", "the log's `FORMAT`: text or json")
+	f.TextVar(&s.LogLevel, "log-level", slog.LevelInfo, "the lowest `LEVEL` to log: debug, info, warn or error")
+	s.Providers.AddFlags(f, mode)
+	return s
+}
+
+// AddFlags gives a command the flags with these names, or with none, all of them.
+func (s *Settings) AddFlags(to *pflag.FlagSet, names ...string) {
+	if len(names) == 0 {
+		to.AddFlagSet(s.flags)
+	}
+	for _, name := range names {
+		to.AddFlag(s.flags.Lookup(name))
+	}
+}
+
+// Resolve fills in what no flag has set: from the environment, or else from the file.
+func (s *Settings) Resolve(environment []string) error {
+	if hasPassword(s.Audit.PostgresURL) {
+		return errors.New("--audit-url has a password, which every user of this machine can read in the process list: " +
+			"put the URL in AUTHZD_AUDIT_URL or the settings file, or the password in ~/.pgpass")
+	}
+	if err := s.readEnvironment(environment); err != nil {
+		return err
+	}
+	if s.file != "" {
+		if err := s.readFile(); err != nil {
+			return err
+		}
+	}
+	if !s.flags.Changed("state") {
+		s.Audit.Dir = defaultState()
+	}
+	switch {
+	case s.Audit.Dir == "":
+		return errors.New("give the state folder with --state")
+	case s.LogFormat != "text" && s.LogFormat != "json":
+		return fmt.Errorf("log-format is %.40q: want text or json", s.LogFormat)
+	case s.MaxConcurrent < 1 || s.ReadTimeout <= 0:
+		return errors.New("max-concurrent and read-timeout must be above 0")
+	case !(s.Audit.WarnFreePercent >= 0 && s.Audit.WarnFreePercent <= 100):
+		return errors.New("disk-warning must be a percentage from 0 to 100")
+	}
+	return nil
+}
+
+func hasPassword(url string) bool {
+	_, rest, _ := strings.Cut(url, "://")
+	credentials := rest[:max(0, strings.LastIndexByte(rest, '@'))]
+	return strings.Contains(credentials, ":") || strings.Contains(url, "password=")
+}
+
+// defaultState also works in a plugin, which is given no HOME.
+func defaultState() string {
+	if base := os.Getenv("XDG_STATE_HOME"); base != "" {
+		return filepath.Join(base, "authzd")
+	}
+	home, err := os.UserHomeDir()
+	if err != nil {
+		me, err := user.Current()
+		if err != nil || me.HomeDir == "" {
+			return ""
+		}
+		home = me.HomeDir
+	}
+	return filepath.Join(home, ".local", "state", "authzd")
+}
+
+type retention time.Duration
+
+func (*retention) Type() string   { return "age" }
+func (*retention) String() string { return "" }
+
+// Set refuses less than a day, since 12m may be meant as months.
+func (r *retention) Set(value string) error {
+	seconds, err := text.ParseSeconds(value)
+	if err == nil && (seconds < 24*3600 || seconds > entity.MaxLifetimeSeconds) {
+		err = errors.New("want from 1d to 73000d (m is minutes), or leave it out to keep every record")
+	}
+	*r = retention(time.Duration(seconds) * time.Second)
+	return err
+}
