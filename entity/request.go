@@ -28,6 +28,12 @@ func (a Action) OnApplication() bool {
 	return a == View || a == Kill || a == UpdatePriority || a == UpdateLifetime || a == Move
 }
 
+// NamesQueue reports whether the queue at stake is the request's own, and not
+// that of a running application.
+func (a Action) NamesQueue() bool {
+	return a == Submit || a == Access || a == Move
+}
+
 // AccessType names one of a queue's two ACLs.
 type AccessType string
 
@@ -100,4 +106,21 @@ func (r Request) WithDefaults() Request {
 		r.Time = time.Now().UTC().Truncate(time.Millisecond)
 	}
 	return r
+}
+
+// PriorityAtStake is the priority to judge: the one asked for, or on a move the
+// application's own. It is nil where there is none.
+func (r *Request) PriorityAtStake() *int {
+	if r.Action == Move {
+		return r.Application.Priority
+	}
+	return r.Priority
+}
+
+// ApplicationACL is the application's own ACL for the action.
+func (r *Request) ApplicationACL() string {
+	if r.Action == View {
+		return r.Application.ViewACL
+	}
+	return r.Application.ModifyACL
 }

@@ -134,6 +134,7 @@ func (p *problems) name(field, name string) {
 	switch {
 	case len(name) > MaxNameBytes:
 		p.add("%s is longer than %d bytes", field, MaxNameBytes)
+	case plain(name):
 	case !utf8.ValidString(name):
 		p.add("%s is not UTF-8", field)
 	case strings.ContainsFunc(name, unicode.IsControl):
@@ -141,6 +142,16 @@ func (p *problems) name(field, name string) {
 	case strings.TrimSpace(name) != name:
 		p.add("%s begins or ends with white space: %q", field, name)
 	}
+}
+
+// plain is the quick check that nearly every name passes.
+func plain(name string) bool {
+	for i := range len(name) {
+		if name[i] <= ' ' || name[i] > '~' {
+			return false
+		}
+	}
+	return true
 }
 
 func (p problems) err() error {

@@ -150,3 +150,9 @@ func (t Target) Placement(rule string) *entity.Placement {
 func LeafName(name string) string {
 	return strings.ReplaceAll(name, ".", "_dot_")
 }
+
+// NamedAfter reports whether the target is an auto-created leaf with this
+// user's name.
+func (t Target) NamedAfter(user string) bool {
+	return t.Queue != nil && t.Queue.Template && t.Path[strings.LastIndexByte(t.Path, '.')+1:] == LeafName(user)
+}

@@ -4,7 +4,10 @@
 // A Policy is never changed once it is loaded, so goroutines may share it.
 package model
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // A Policy is one revision of a cluster's rules.
 type Policy struct {
@@ -80,4 +83,9 @@ type Source struct {
 	Name    string     `json:"name"`
 	Kind    SourceKind `json:"kind"`
 	Content string     `json:"content"`
+}
+
+// HasRego reports whether the policy has custom Rego.
+func (p *Policy) HasRego() bool {
+	return slices.ContainsFunc(p.Sources, func(s Source) bool { return s.Kind == RegoSource })
 }

@@ -1,0 +1,167 @@
+// Package authz decides who may use which queue and priority. It translates a
+// policy's ACLs to Rego, evaluates them with embedded OPA, and explains the
+// answer.
+//
+// It judges a request for the queue that the request names. For placement
+// rules, lifetimes and audit as well, use package admission.
+package authz
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/yarn-authzd/authzd/entity"
+	"github.com/yarn-authzd/authzd/internal/customrego"
+	"github.com/yarn-authzd/authzd/policies/model"
+	"github.com/yarn-authzd/authzd/policies/translate"
+)
+
+// An Authorizer decides requests. With an error it refuses.
+type Authorizer interface {
+	// Authorize decides a request's access and priority.
+	Authorize(ctx context.Context, request entity.Request) (entity.Decision, error)
+	// CheckPermission reports whether the subject may use the entity: submit to
+	// a queue, or submit to it at exactly that priority.
+	CheckPermission(ctx context.Context, subject entity.Subject, target entity.PrivilegedEntity) (bool, error)
+}
+
+// A ConfiguredAuthorizer is the Authorizer of one policy revision. It is safe
+// for concurrent use.
+type ConfiguredAuthorizer struct {
+	policy *model.Policy
+	tables *translate.Tables
+	engine *engine
+	custom *customrego.Rules // nil without custom Rego
+	cache  *cache            // nil where it is turned off
+}
+
+var _ Authorizer = (*ConfiguredAuthorizer)(nil)
+
+// An Option changes how an authorizer works, and never what it decides.
+type Option func(*ConfiguredAuthorizer)
+
+// WithoutCache has OPA evaluate every request, also one that it has just seen.
+func WithoutCache() Option {
+	return func(a *ConfiguredAuthorizer) { a.cache = nil }
+}
+
+// New translates a policy and prepares it for OPA.
+func New(ctx context.Context, policy *model.Policy, options ...Option) (*ConfiguredAuthorizer, error) {
+	tables := translate.New(policy)
+	engine, err := newEngine(ctx, tables.Data)
+	if err != nil {
+		return nil, err
+	}
+	custom, err := customrego.Compile(policy.Sources)
+	if err != nil {
+		return nil, err
+	}
+	a := &ConfiguredAuthorizer{policy: policy, tables: tables, engine: engine, custom: custom, cache: newCache(tables.Rules)}
+	for _, option := range options {
+		option(a)
+	}
+	return a, nil
+}
+
+// Authorize implements Authorizer. It applies no queue's lifetime, so the
+// decision has a lifetime only where custom Rego caps it.
+func (a *ConfiguredAuthorizer) Authorize(ctx context.Context, request entity.Request) (entity.Decision, error) {
+	d := entity.Decision{Revision: a.policy.Revision}
+	r := request.WithDefaults()
+	if err := r.Validate(); err != nil {
+		d.Refuse(entity.InvalidRequest, "", "%v", err)
+		return d, err
+	}
+	target, refusal := a.policy.Locate(&r)
+	if d.Queue = target.Path; refusal != nil {
+		d.Reasons = []entity.Reason{*refusal}
+		return d, nil
+	}
+	d.Allowed = true
+	err := a.narrow(ctx, &r, target, &d)
+	return d, err
+}
+
+// CheckPermission implements Authorizer.
+func (a *ConfiguredAuthorizer) CheckPermission(ctx context.Context, subject entity.Subject, target entity.PrivilegedEntity) (bool, error) {
+	request := entity.Request{Subject: subject, Queue: target.Queue}
+	switch target.Type {
+	case entity.Priority:
+		request.Priority = &target.Priority
+		d, err := a.Authorize(ctx, request)
+		return d.Allowed && *d.Priority == target.Priority, err
+	case entity.Queue:
+		d, err := a.Authorize(ctx, request)
+		// A priority ACL that rejects refuses the priority, and not the queue.
+		byPriority := slices.ContainsFunc(d.Reasons, func(r entity.Reason) bool { return r.Code == entity.PriorityDenied })
+		return d.Allowed || byPriority, err
+	default:
+		return false, fmt.Errorf("unknown entity type %q", target.Type)
+	}
+}
+
+// narrow applies the ACLs and then custom Rego to a decision that so far allows.
+func (a *ConfiguredAuthorizer) narrow(ctx context.Context, r *entity.Request, target model.Target, d *entity.Decision) error {
+	checks, err := a.checks(ctx, r, target)
+	switch {
+	case err != nil:
+		d.Refuse(entity.PolicyError, "", "the policy could not be evaluated: %v", err)
+	case a.custom != nil:
+		a.applyCustom(ctx, *r, checks, d)
+	default:
+		apply(checks, d)
+	}
+	return err
+}
+
+// checks returns OPA's answers to what the action needs, each with its reason.
+func (a *ConfiguredAuthorizer) checks(ctx context.Context, r *entity.Request, target model.Target) ([]check, error) {
+	var buffer [keyBytes]byte
+	key := a.cache.key(buffer[:0], r, target)
+	if checks := a.cache.get(key); checks != nil {
+		return checks, nil
+	}
+	checks, err := a.evaluate(ctx, *r, target)
+	if err == nil {
+		a.cache.put(key, checks)
+	}
+	return checks, err
+}
+
+// evaluate takes a copy of the request, so that one which is answered from the
+// cache stays off the heap.
+func (a *ConfiguredAuthorizer) evaluate(ctx context.Context, r entity.Request, target model.Target) ([]check, error) {
+	results, err := a.engine.eval(ctx, a.tables.Input(&r, target))
+	if err != nil {
+		return nil, err
+	}
+	checks := make([]check, len(results))
+	for i, result := range results {
+		checks[i] = a.explain(&r, target, result)
+	}
+	return checks, nil
+}
+
+// A check is one thing that an action needs, and whether the caller has it.
+type check struct {
+	ok       bool
+	priority *int
+	reason   entity.Reason
+}
+
+// apply goes through the checks up to the first that fails, whose reason is
+// then the decision's last.
+func apply(checks []check, d *entity.Decision) {
+	d.Reasons = slices.Grow(slices.Clip(d.Reasons), len(checks))
+	for _, c := range checks {
+		d.Reasons = append(d.Reasons, c.reason)
+		if !c.ok {
+			*d = entity.Decision{ID: d.ID, Queue: d.Queue, Revision: d.Revision, Reasons: d.Reasons}
+			return
+		}
+		if c.priority != nil {
+			d.Priority = new(*c.priority) // the check may be in the cache
+		}
+	}
+}

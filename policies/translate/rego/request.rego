@@ -1,0 +1,131 @@
+# METADATA
+# title: Names in a request
+# description: |
+#   Turns a request, as `authzd decide` takes it, into the input of checks.rego.
+#   authzd does this itself; these rules are for a stock OPA.
+package authzd.request
+
+import data.authzd.tables
+
+action := object.get(input, "action", "submit")
+
+_on_application if action in {"view", "kill", "update-priority", "update-lifetime", "move"}
+
+_names_queue if action in {"submit", "access", "move"}
+
+# METADATA
+# description: The queue at stake, with its full `path` and the `key` of its row.
+target := _resolve(object.get(input, "queue", "default")) if {
+	_names_queue
+} else := home if {
+	_on_application
+} else := {"path": "", "key": "root"}
+
+# An application's queue may be gone. Its nearest ancestor's denies still hold.
+home := _resolve(input.application.queue) if {
+	_resolve(input.application.queue)
+} else := {"path": input.application.queue, "key": _nearest(split(input.application.queue, ".")), "gone": true}
+
+# METADATA
+# description: The reason code where the queue takes no such request.
+refusal := "invalid_request" if {
+	not _complete
+} else := "queue_unknown" if {
+	not target
+} else := tables.queues[target.key].refusal if action in {"submit", "move"}
+
+_complete if {
+	is_string(input.user)
+	is_array(object.get(input, "groups", []))
+	is_number(object.get(input, "priority", 0))
+}
+
+# METADATA
+# description: The input of checks.rego.
+resolved := object.union_n([
+	{
+		"action": action,
+		"time": _milliseconds,
+		"queue": target.key,
+		"principals": _principals(target),
+	},
+	object.filter(input, {"access", "priority"}),
+	_about_application,
+])
+
+_milliseconds := floor(time.parse_rfc3339_ns(input.time) / 1000000) if {
+	input.time
+} else := floor(time.now_ns() / 1000000)
+
+default _about_application := {}
+
+_about_application := object.union(carried, {"application": {
+	"queue": home.key,
+	"gone": object.get(home, "gone", false),
+	"principals": _principals(home),
+	"owned": input.user == input.application.owner,
+	"acl": {principal: true | some principal in _parse_acl(object.get(input.application, field, ""))},
+}}) if {
+	_on_application
+	field := object.get({"view": "view_acl"}, action, "modify_acl")
+	carried := {"priority": input.application.priority | action == "move"}
+}
+
+_principals(queue) := array.flatten([
+	["everyone", concat(":", ["user", input.user])],
+	[concat(":", ["group", group]) | some group in input.groups],
+	[concat(":", ["service", input.real_user]) | input.real_user != ""],
+	["leaf-owner" | tables.queues[queue.key].template; _named_after(queue.path, input.user)],
+])
+
+_named_after(path, user) if endswith(path, concat(".", ["", replace(user, ".", "_dot_")]))
+
+# Hadoop's "users groups": two lists, split at the first space.
+_parse_acl(acl) := ["everyone"] if {
+	some half in _halves(acl)
+	trim_space(half) == "*"
+} else := array.concat(
+	[_user(name) | some name in _items(_halves(acl)[0])],
+	[concat(":", ["group", name]) | some name in _items(_halves(acl)[1])],
+)
+
+_halves(acl) := [words[0], concat(" ", array.slice(words, 1, count(words)))] if words := split(acl, " ")
+
+_items(list) := {trim_space(item) | some item in regex.split(`[,\n]`, list)} - {""}
+
+_user(name) := concat(":", ["service", substring(name, 1, -1)]) if {
+	startswith(name, "~")
+	name != "~"
+} else := concat(":", ["user", name])
+
+# A name is a full path, a unique short name, or the path of an auto-created leaf.
+_resolve(name) := {"path": name, "key": name} if {
+	tables.queues[name].template == false
+} else := {"path": tables.names[name], "key": tables.names[name]} if {
+	tables.names[name]
+} else := {"path": concat(".", parts), "key": key} if {
+	given := split(name, ".")
+	not "" in given
+	parts := array.concat(split(tables.names[given[0]], "."), array.slice(given, 1, count(given)))
+	key := _template(parts)
+	tables.queues[key].template
+}
+
+# A leaf's template has its own path, or a "*" for each level below the deepest
+# known parent. The key of a parent's template ends in a dot.
+_template(parts) := concat(".", parts) if {
+	tables.queues[concat(".", parts)]
+} else := concat(".", array.concat(array.slice(parts, 0, known), stars)) if {
+	known := max({n | some n, _ in parts; _is_parent(concat(".", array.slice(parts, 0, n)))})
+	stars := ["*" | some _ in array.slice(parts, known, count(parts))]
+}
+
+_is_parent(path) if tables.queues[path].template == false
+
+_is_parent(path) if tables.queues[concat(".", [path, ""])]
+
+_nearest(parts) := max({"root"} | {path |
+	some n, _ in parts
+	path := concat(".", array.slice(parts, 0, n + 1))
+	tables.queues[path].template == false
+})
