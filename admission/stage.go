@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/yarn-authzd/authzd/authz"
 	"github.com/yarn-authzd/authzd/autoqueue"
 	"github.com/yarn-authzd/authzd/internal/text"
 	"github.com/yarn-authzd/authzd/lifetime"
@@ -31,9 +32,6 @@ type stage struct {
 }
 
 func newStages(ctx context.Context, options *Options) ([]*stage, error) {
-	if options.Authorizer == nil {
-		return nil, errors.New("no authorizer was given")
-	}
 	roles := [firstOther]struct {
 		given     plugins.Provider
 		builtIn   func() plugins.Provider
@@ -41,7 +39,7 @@ func newStages(ctx context.Context, options *Options) ([]*stage, error) {
 	}{
 		placer:     {options.AutoQueue, autoqueue.NewProvider, []plugins.Question{plugins.Place, plugins.Entitle}},
 		limiter:    {options.Lifetime, lifetime.NewProvider, []plugins.Question{plugins.Limit}},
-		authorizer: {options.Authorizer, nil, []plugins.Question{plugins.Authorize}},
+		authorizer: {options.Authorizer, authz.NewProvider, []plugins.Question{plugins.Authorize}},
 	}
 	var stages []*stage
 	for _, role := range roles {

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/yarn-authzd/authzd/admission"
+	"github.com/yarn-authzd/authzd/authz"
 	"github.com/yarn-authzd/authzd/autoqueue"
 	"github.com/yarn-authzd/authzd/internal/providers"
 	"github.com/yarn-authzd/authzd/internal/text"
@@ -35,6 +36,7 @@ starts this command and ends it. It is not run by hand.`,
 		},
 	}
 	cmd.AddCommand(
+		providerCommand("authorizer", "Serve the provider that decides access and priority", authz.NewProvider),
 		providerCommand("lifetime", "Serve the provider that limits lifetimes", lifetime.NewProvider),
 		providerCommand("autoqueue", "Serve the provider that places submissions and shares capacity", autoqueue.NewProvider),
 		admissionCommand(),

@@ -25,6 +25,7 @@ var errFindings = errors.New("findings")
 
 func commands() []*cobra.Command {
 	return []*cobra.Command{
+		decideCommand(),
 		simulateCommand(),
 		pluginCommand(),
 		serveCommand(),

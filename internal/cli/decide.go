@@ -1,0 +1,105 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+
+	"github.com/spf13/cobra"
+
+	"github.com/yarn-authzd/authzd/entity"
+	"github.com/yarn-authzd/authzd/internal/providers"
+	"github.com/yarn-authzd/authzd/internal/text"
+	"github.com/yarn-authzd/authzd/policies/model"
+)
+
+type decideFlags struct {
+	policy    policyFlag
+	providers providers.Settings
+	request   *requestFlags
+	requests  string
+	json      bool
+}
+
+// A decider answers requests. Its error is for one that it could not be asked.
+type decider func(context.Context, entity.Request) (entity.Decision, error)
+
+func decideCommand() *cobra.Command {
+	var f decideFlags
+	cmd := &cobra.Command{
+		Use:   "decide",
+		Short: "Decide a request, and say why",
+		Long: `Decide one request and explain it, or decide a file of them.
+
+With --requests, each line is a request in JSON, and gets a line with its
+decision. Refusals are then results. A line that can't be read gets a refusal in
+its place, and makes the exit status 2.`,
+		Example: `  authzd decide --policy /etc/hadoop/conf --user maria --group analysts --queue default --priority 10
+  authzd decide --policy /etc/hadoop/conf --action kill --user bob --owner maria --application-queue etl
+  authzd decide --policy /etc/hadoop/conf --requests requests.jsonl`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
+	}
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	f.policy.addTo(cmd)
+	f.request = addRequestFlags(flags)
+	flags.StringVar(&f.requests, "requests", "", "decide the JSON Lines in `FILE`, or - for standard input")
+	flags.BoolVar(&f.json, "json", false, "print the decision as JSON")
+	f.providers.AddFlags(flags, providers.InProcess)
+	return cmd
+}
+
+func (f *decideFlags) run(cmd *cobra.Command) error {
+	if err := f.check(); err != nil {
+		return err
+	}
+	policy, err := f.policy.load()
+	if err != nil {
+		return err
+	}
+	logger := slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: slog.LevelWarn}))
+	pipeline, stop, err := startPipeline(cmd.Context(), policy, f.providers, nil, logger)
+	if err != nil {
+		return err
+	}
+	defer stop()
+	return f.answer(cmd, policy, func(ctx context.Context, r entity.Request) (entity.Decision, error) {
+		return pipeline.Decide(ctx, r), nil
+	})
+}
+
+func (f *decideFlags) check() error {
+	switch given := f.request.given(); {
+	case f.requests != "" && len(given) > 0:
+		return fmt.Errorf("--requests takes each request from its line, so %s would be ignored", text.List(given, "and"))
+	case f.requests != "":
+		return nil
+	case f.request.User == "":
+		return errors.New("say who asks with --user, or give a file of requests with --requests")
+	default:
+		return f.request.Validate()
+	}
+}
+
+// answer prints the decisions. With a policy, it can try other queues for a
+// caller who was refused one.
+func (f *decideFlags) answer(cmd *cobra.Command, policy *model.Policy, decide decider) error {
+	if f.requests != "" {
+		return decideLines(cmd, f.requests, decide)
+	}
+	decision, err := decide(cmd.Context(), f.request.Request)
+	if err != nil {
+		return err
+	}
+	if f.json {
+		err = printJSON(cmd.OutOrStdout(), decision)
+	} else {
+		err = printDecision(cmd.OutOrStdout(), &decision, otherQueues(cmd.Context(), policy, decide, f.request.Request, &decision))
+	}
+	if err == nil && !decision.Allowed {
+		return errFindings
+	}
+	return err
+}

@@ -1,0 +1,102 @@
+package cli
+
+import (
+	"errors"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/yarn-authzd/authzd/entity"
+	"github.com/yarn-authzd/authzd/internal/text"
+)
+
+// requestFlags is a request as flags give it.
+type requestFlags struct {
+	entity.Request
+	flags *pflag.FlagSet
+}
+
+func addRequestFlags(to *pflag.FlagSet) *requestFlags {
+	r := &requestFlags{flags: pflag.NewFlagSet("request", pflag.ContinueOnError)}
+	flags, app := r.flags, &r.Application
+	flags.SortFlags = false
+	one := func(into *string, name, usage string) { flags.Var((*onceFlag)(into), name, usage) }
+
+	one(&r.User, "user", "the caller's `NAME`")
+	flags.Func("group", "a `GROUP` of the caller; repeat it or use commas, the primary one first", appendTo(&r.Groups))
+	one(&r.Queue, "queue", "the `QUEUE` asked for, or a move's target")
+	flags.Func("priority", "the priority `N` asked for", setPriority(&r.Priority))
+	flags.Func("lifetime", "the `DURATION` asked for, such as 90m, 10h or 7d", r.setLifetime)
+	one((*string)(&r.Action), "action", "the `ACTION`: submit (the default), access, admin, view, kill, update-priority, update-lifetime or move")
+	one((*string)(&r.Access), "access", "for access, the `ACL` to check: submit or administer")
+	flags.Func("expires-at", "for update-lifetime, the `TIME` asked for", setTime(&r.ExpiresAt))
+	flags.BoolVar(&r.Force, "force", false, "for move, accept a shorter life")
+	flags.Func("time", "decide as at this `TIME`, such as 2026-01-05T09:00:00Z", setTime(&r.Time))
+	one(&r.RealUser, "real-user", "the `SERVICE`, such as hive, that acts for the caller")
+	one(&r.RemoteAddress, "remote-address", "the caller's `IP` address")
+
+	one(&app.ID, "application-id", "the application's `ID`")
+	one(&app.Name, "application-name", "the application's `NAME`")
+	flags.Func("tag", "a `TAG` of the application; repeat it or use commas", appendTo(&app.Tags))
+	one(&app.Owner, "owner", "the `USER` who owns the running application")
+	one(&app.Queue, "application-queue", "the running application's `QUEUE`")
+	flags.Func("application-priority", "the running application's priority `N`", setPriority(&app.Priority))
+	flags.Func("submitted-at", "the `TIME` at which the running application was submitted", setTime(&app.SubmittedAt))
+	flags.Func("application-expires-at", "the `TIME` at which the running application expires", setTime(&app.ExpiresAt))
+	one(&app.ViewACL, "view-acl", "the running application's view `ACL`")
+	one(&app.ModifyACL, "modify-acl", "the running application's modify `ACL`")
+
+	to.AddFlagSet(flags)
+	return r
+}
+
+// given returns the flags that were used.
+func (r *requestFlags) given() (names []string) {
+	r.flags.VisitAll(func(flag *pflag.Flag) {
+		if flag.Changed {
+			names = append(names, "--"+flag.Name)
+		}
+	})
+	return names
+}
+
+// setLifetime takes bare seconds too, as YARN does.
+func (r *requestFlags) setLifetime(value string) error {
+	seconds, err := strconv.ParseInt(value, 10, 64)
+	if err != nil {
+		seconds, err = text.ParseSeconds(value)
+	}
+	r.LifetimeSeconds = &seconds
+	return err
+}
+
+// appendTo splits at commas, which no name in an ACL and no tag can hold.
+func appendTo(list *[]string) func(string) error {
+	return func(value string) error {
+		for item := range strings.SplitSeq(value, ",") {
+			*list = append(*list, strings.TrimSpace(item))
+		}
+		return nil
+	}
+}
+
+func setPriority(priority **int) func(string) error {
+	return func(value string) error {
+		n, err := strconv.Atoi(value)
+		if *priority = &n; err != nil {
+			return errors.New("want a whole number")
+		}
+		return nil
+	}
+}
+
+func setTime(moment *time.Time) func(string) error {
+	return func(value string) (err error) {
+		if *moment, err = time.Parse(time.RFC3339, value); err != nil {
+			return errors.New("want a time with its zone, such as 2026-01-05T09:00:00Z")
+		}
+		return nil
+	}
+}
