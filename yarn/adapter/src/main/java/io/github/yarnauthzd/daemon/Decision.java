@@ -1,0 +1,102 @@
+package io.github.yarnauthzd.daemon;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import java.time.OffsetDateTime;
+import java.time.format.DateTimeParseException;
+import java.util.StringJoiner;
+
+/** The answer to a request. A grant that is missing from it is an error, never a default. */
+public final class Decision {
+  private final JsonNode json;
+  private final boolean allowed;
+
+  Decision(JsonNode json) {
+    this.json = json;
+    this.allowed = json.path("allowed").booleanValue();
+  }
+
+  /** A decision that the ResourceManager made itself. */
+  public static Decision of(boolean allowed, String code, String message) {
+    ObjectNode json = Json.object().put("allowed", allowed);
+    json.putArray("reasons").addObject().put("code", code).put("message", message);
+    return new Decision(json);
+  }
+
+  /** A copy of the decision's JSON. */
+  public ObjectNode toJson() {
+    return json.deepCopy();
+  }
+
+  public boolean allowed() {
+    return allowed;
+  }
+
+  /** Whether this is a refusal only because the daemon is not well. */
+  public boolean failed() {
+    return !allowed && (has("audit_error") || has("provider_error"));
+  }
+
+  /** Whether one of the reasons has this code. */
+  public boolean has(String code) {
+    for (JsonNode reason : json.path("reasons")) {
+      if (reason.path("code").asText().equals(code)) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  String revision() {
+    return json.path("revision").asText();
+  }
+
+  /** The full path of the queue that was granted. */
+  public String queue() throws UnavailableException {
+    return granted("queue", json.path("queue").isTextual()).asText();
+  }
+
+  /** Whether the queue is not configured, and is to be created if it is missing. */
+  public boolean created() {
+    return json.path("placement").path("created").booleanValue();
+  }
+
+  public int priority() throws UnavailableException {
+    return granted("priority", json.path("priority").isInt()).intValue();
+  }
+
+  /** Seconds from submission, or 0 for no limit. */
+  public long lifetimeSeconds() throws UnavailableException {
+    JsonNode seconds = json.path("lifetime_seconds");
+    return granted("lifetime_seconds", seconds.isIntegralNumber()).longValue();
+  }
+
+  /** Milliseconds since 1970, or 0 for no limit. */
+  public long expiresAt() throws UnavailableException {
+    if (lifetimeSeconds() == 0) {
+      return 0;
+    }
+    try {
+      return OffsetDateTime.parse(json.path("expires_at").asText()).toInstant().toEpochMilli();
+    } catch (DateTimeParseException e) {
+      throw new UnavailableException("authzd's answer has no expires_at", e);
+    }
+  }
+
+  /** The reasons, each with its rule's file and line, and the id to look up in the audit log. */
+  public String explanation() {
+    StringJoiner text = new StringJoiner("; ");
+    for (JsonNode reason : json.path("reasons")) {
+      String source = reason.path("source").asText();
+      text.add(reason.path("message").asText() + (source.isEmpty() ? "" : " (" + source + ")"));
+    }
+    return json.has("id") ? text + " [decision " + json.get("id").asText() + "]" : text.toString();
+  }
+
+  private JsonNode granted(String field, boolean present) throws UnavailableException {
+    if (!present) {
+      throw new UnavailableException("authzd's answer has no " + field, null);
+    }
+    return json.get(field);
+  }
+}

@@ -1,0 +1,103 @@
+package io.github.yarnauthzd.enforce;
+
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.github.yarnauthzd.daemon.Daemon;
+import io.github.yarnauthzd.daemon.Decision;
+import io.github.yarnauthzd.daemon.Events;
+import io.github.yarnauthzd.daemon.Settings;
+import io.github.yarnauthzd.daemon.UnavailableException;
+import io.github.yarnauthzd.host.Caller;
+import io.github.yarnauthzd.host.Memo;
+import io.github.yarnauthzd.host.Question;
+import io.github.yarnauthzd.host.Requests;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Iterator;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import org.apache.hadoop.conf.Configuration;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Answers the questions of listings, from memory where it can. */
+final class Answers {
+  private static final Logger LOG = LoggerFactory.getLogger(Answers.class);
+  // Well within the daemon's limit on a body, even for a caller with hundreds of groups.
+  private static final int BATCH = 250;
+
+  private final Daemon daemon;
+  private final Authority authority;
+  private final Memo<Question, Boolean> answers;
+  private final Memo<Caller, Boolean> reportedViewers;
+
+  Answers(Daemon daemon, Authority authority, Configuration conf) {
+    this.daemon = daemon;
+    this.authority = authority;
+    answers = new Memo<>(daemon::generation, Settings.cacheMillis(conf));
+    reportedViewers = new Memo<>(daemon::generation, Settings.cacheMillis(conf));
+  }
+
+  boolean knows(Question question) {
+    return answers.current().containsKey(question);
+  }
+
+  boolean allows(Question question) {
+    Map<Question, Boolean> known = answers.current();
+    Boolean answer = known.get(question);
+    if (answer == null) {
+      answer = ask(question);
+      known.put(question, answer);
+    }
+    return answer;
+  }
+
+  /** Learns many answers in few round trips. Where that fails, each is asked for in its turn. */
+  void prefetch(Collection<Question> questions) {
+    Map<Question, Boolean> known = answers.current();
+    List<Question> open = new ArrayList<>(new LinkedHashSet<>(questions));
+    open.removeIf(known::containsKey);
+    try {
+      for (int from = 0; from < open.size(); from += BATCH) {
+        learn(open.subList(from, Math.min(from + BATCH, open.size())), known);
+      }
+    } catch (UnavailableException e) {
+      LOG.debug("No batch of answers: {}", e.detail());
+    }
+  }
+
+  private void learn(List<Question> batch, Map<Question, Boolean> known)
+      throws UnavailableException {
+    List<ObjectNode> requests = new ArrayList<>();
+    for (Question question : batch) {
+      requests.add(Requests.addGroups(question.request()));
+    }
+    Iterator<Question> asked = batch.iterator();
+    for (Decision decision : daemon.decideAll(requests)) {
+      Question question = asked.next();
+      if (!decision.failed()) {
+        known.put(question, decision.allowed());
+      }
+    }
+  }
+
+  private boolean ask(Question question) {
+    Caller caller = question.caller();
+    ObjectNode request = question.request();
+    if (!question.isView()) { // it may stand for a kill
+      return authority.decideOrBreakGlass(caller, request).allowed();
+    }
+    Decision decision = authority.decide(request);
+    if (!decision.failed()) {
+      return decision.allowed();
+    }
+    decision = authority.withoutDaemon(caller, request, decision);
+    // One event stands for a listing, or the first one of an outage would fill the spool.
+    if (decision.allowed()
+        && !Authority.owns(caller, request)
+        && reportedViewers.current().put(caller, true) == null) {
+      authority.report(Events.BREAK_GLASS, request, decision.toJson());
+    }
+    return decision.allowed();
+  }
+}

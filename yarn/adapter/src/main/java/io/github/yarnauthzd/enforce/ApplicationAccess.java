@@ -1,0 +1,100 @@
+package io.github.yarnauthzd.enforce;
+
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.github.yarnauthzd.daemon.Decision;
+import io.github.yarnauthzd.host.Caller;
+import io.github.yarnauthzd.host.Question;
+import io.github.yarnauthzd.host.Requests;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.security.UserGroupInformation;
+import org.apache.hadoop.yarn.api.records.ApplicationAccessType;
+import org.apache.hadoop.yarn.api.records.ApplicationId;
+import org.apache.hadoop.yarn.server.resourcemanager.rmapp.RMApp;
+import org.apache.hadoop.yarn.server.security.ApplicationACLsManager;
+
+/** With the launcher, has authzd say who may view or kill an application, on every interface. */
+final class ApplicationAccess extends ApplicationACLsManager {
+  // A listing that has had to ask this often asks for all the rest at once.
+  private static final int MISSES_TO_PREFETCH = 16;
+
+  private final AuthzdScheduler scheduler;
+  private final Map<ApplicationId, Map<ApplicationAccessType, String>> acls =
+      new ConcurrentHashMap<>();
+
+  ApplicationAccess(Configuration conf, AuthzdScheduler scheduler) {
+    super(conf);
+    this.scheduler = scheduler;
+  }
+
+  @Override
+  public void addApplication(ApplicationId id, Map<ApplicationAccessType, String> own) {
+    acls.put(id, new HashMap<>(own));
+  }
+
+  @Override
+  public void removeApplication(ApplicationId id) {
+    acls.remove(id);
+  }
+
+  @Override
+  public boolean checkAccess(
+      UserGroupInformation ugi, ApplicationAccessType type, String owner, ApplicationId id) {
+    RMApp app = scheduler.getRMContext().getRMApps().get(id);
+    if (app == null) {
+      return false;
+    }
+    Caller caller = Caller.of(ugi);
+    ClientCall call = ClientCall.current();
+    return type == ApplicationAccessType.VIEW_APP
+        ? mayView(caller, app, call)
+        : call != null && call.decidedElsewhere || mayKill(caller, app, call);
+  }
+
+  private boolean mayView(Caller caller, RMApp app, ClientCall call) {
+    Answers answers = scheduler.authorizer().answers();
+    Question question = view(caller, app);
+    boolean listing = call != null && call.misses >= 0;
+    if (listing && !answers.knows(question) && ++call.misses == MISSES_TO_PREFETCH) {
+      prefetch(caller, answers);
+    }
+    return answers.allows(question);
+  }
+
+  private void prefetch(Caller caller, Answers answers) {
+    List<Question> all = new ArrayList<>();
+    scheduler.getRMContext().getRMApps().values().forEach(each -> all.add(view(caller, each)));
+    answers.prefetch(all);
+  }
+
+  private Question view(Caller caller, RMApp app) {
+    return Question.view(caller, app, aclsOf(app).getOrDefault(ApplicationAccessType.VIEW_APP, ""));
+  }
+
+  private boolean mayKill(Caller caller, RMApp app, ClientCall call) {
+    Authority authority = scheduler.authorizer().authority();
+    ObjectNode request = Requests.about(caller, "kill", app);
+    Requests.setAcls(request, aclsOf(app));
+    Decision decision;
+    if (app.isAppInCompletedStates()) {
+      // A client repeats its kill until the application is gone. One record is enough.
+      decision = authority.tryOut(request);
+      decision = decision.failed() ? authority.withoutDaemon(caller, request, decision) : decision;
+    } else {
+      decision = authority.decideOrBreakGlass(caller, request);
+    }
+    if (!decision.allowed() && call != null) {
+      call.refusal = Refusals.of(decision, "the kill of " + app.getApplicationId());
+    }
+    return decision.allowed();
+  }
+
+  private Map<ApplicationAccessType, String> aclsOf(RMApp app) {
+    return acls.getOrDefault(app.getApplicationId(), Collections.emptyMap());
+  }
+}

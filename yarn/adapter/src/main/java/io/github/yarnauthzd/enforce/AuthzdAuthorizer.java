@@ -1,0 +1,84 @@
+package io.github.yarnauthzd.enforce;
+
+import io.github.yarnauthzd.daemon.Daemon;
+import io.github.yarnauthzd.daemon.Decision;
+import io.github.yarnauthzd.host.Caller;
+import io.github.yarnauthzd.host.Question;
+import io.github.yarnauthzd.host.SchedulerSettings;
+import java.util.List;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.ipc.Server;
+import org.apache.hadoop.security.UserGroupInformation;
+import org.apache.hadoop.security.authorize.AccessControlList;
+import org.apache.hadoop.yarn.security.AccessRequest;
+import org.apache.hadoop.yarn.security.AccessType;
+import org.apache.hadoop.yarn.security.Permission;
+import org.apache.hadoop.yarn.security.YarnAuthorizationProvider;
+import org.apache.hadoop.yarn.server.resourcemanager.RMAuditLogger;
+
+/** The value of yarn.authorization-provider. It has authzd decide queue and admin checks. */
+public final class AuthzdAuthorizer extends YarnAuthorizationProvider {
+  private Daemon daemon;
+  private SchedulerSettings settings;
+  private Authority authority;
+  private Answers answers;
+
+  @Override
+  public void init(Configuration conf) {
+    Preconditions.checkSite(conf);
+    daemon = new Daemon(conf);
+    settings = new SchedulerSettings(daemon, conf);
+    authority = new Authority(daemon, conf);
+    answers = new Answers(daemon, authority, conf);
+  }
+
+  @Override
+  public boolean checkPermission(AccessRequest request) {
+    // Only a submission or a move asks this, and the scheduler has each decided as a whole.
+    if (request.getAccessType() == AccessType.SUBMIT_APP && request.getAppId() != null) {
+      return true;
+    }
+    return answers.allows(Question.access(request));
+  }
+
+  @Override
+  public boolean isAdmin(UserGroupInformation ugi) {
+    Caller caller = Caller.of(ugi);
+    if (caller.isResourceManager()) { // as in Hadoop; it could not become active otherwise
+      return true;
+    }
+    Decision decision = authority.decideOrBreakGlass(caller, caller.request("admin"));
+    if (decision.allowed() || !Server.isRpcInvocation()) {
+      return decision.allowed();
+    }
+    // Returning false would log the same, and tell the client no reason.
+    RMAuditLogger.logFailure(caller.user(), "admin", "", "AdminService", "Unauthorized user");
+    throw Refusals.smuggle(Refusals.denial(decision, "the administrative command"));
+  }
+
+  @Override
+  public void setAdmins(AccessControlList admins, UserGroupInformation ugi) {
+    settings.setAdmins(admins);
+  }
+
+  @Override
+  public void setPermission(List<Permission> permissions, UserGroupInformation ugi) {
+    // The daemon reads the queues' ACLs from the scheduler's configuration.
+  }
+
+  Daemon daemon() {
+    return daemon;
+  }
+
+  SchedulerSettings settings() {
+    return settings;
+  }
+
+  Authority authority() {
+    return authority;
+  }
+
+  Answers answers() {
+    return answers;
+  }
+}

@@ -1,0 +1,227 @@
+package io.github.yarnauthzd.enforce;
+
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.github.yarnauthzd.daemon.UnavailableException;
+import io.github.yarnauthzd.entitle.Entitlements;
+import io.github.yarnauthzd.entitle.ZeroAtFirstPolicy;
+import io.github.yarnauthzd.host.Caller;
+import io.github.yarnauthzd.host.OwnMoves;
+import io.github.yarnauthzd.host.ReportingScheduler;
+import io.github.yarnauthzd.host.Requests;
+import io.github.yarnauthzd.host.SchedulerSettings;
+import java.io.IOException;
+import java.util.List;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.security.UserGroupInformation;
+import org.apache.hadoop.service.Service;
+import org.apache.hadoop.thirdparty.com.google.common.util.concurrent.SettableFuture;
+import org.apache.hadoop.yarn.api.records.ApplicationId;
+import org.apache.hadoop.yarn.api.records.Priority;
+import org.apache.hadoop.yarn.api.records.QueueUserACLInfo;
+import org.apache.hadoop.yarn.exceptions.ApplicationNotFoundException;
+import org.apache.hadoop.yarn.exceptions.YarnException;
+import org.apache.hadoop.yarn.server.resourcemanager.RMContext;
+import org.apache.hadoop.yarn.server.resourcemanager.rmapp.RMApp;
+import org.apache.hadoop.yarn.server.resourcemanager.rmapp.RMAppImpl;
+import org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.CapacitySchedulerConfiguration;
+import org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.conf.CSConfigurationProvider;
+import org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.conf.FileBasedCSConfigurationProvider;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * The value of yarn.resourcemanager.scheduler.class: the CapacityScheduler, with authzd's word on
+ * placement, priorities, lifetimes, moves and entitlements in place of its own.
+ */
+public final class AuthzdScheduler extends ReportingScheduler {
+  private static final Logger LOG = LoggerFactory.getLogger(AuthzdScheduler.class);
+
+  private final OwnMoves ownMoves = new OwnMoves();
+  private final ThreadLocal<Move> allowedMove = new ThreadLocal<>();
+  private AuthzdAuthorizer authorizer;
+  private Submissions submissions;
+  private Lifetimes lifetimes;
+  private Entitlements entitlements;
+  private volatile Configuration prepared;
+
+  @Override
+  protected SchedulerSettings connect(Configuration conf) {
+    authorizer = authorizer(conf, AuthzdAuthorizer.class);
+    submissions = new Submissions(this, authorizer.authority());
+    lifetimes = new Lifetimes(getRMContext(), authorizer.authority());
+    entitlements = new Entitlements(this, writeLock, authorizer.daemon());
+    getRMContext().setQueuePlacementManager(submissions);
+    return authorizer.settings();
+  }
+
+  @Override
+  public void serviceInit(Configuration conf) throws Exception {
+    super.serviceInit(conf);
+    Preconditions.checkScheduler(getConfiguration());
+  }
+
+  @Override
+  public void serviceStart() throws Exception {
+    super.serviceStart();
+    entitlements.start();
+  }
+
+  @Override
+  public void serviceStop() throws Exception {
+    if (entitlements != null) {
+      entitlements.stop();
+    }
+    super.serviceStop();
+  }
+
+  // Queues are built from what this returns, so no parent needs a property to get our policy.
+  @Override
+  public CapacitySchedulerConfiguration getConfiguration() {
+    CapacitySchedulerConfiguration conf = super.getConfiguration();
+    if (conf != null && conf != prepared) {
+      ZeroAtFirstPolicy.install(conf);
+      prepared = conf;
+    }
+    return conf;
+  }
+
+  @Override
+  public void reinitialize(Configuration conf, RMContext context) throws IOException {
+    vet(conf);
+    writeLock.lock();
+    try {
+      super.reinitialize(conf, context);
+    } finally {
+      try {
+        entitlements.restore(); // a refresh zeroes every leaf, also one that fails
+      } finally {
+        writeLock.unlock();
+      }
+    }
+  }
+
+  // A configuration that the daemon cannot load would stop every submission, so the refresh fails
+  // instead. A failover must not, and nor must a refresh while the daemon is away.
+  private void vet(Configuration site) throws IOException {
+    CSConfigurationProvider provider =
+        isConfigurationMutable()
+            ? (CSConfigurationProvider) getMutableConfProvider()
+            : new FileBasedCSConfigurationProvider(getRMContext());
+    Configuration proposed = provider.loadConfiguration(new Configuration(site));
+    Preconditions.checkScheduler(proposed);
+    if (!isInState(Service.STATE.STARTED)) {
+      return;
+    }
+    try {
+      String objection = authorizer.settings().objection(SchedulerSettings.read(proposed));
+      if (objection != null) {
+        throw new IOException("authzd refused the configuration: " + objection);
+      }
+    } catch (UnavailableException e) {
+      LOG.warn("Refreshing the queues unchecked: {}", e.detail());
+    }
+  }
+
+  // Every priority that comes here is one that authzd has granted.
+  @Override
+  public Priority checkAndGetApplicationPriority(
+      Priority granted, UserGroupInformation user, String queue, ApplicationId id) {
+    submissions.finish();
+    return granted;
+  }
+
+  @Override
+  public long checkAndGetApplicationLifetime(String queue, long granted) {
+    return granted;
+  }
+
+  /** The same hook, as Hadoop 3.5 has it. */
+  public long checkAndGetApplicationLifetime(String queue, long granted, RMAppImpl app) {
+    return granted;
+  }
+
+  @Override
+  public long getMaximumApplicationLifetime(String queue) {
+    try {
+      return lifetimes.limit(queue);
+    } catch (YarnException e) {
+      throw Refusals.smuggle(e);
+    }
+  }
+
+  @Override
+  public Priority updateApplicationPriority(
+      Priority asked, ApplicationId id, SettableFuture<Object> stored, UserGroupInformation user)
+      throws YarnException {
+    String what = "the new priority of " + id;
+    ObjectNode request = Requests.about(Caller.of(user), "update-priority", app(id));
+    if (asked != null) {
+      request.put("priority", asked.getPriority());
+    }
+    try {
+      int granted = Refusals.require(authorizer.authority().decide(request), what).priority();
+      return super.updateApplicationPriority(Priority.newInstance(granted), id, stored, user);
+    } catch (UnavailableException e) {
+      throw Refusals.of(e, what);
+    }
+  }
+
+  @Override
+  public void moveAllApps(String source, String target) throws YarnException {
+    ownMoves.expect(this, source, target);
+    super.moveAllApps(source, target);
+  }
+
+  @Override
+  public void preValidateMoveApplication(ApplicationId id, String target) throws YarnException {
+    allowedMove.remove();
+    boolean own = ownMoves.take(app(id), target);
+    super.preValidateMoveApplication(id, target); // first, or the log would allow what then fails
+    if (!own) {
+      String path = getQueue(target).getQueuePath();
+      allowedMove.set(Move.decide(authorizer.authority(), app(id), path, ClientCall.current()));
+    }
+  }
+
+  @Override
+  public String moveApplication(ApplicationId id, String target) throws YarnException {
+    Move move = allowedMove.get();
+    allowedMove.remove();
+    String path = super.moveApplication(id, target);
+    RMApp app = app(id);
+    if (move != null && move.concerns(app)) {
+      app.setQueue(path); // Hadoop does so only later, and the next steps read it
+      app.getApplicationSubmissionContext().setQueue(path);
+      Priority priority = Priority.newInstance(move.priority());
+      if (!priority.equals(app.getApplicationPriority())) {
+        super.updateApplicationPriority(
+            priority, id, SettableFuture.create(), Caller.current().ugi());
+        ((RMAppImpl) app).setApplicationPriority(priority);
+      }
+      move.cutLifetime(getRMContext(), lifetimes);
+    }
+    return path;
+  }
+
+  // Hadoop's own would ask the daemon while it holds the queues' locks.
+  @Override
+  public List<QueueUserACLInfo> getQueueUserAclInfo() {
+    return QueueAcls.list(getRootQueue(), Caller.current(), authorizer.answers());
+  }
+
+  AuthzdAuthorizer authorizer() {
+    return authorizer;
+  }
+
+  Lifetimes lifetimes() {
+    return lifetimes;
+  }
+
+  private RMApp app(ApplicationId id) throws YarnException {
+    RMApp app = getRMContext().getRMApps().get(id);
+    if (app == null) {
+      throw new ApplicationNotFoundException(id + " does not exist");
+    }
+    return app;
+  }
+}

@@ -1,0 +1,40 @@
+package io.github.yarnauthzd.enforce;
+
+import org.apache.hadoop.yarn.exceptions.YarnException;
+
+/** What the launcher knows of the client's call that this thread is serving. */
+final class ClientCall implements AutoCloseable {
+  private static final ThreadLocal<ClientCall> CURRENT = new ThreadLocal<>();
+
+  /** The call has a decision of its own, which covers the right to modify the application. */
+  boolean decidedElsewhere;
+  /** The mover accepts a shorter life. */
+  boolean force;
+  /** The views that a listing has had to ask for, or -1 if this is no listing. */
+  int misses = -1;
+  /** Why the right to modify was refused, which Hadoop's yes or no cannot carry. */
+  YarnException refusal;
+
+  private ClientCall() {}
+
+  static ClientCall begin() {
+    ClientCall call = new ClientCall();
+    CURRENT.set(call);
+    return call;
+  }
+
+  /** It is null without the launcher, and in calls that the launcher leaves as they are. */
+  static ClientCall current() {
+    return CURRENT.get();
+  }
+
+  /** The refusal with authzd's reason, in place of Hadoop's own. */
+  YarnException explain(YarnException failure) {
+    return refusal == null ? failure : refusal;
+  }
+
+  @Override
+  public void close() {
+    CURRENT.remove();
+  }
+}

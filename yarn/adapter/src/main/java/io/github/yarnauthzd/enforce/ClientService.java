@@ -1,0 +1,157 @@
+package io.github.yarnauthzd.enforce;
+
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.github.yarnauthzd.daemon.Decision;
+import io.github.yarnauthzd.daemon.Json;
+import io.github.yarnauthzd.daemon.UnavailableException;
+import io.github.yarnauthzd.host.Caller;
+import io.github.yarnauthzd.host.Requests;
+import java.io.IOException;
+import java.text.ParseException;
+import java.util.EnumSet;
+import java.util.Set;
+import org.apache.hadoop.yarn.api.protocolrecords.FailApplicationAttemptRequest;
+import org.apache.hadoop.yarn.api.protocolrecords.FailApplicationAttemptResponse;
+import org.apache.hadoop.yarn.api.protocolrecords.GetApplicationsRequest;
+import org.apache.hadoop.yarn.api.protocolrecords.GetApplicationsResponse;
+import org.apache.hadoop.yarn.api.protocolrecords.KillApplicationRequest;
+import org.apache.hadoop.yarn.api.protocolrecords.KillApplicationResponse;
+import org.apache.hadoop.yarn.api.protocolrecords.MoveApplicationAcrossQueuesRequest;
+import org.apache.hadoop.yarn.api.protocolrecords.MoveApplicationAcrossQueuesResponse;
+import org.apache.hadoop.yarn.api.protocolrecords.SignalContainerRequest;
+import org.apache.hadoop.yarn.api.protocolrecords.SignalContainerResponse;
+import org.apache.hadoop.yarn.api.protocolrecords.UpdateApplicationPriorityRequest;
+import org.apache.hadoop.yarn.api.protocolrecords.UpdateApplicationPriorityResponse;
+import org.apache.hadoop.yarn.api.protocolrecords.UpdateApplicationTimeoutsRequest;
+import org.apache.hadoop.yarn.api.protocolrecords.UpdateApplicationTimeoutsResponse;
+import org.apache.hadoop.yarn.api.records.ApplicationTimeoutType;
+import org.apache.hadoop.yarn.exceptions.YarnException;
+import org.apache.hadoop.yarn.server.resourcemanager.ClientRMService;
+import org.apache.hadoop.yarn.server.resourcemanager.RMAppManager;
+import org.apache.hadoop.yarn.server.resourcemanager.RMContext;
+import org.apache.hadoop.yarn.server.resourcemanager.rmapp.RMApp;
+import org.apache.hadoop.yarn.server.resourcemanager.rmapp.RMAppState;
+import org.apache.hadoop.yarn.server.resourcemanager.security.QueueACLsManager;
+import org.apache.hadoop.yarn.server.security.ApplicationACLsManager;
+import org.apache.hadoop.yarn.util.Times;
+
+/** The launcher's door for clients. It gives the hooks behind it what Hadoop does not pass on. */
+final class ClientService extends ClientRMService {
+  private static final Set<RMAppState> UPDATABLE =
+      EnumSet.of(RMAppState.SUBMITTED, RMAppState.ACCEPTED, RMAppState.RUNNING);
+
+  private final AuthzdScheduler scheduler;
+
+  ClientService(
+      RMContext context,
+      AuthzdScheduler scheduler,
+      RMAppManager manager,
+      ApplicationACLsManager applications,
+      QueueACLsManager queues) {
+    super(
+        context,
+        scheduler,
+        manager,
+        applications,
+        queues,
+        context.getRMDelegationTokenSecretManager());
+    this.scheduler = scheduler;
+  }
+
+  @Override
+  public GetApplicationsResponse getApplications(GetApplicationsRequest request)
+      throws YarnException {
+    try (ClientCall call = ClientCall.begin()) {
+      call.misses = 0;
+      return super.getApplications(request);
+    }
+  }
+
+  @Override
+  public KillApplicationResponse forceKillApplication(KillApplicationRequest request)
+      throws YarnException {
+    return explained(() -> super.forceKillApplication(request));
+  }
+
+  @Override
+  public FailApplicationAttemptResponse failApplicationAttempt(
+      FailApplicationAttemptRequest request) throws YarnException {
+    return explained(() -> super.failApplicationAttempt(request));
+  }
+
+  @Override
+  public SignalContainerResponse signalToContainer(SignalContainerRequest request)
+      throws YarnException {
+    return explained(() -> super.signalToContainer(request));
+  }
+
+  @Override
+  public UpdateApplicationPriorityResponse updateApplicationPriority(
+      UpdateApplicationPriorityRequest request) throws YarnException, IOException {
+    try (ClientCall call = ClientCall.begin()) {
+      call.decidedElsewhere = true;
+      return super.updateApplicationPriority(request);
+    }
+  }
+
+  @Override
+  public MoveApplicationAcrossQueuesResponse moveApplicationAcrossQueues(
+      MoveApplicationAcrossQueuesRequest request) throws YarnException {
+    String target = String.valueOf(request.getTargetQueue());
+    try (ClientCall call = ClientCall.begin()) {
+      call.decidedElsewhere = true;
+      call.force = target.endsWith(Move.FORCE_SUFFIX) && scheduler.getQueue(target) == null;
+      if (call.force) {
+        request.setTargetQueue(target.substring(0, target.length() - Move.FORCE_SUFFIX.length()));
+      }
+      return super.moveApplicationAcrossQueues(request);
+    }
+  }
+
+  @Override
+  public UpdateApplicationTimeoutsResponse updateApplicationTimeouts(
+      UpdateApplicationTimeoutsRequest request) throws YarnException, IOException {
+    RMApp app = scheduler.getRMContext().getRMApps().get(request.getApplicationId());
+    String asked = request.getApplicationTimeouts().get(ApplicationTimeoutType.LIFETIME);
+    try (ClientCall call = ClientCall.begin()) {
+      call.decidedElsewhere = true;
+      if (app == null || asked == null || !UPDATABLE.contains(app.getState())) {
+        return super.updateApplicationTimeouts(request); // which changes nothing, and says why
+      }
+      Lifetimes.Update<UpdateApplicationTimeoutsResponse> update =
+          granted ->
+              super.updateApplicationTimeouts(
+                  UpdateApplicationTimeoutsRequest.newInstance(app.getApplicationId(), granted));
+      return scheduler.lifetimes().grant(decideExpiry(app, asked), update);
+    }
+  }
+
+  private long decideExpiry(RMApp app, String asked) throws YarnException {
+    ObjectNode request = Requests.about(Caller.current(), "update-lifetime", app);
+    try {
+      request.put("expires_at", Json.time(Times.parseISO8601ToLocalTimeInMillis(asked)));
+      Decision decision = scheduler.authorizer().authority().decide(request);
+      return Refusals.require(decision, Lifetimes.what(app)).expiresAt();
+    } catch (ParseException e) {
+      throw new YarnException("The expiry must look like 2030-01-31T09:00:00.000+0000: " + asked);
+    } catch (UnavailableException e) {
+      throw Refusals.of(e, Lifetimes.what(app));
+    }
+  }
+
+  private interface Step<T> {
+    T run() throws YarnException, IOException;
+  }
+
+  private static <T> T explained(Step<T> step) throws YarnException {
+    try (ClientCall call = ClientCall.begin()) {
+      try {
+        return step.run();
+      } catch (YarnException e) {
+        throw call.explain(e);
+      } catch (IOException e) {
+        throw new YarnException(e);
+      }
+    }
+  }
+}

@@ -1,0 +1,88 @@
+package io.github.yarnauthzd.enforce;
+
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.github.yarnauthzd.daemon.Decision;
+import io.github.yarnauthzd.daemon.UnavailableException;
+import io.github.yarnauthzd.host.Caller;
+import io.github.yarnauthzd.host.Requests;
+import java.io.IOException;
+import org.apache.hadoop.yarn.exceptions.YarnException;
+import org.apache.hadoop.yarn.server.resourcemanager.RMContext;
+import org.apache.hadoop.yarn.server.resourcemanager.rmapp.RMApp;
+import org.apache.hadoop.yarn.server.resourcemanager.rmapp.RMAppEvent;
+import org.apache.hadoop.yarn.server.resourcemanager.rmapp.RMAppEventType;
+
+/** A move that authzd has allowed, and the terms on which it did. */
+final class Move {
+  /** Ends the target's name where the mover accepts a shorter life. It needs the launcher. */
+  static final String FORCE_SUFFIX = ":force";
+  /** The tag by which a submitter accepts that any move may shorten the application's life. */
+  static final String FORCE_TAG = "authzd:allow-forced-move";
+
+  private final RMApp app;
+  private final int priority;
+  private final long expiry;
+  private final String explanation;
+
+  private Move(RMApp app, Decision decision) throws UnavailableException {
+    this.app = app;
+    priority = decision.priority();
+    expiry = decision.expiresAt();
+    explanation = decision.explanation();
+  }
+
+  static Move decide(Authority authority, RMApp app, String target, ClientCall call)
+      throws YarnException {
+    ObjectNode request = Requests.about(Caller.current(), "move", app).put("queue", target);
+    if (call != null && call.force || app.getApplicationTags().contains(FORCE_TAG)) {
+      request.put("force", true);
+    }
+    String what = "the move of " + app.getApplicationId();
+    Decision decision = authority.decide(request);
+    if (decision.has("lifetime_exceeded")) {
+      String how =
+          call != null
+              ? "To force it, move it to " + target + FORCE_SUFFIX
+              : "Only an application submitted with the tag " + FORCE_TAG + " can be forced";
+      throw Refusals.wrap(
+          Refusals.denial(Refusals.denial(decision, what).getMessage() + ". " + how));
+    }
+    try {
+      return new Move(app, Refusals.require(decision, what));
+    } catch (UnavailableException e) {
+      throw Refusals.of(e, what);
+    }
+  }
+
+  boolean concerns(RMApp other) {
+    return app == other;
+  }
+
+  int priority() {
+    return priority;
+  }
+
+  /** Cuts the application's life, or ends it. */
+  void cutLifetime(RMContext context, Lifetimes lifetimes) {
+    if (expiry == 0 || expiry == Requests.expiry(app)) {
+      return;
+    }
+    if (expiry <= System.currentTimeMillis()) {
+      kill(context, explanation);
+      return;
+    }
+    try {
+      lifetimes.set(app, expiry);
+    } catch (YarnException | IOException e) { // it must not stay here with its old life
+      kill(context, explanation + "; the expiry could not be set: " + e.getMessage());
+    }
+  }
+
+  private void kill(RMContext context, String why) {
+    String diagnostics = "Killed after a forced move: " + why;
+    context
+        .getDispatcher()
+        .getEventHandler()
+        .handle(new RMAppEvent(app.getApplicationId(), RMAppEventType.KILL, diagnostics));
+  }
+}

@@ -1,0 +1,122 @@
+package io.github.yarnauthzd.shadow;
+
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.github.yarnauthzd.daemon.Threads;
+import io.github.yarnauthzd.host.Caller;
+import io.github.yarnauthzd.host.OwnMoves;
+import io.github.yarnauthzd.host.ReportingScheduler;
+import io.github.yarnauthzd.host.Requests;
+import io.github.yarnauthzd.host.SchedulerSettings;
+import java.util.concurrent.ScheduledExecutorService;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.security.UserGroupInformation;
+import org.apache.hadoop.thirdparty.com.google.common.util.concurrent.SettableFuture;
+import org.apache.hadoop.yarn.api.records.ApplicationId;
+import org.apache.hadoop.yarn.api.records.Priority;
+import org.apache.hadoop.yarn.exceptions.YarnException;
+import org.apache.hadoop.yarn.server.resourcemanager.RMContext;
+import org.apache.hadoop.yarn.server.resourcemanager.rmapp.RMApp;
+import org.apache.hadoop.yarn.server.resourcemanager.scheduler.SchedulerApplication;
+import org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.CSQueue;
+import org.apache.hadoop.yarn.server.resourcemanager.scheduler.event.AppAddedSchedulerEvent;
+import org.apache.hadoop.yarn.server.resourcemanager.scheduler.event.SchedulerEvent;
+
+/** The value of yarn.resourcemanager.scheduler.class in shadow mode. It changes no outcome. */
+public final class ShadowScheduler extends ReportingScheduler {
+  private static final int SWEEP_MILLIS = 250;
+
+  private final OwnMoves ownMoves = new OwnMoves();
+  private Observations observations;
+  private Submissions submissions;
+  private ScheduledExecutorService sweeper;
+
+  @Override
+  protected SchedulerSettings connect(Configuration conf) {
+    ShadowAuthorizer authorizer = authorizer(conf, ShadowAuthorizer.class);
+    observations = authorizer.observations();
+    submissions = authorizer.submissions();
+    RMContext context = getRMContext();
+    context.setQueuePlacementManager(
+        new WatchedPlacement(context.getQueuePlacementManager(), this, submissions));
+    sweeper = Threads.repeat("submissions", SWEEP_MILLIS, () -> submissions.sweep(context));
+    return authorizer.settings();
+  }
+
+  @Override
+  public void serviceStop() throws Exception {
+    if (sweeper != null) {
+      sweeper.shutdown();
+    }
+    super.serviceStop();
+  }
+
+  @Override
+  public void handle(SchedulerEvent event) {
+    super.handle(event);
+    if (event instanceof AppAddedSchedulerEvent) {
+      ApplicationId id = ((AppAddedSchedulerEvent) event).getApplicationId();
+      SchedulerApplication<?> taken = getSchedulerApplications().get(id);
+      RMApp app = app(id);
+      if (app != null) {
+        submissions.scheduled(app, taken == null ? null : (CSQueue) taken.getQueue());
+      }
+    }
+  }
+
+  @Override
+  public Priority checkAndGetApplicationPriority(
+      Priority asked, UserGroupInformation user, String queue, ApplicationId id)
+      throws YarnException {
+    try {
+      return super.checkAndGetApplicationPriority(asked, user, queue, id);
+    } catch (YarnException e) {
+      submissions.refused(id, e.getMessage());
+      throw e;
+    }
+  }
+
+  @Override
+  public Priority updateApplicationPriority(
+      Priority asked, ApplicationId id, SettableFuture<Object> stored, UserGroupInformation user)
+      throws YarnException {
+    RMApp app = app(id);
+    if (app == null || asked == null) {
+      return super.updateApplicationPriority(asked, id, stored, user);
+    }
+    ObjectNode request = Requests.about(Caller.of(user), "update-priority", app);
+    request.put("priority", asked.getPriority());
+    try {
+      Priority granted = super.updateApplicationPriority(asked, id, stored, user);
+      observations.add(request, Observations.outcome(true).put("priority", granted.getPriority()));
+      return granted;
+    } catch (YarnException e) {
+      observations.add(request, Observations.refusal(e.getMessage()));
+      throw e;
+    }
+  }
+
+  @Override
+  public void moveAllApps(String source, String target) throws YarnException {
+    ownMoves.expect(this, source, target);
+    super.moveAllApps(source, target);
+  }
+
+  // A move that Hadoop refuses has been seen by the authorizer, as a check of a queue's ACL.
+  @Override
+  public String moveApplication(ApplicationId id, String target) throws YarnException {
+    RMApp app = app(id);
+    boolean own = app == null || ownMoves.take(app, target);
+    String path = super.moveApplication(id, target);
+    if (!own) {
+      ObjectNode request = Requests.about(Caller.current(), "move", app).put("queue", path);
+      ObjectNode outcome = Observations.outcome(true).put("queue", path);
+      outcome.put("priority", app.getApplicationPriority().getPriority());
+      observations.add(request, outcome);
+    }
+    return path;
+  }
+
+  private RMApp app(ApplicationId id) {
+    return getRMContext().getRMApps().get(id);
+  }
+}

@@ -1,0 +1,61 @@
+package io.github.yarnauthzd.shadow;
+
+import java.util.List;
+import org.apache.hadoop.service.Service;
+import org.apache.hadoop.yarn.api.records.ApplicationSubmissionContext;
+import org.apache.hadoop.yarn.exceptions.YarnException;
+import org.apache.hadoop.yarn.server.resourcemanager.placement.ApplicationPlacementContext;
+import org.apache.hadoop.yarn.server.resourcemanager.placement.PlacementManager;
+import org.apache.hadoop.yarn.server.resourcemanager.placement.PlacementRule;
+
+/** Hadoop's own placement, with each submission noted on its way in. */
+final class WatchedPlacement extends PlacementManager {
+  private final PlacementManager stock;
+  private final Service scheduler;
+  private final Submissions submissions;
+
+  private interface Step {
+    ApplicationPlacementContext run() throws YarnException;
+  }
+
+  WatchedPlacement(PlacementManager stock, Service scheduler, Submissions submissions) {
+    this.stock = stock;
+    this.scheduler = scheduler;
+    this.submissions = submissions;
+  }
+
+  @Override
+  public void updateRules(List<PlacementRule> rules) {
+    stock.updateRules(rules);
+  }
+
+  @Override
+  public List<PlacementRule> getPlacementRules() {
+    return stock.getPlacementRules();
+  }
+
+  @Override
+  public ApplicationPlacementContext placeApplication(
+      ApplicationSubmissionContext context, String user) throws YarnException {
+    return watch(context, user, () -> stock.placeApplication(context, user));
+  }
+
+  @Override
+  public ApplicationPlacementContext placeApplication(
+      ApplicationSubmissionContext context, String user, boolean recovery) throws YarnException {
+    return watch(context, user, () -> stock.placeApplication(context, user, recovery));
+  }
+
+  private ApplicationPlacementContext watch(
+      ApplicationSubmissionContext context, String user, Step step) throws YarnException {
+    if (scheduler.isInState(Service.STATE.STARTED)) { // or else this is recovery
+      submissions.begin(context, user);
+    }
+    try {
+      return step.run();
+    } catch (YarnException e) {
+      submissions.refused(context.getApplicationId(), e.toString());
+      throw e;
+    }
+  }
+}
