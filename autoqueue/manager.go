@@ -21,10 +21,13 @@ type Manager struct {
 }
 
 type parent struct {
-	// version counts the changes that could change who is entitled. Others
-	// don't count, or a busy parent's snapshot would always be stale.
+	// version counts the changes that could make an answer wrong. Others don't
+	// count, or a busy parent's snapshot would always be stale.
 	version uint64
 	leaves  []*leaf
+	// latest is the latest submission so far. Work that comes after it joins
+	// the end of the line.
+	latest time.Time
 }
 
 type leaf struct {
@@ -56,8 +59,12 @@ func (m *Manager) Add(id string, placement entity.Placement, submitted time.Time
 	}
 	at, _ := slices.BinarySearchFunc(l.submitted, submitted, time.Time.Compare)
 	l.submitted = slices.Insert(l.submitted, at, submitted)
-	if at == 0 {
-		l.parent.version++
+	p := l.parent
+	if at == 0 && (len(l.capacity) > 0 || !submitted.After(p.latest)) {
+		p.version++
+	}
+	if submitted.After(p.latest) {
+		p.latest = submitted
 	}
 	m.apps[id] = application{leaf: l, submitted: submitted}
 	return !exists
@@ -95,8 +102,10 @@ func (m *Manager) remove(id string) {
 		l.submitted = slices.Delete(l.submitted, at, at+1)
 		return
 	}
-	l.submitted = l.submitted[1:]
-	l.parent.version++
+	// A leaf that holds capacity keeps it while it has work, however young.
+	if l.submitted = l.submitted[1:]; len(l.submitted) == 0 || len(l.capacity) == 0 {
+		l.parent.version++
+	}
 }
 
 // RemoveParent drops a parent and its leaves, as when a new policy no longer
@@ -148,11 +157,14 @@ func (m *Manager) snapshot(path string, include func(*leaf) bool) entity.Snapsho
 		return snapshot
 	}
 	snapshot.Version = p.version
-	snapshot.Leaves = make([]entity.LeafState, 0, len(p.leaves))
+	var included []*leaf
 	for _, l := range p.leaves {
-		if !include(l) {
-			continue
+		if include(l) {
+			included = append(included, l)
 		}
+	}
+	snapshot.Leaves = make([]entity.LeafState, 0, len(included))
+	for _, l := range included {
 		state := entity.LeafState{Queue: l.path, Applications: len(l.submitted)}
 		if len(l.submitted) > 0 {
 			state.OldestSubmittedAt = l.submitted[0]

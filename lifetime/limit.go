@@ -1,26 +1,20 @@
 package lifetime
 
 import (
-	"strings"
 	"time"
 
 	"github.com/yarn-authzd/authzd/entity"
+	"github.com/yarn-authzd/authzd/internal/text"
 	"github.com/yarn-authzd/authzd/policies/model"
 )
 
 // rulesOf returns the queue whose limits hold at path. An application can
 // outlast its queue, and is then held to the nearest ancestor that is left.
 func rulesOf(policy *model.Policy, path string) *model.Queue {
-	for {
-		if target, err := policy.Resolve(path); err == nil {
-			return target.Queue
-		}
-		cut := strings.LastIndexByte(path, '.')
-		if cut < 0 {
-			return policy.Root
-		}
-		path = path[:cut]
+	if target, err := policy.Resolve(path); err == nil {
+		return target.Queue
 	}
+	return policy.NearestConfigured(path)
 }
 
 func submit(r *entity.Request, queue *model.Queue, d *entity.Decision) {
@@ -100,9 +94,6 @@ func duration(seconds int64) time.Duration {
 	return time.Duration(min(seconds, entity.MaxLifetimeSeconds)) * time.Second
 }
 
-// span writes seconds as a person would: "2h", not "2h0m0s".
-func span(seconds int64) string {
-	return strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(duration(seconds).String())
-}
+func span(seconds int64) string { return text.FormatSeconds(seconds) }
 
 func stamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }
