@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/yarn-authzd/authzd/entity"
+	"github.com/yarn-authzd/authzd/internal/text"
 )
 
 // A Filter selects the records that match all of its fields that are set.
@@ -35,6 +36,14 @@ type Filter struct {
 func (f *Filter) Validate() error {
 	if !f.Since.IsZero() && !f.Until.IsZero() && !f.Since.Before(f.Until) {
 		return fmt.Errorf("since (%s) must be before until (%s)", f.Since.Format(time.RFC3339), f.Until.Format(time.RFC3339))
+	}
+	// A host's events may have codes of its own, so only a near miss is refused.
+	var codes []string
+	for _, code := range entity.Codes() {
+		codes = append(codes, string(code))
+	}
+	if code := string(f.Code); code != "" && !slices.Contains(codes, code) && text.Closest(code, codes) != "" {
+		return fmt.Errorf("unknown code %.64q%s", code, text.DidYouMean(code, codes))
 	}
 	return errors.Join(
 		oneOf("kind", f.Kind, Kinds()),

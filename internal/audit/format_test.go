@@ -1,0 +1,90 @@
+package audit_test
+
+import (
+	"bytes"
+	"compress/gzip"
+	"crypto/sha256"
+	"encoding/csv"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/yarn-authzd/authzd/internal/audit"
+)
+
+func unpack(t *testing.T, name, dir string) {
+	t.Helper()
+	packed, err := os.ReadFile(filepath.Join("testdata", "v1", name+".gz"))
+	require.NoError(t, err)
+	reader, err := gzip.NewReader(bytes.NewReader(packed))
+	require.NoError(t, err)
+	content, err := io.ReadAll(reader)
+	require.NoError(t, err)
+	require.NoError(t, os.WriteFile(filepath.Join(dir, name), content, 0o600))
+}
+
+// The sample has an indexed segment, so this also fails if the index's form drifts.
+func TestOpensALogOfVersion1(t *testing.T) {
+	config := inSQLite(t)
+	unpack(t, "audit.db", config.Dir)
+	kept, err := os.ReadFile("testdata/v1/checkpoint.json")
+	require.NoError(t, err)
+	checkpoints, err := audit.ParseCheckpoints("checkpoint.json", string(kept))
+	require.NoError(t, err)
+	log := open(t, config)
+	records, _ := list(t, log, audit.Query{Filter: audit.Filter{User: "user7"}})
+	require.Len(t, records, 1)
+	assert.Equal(t, nth(7).Decision, records[0].Decision)
+	assert.Empty(t, findings(t, log.Store(), checkpoints...))
+}
+
+func export(t *testing.T, log *audit.Log, format string) string {
+	t.Helper()
+	var out strings.Builder
+	exporter, err := audit.NewExporter(&out, format, false)
+	require.NoError(t, err)
+	_, err = log.Store().Scan(t.Context(), audit.Query{}, exporter.Write)
+	require.NoError(t, err)
+	require.NoError(t, exporter.Flush())
+	return out.String()
+}
+
+// This follows the method in docs/audit.md, with none of the package's code.
+func TestAnExportCanBeVerifiedAlone(t *testing.T) {
+	log := open(t, inSQLite(t))
+	fill(t, log, 1, 3)
+	previous := strings.Repeat("0", 64)
+	for line := range strings.Lines(export(t, log, "jsonl")) {
+		record, hash, _ := strings.Cut(line, `,"hash":"`)
+		previous = fmt.Sprintf("%x", sha256.Sum256([]byte(previous+record+"}")))
+		assert.Equal(t, previous+"\"}\n", hash)
+	}
+	checkpoint, err := log.Store().Checkpoint(t.Context())
+	require.NoError(t, err)
+	assert.Equal(t, checkpoint.Heads[0].Hash, previous)
+}
+
+func TestCSVIsSafeInASpreadsheet(t *testing.T) {
+	cells := [][2]string{
+		{"=1+1", "'=1+1"}, {"@SUM(A1)", "'@SUM(A1)"}, {" -2", "' -2"}, {"a;+1", "a;'+1"},
+		{"\t=1", `\t=1`}, {"a\n=1", `a\n=1`}, {`say "hi", é-1`, `say "hi", é-1`},
+	}
+	log := open(t, inSQLite(t))
+	for _, cell := range cells {
+		record := nth(1)
+		record.Request.Application.Name, record.Request.Priority = cell[0], new(-3)
+		require.NoError(t, log.Append(t.Context(), record))
+	}
+	rows, err := csv.NewReader(strings.NewReader(export(t, log, "csv"))).ReadAll()
+	require.NoError(t, err)
+	assert.Equal(t, []string{"application_name", "requested_queue", "requested_priority"}, rows[0][10:13])
+	for i, cell := range cells {
+		assert.Equal(t, []string{cell[1], "root.team1.q1", "-3"}, rows[i+1][10:13])
+	}
+}

@@ -1,0 +1,70 @@
+package audit
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestAMigrationIsAllOrNothing(t *testing.T) {
+	db, err := openSQLite(filepath.Join(t.TempDir(), "audit.db"), false)
+	require.NoError(t, err)
+	defer db.Close()
+	require.NoError(t, db.migrate(t.Context(), migrations))
+	next := append(slices.Clone(migrations), `CREATE TABLE later (id {key})`)
+	require.ErrorContains(t, db.migrate(t.Context(), append(slices.Clone(next), `NOT SQL`)), "migrating to version")
+	require.NoError(t, db.migrate(t.Context(), next))
+	version, err := schemaVersion(t.Context(), db, len(next))
+	require.NoError(t, err)
+	assert.Equal(t, len(next), version)
+}
+
+func FuzzCursor(f *testing.F) {
+	f.Add("after1~rm1:5~rm2:0")
+	f.Add("before1~:")
+	f.Fuzz(func(t *testing.T, text string) {
+		if c, err := parseCursor(text, false); err == nil {
+			again, err := parseCursor(c.text(false), false)
+			require.NoError(t, err)
+			assert.Equal(t, c, again)
+		}
+	})
+}
+
+func FuzzCheckpoints(f *testing.F) {
+	f.Add(`{"version":1,"heads":[{"chain":"a","seq":1,"hash":"` + firstHash + `"}]} {`)
+	f.Fuzz(func(t *testing.T, text string) {
+		if checkpoints, err := ParseCheckpoints("f", text); err == nil {
+			assert.NotEmpty(t, checkpoints[0].Heads)
+		} else {
+			assert.True(t, strings.HasPrefix(err.Error(), "f"))
+		}
+	})
+}
+
+func FuzzFilter(f *testing.F) {
+	f.Add("2026-01-05T09:00:00+01:00")
+	f.Add("999999999d")
+	f.Fuzz(func(t *testing.T, since string) {
+		if filter, err := ParseFilter(func(name string) string { return map[string]string{"since": since}[name] }, time.Now()); err == nil {
+			assert.Equal(t, Filter{Since: filter.Since}, filter)
+		}
+	})
+}
+
+// A damaged index may mislead, which Verify finds, but never leads out of its segment.
+func FuzzIndex(f *testing.F) {
+	f.Add([]byte{0, 0, 0, 1, 2, 5, 7})
+	f.Add(encodeTallies(map[tally]int64{{minute: 1, kind: Decision}: 2}))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		_ = decodeTallies(data, func(tally, int64) {})
+		for _, offset := range lookUp(data, 1) {
+			assert.Less(t, int(offset), segmentSize)
+		}
+	})
+}
