@@ -1,1 +1,437 @@
 openapi: 3.1.0
+info:
+  title: authzd
+  version: "1"
+  description: >-
+    Decisions for a YARN ResourceManager, and their audit log. `x-role` is the role that
+    an operation's token needs. An unknown field or parameter is an error.
+security: [{token: []}]
+paths:
+  /v1/decisions:
+    post:
+      summary: Decide one request, and record it
+      description: A refusal is an answer, with status 200.
+      x-role: host
+      parameters: [$ref: '#/components/parameters/dry_run', $ref: '#/components/parameters/digest']
+      requestBody: {required: true, content: {application/json: {schema: {$ref: '#/components/schemas/Request'}}}}
+      responses:
+        "200": {description: The decision, content: {application/json: {schema: {$ref: '#/components/schemas/Decision'}}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/decisions/batch:
+    post:
+      summary: Decide many requests
+      description: Each is decided on its own. One that is not valid gets a refusal in its place.
+      x-role: host
+      parameters: [$ref: '#/components/parameters/dry_run', $ref: '#/components/parameters/digest']
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {type: object, properties: {requests: {type: array, maxItems: 1000, items: {$ref: '#/components/schemas/Request'}}}}
+      responses:
+        "200":
+          description: The decisions, in order
+          content:
+            application/json:
+              schema: {type: object, properties: {decisions: {type: array, items: {$ref: '#/components/schemas/Decision'}}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/entitlements:
+    post:
+      summary: Work out which auto-created leaves of a parent get capacity
+      x-role: host
+      parameters: [$ref: '#/components/parameters/digest']
+      requestBody: {required: true, content: {application/json: {schema: {$ref: '#/components/schemas/Snapshot'}}}}
+      responses:
+        "200": {description: The changes, content: {application/json: {schema: {$ref: '#/components/schemas/Entitlements'}}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/host-events:
+    post:
+      summary: Record what a host did without a recorded decision
+      description: An event that is sent again is recorded once. After a 503, keep the events and try later.
+      x-role: host
+      parameters: [$ref: '#/components/parameters/digest']
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {type: object, properties: {events: {type: array, maxItems: 1000, items: {$ref: '#/components/schemas/HostEvent'}}}}
+      responses:
+        "200":
+          description: The log has taken every event
+          content: {application/json: {schema: {type: object, properties: {recorded: {type: integer}}}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/scheduler-configuration:
+    put:
+      summary: Put the ResourceManager's settings in place of Hadoop's files
+      x-role: host
+      parameters: [$ref: '#/components/parameters/dry_run']
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {type: object, required: [properties], properties: {properties: {type: object, additionalProperties: {type: string}}}}
+      responses:
+        "200":
+          description: They load
+          content: {application/json: {schema: {type: object, properties: {revision: {type: string}, digest: {type: string}}}}}
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/audit/records:
+    parameters: &page
+      - {name: user, in: query, schema: {type: string}, description: "The caller, or the service that acted for one"}
+      - {name: group, in: query, schema: {type: string}}
+      - {name: queue, in: query, schema: {type: string}, description: "A short name, or a path with the queues below it"}
+      - {name: application, in: query, schema: {type: string}}
+      - {name: action, in: query, schema: {$ref: '#/components/schemas/Action'}}
+      - {name: verdict, in: query, schema: {$ref: '#/components/schemas/Verdict'}}
+      - {name: code, in: query, schema: {type: string}, description: The code of any reason}
+      - {name: kind, in: query, schema: {$ref: '#/components/schemas/Kind'}}
+      - {name: differs, in: query, schema: {type: boolean}, description: Only shadow records with a difference}
+      - {name: since, in: query, schema: {type: string}, description: "RFC 3339, a day in UTC, or an age such as 7d"}
+      - {name: until, in: query, schema: {type: string}, description: The first moment left out}
+      - {name: cursor, in: query, schema: {type: string}, description: Where the page before ended}
+      - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 10000}}
+    get:
+      summary: List a page of records, 100 by default
+      x-role: auditor
+      parameters: [{name: order, in: query, schema: {enum: [newest, oldest], default: newest}}]
+      responses:
+        "200":
+          description: A page
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  records: {type: array, items: {$ref: '#/components/schemas/Record'}}
+                  next: {type: string, description: "The next page's cursor. Oldest first, it also finds what is written later."}
+                  more: {type: boolean}
+                  missed: {type: integer, description: Records that retention removed before the cursor reached them}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/audit/records/{id}:
+    get:
+      summary: Get one record
+      x-role: auditor
+      parameters: [{name: id, in: path, required: true, schema: {type: string}, description: "An ID, or CHAIN:NUMBER"}]
+      responses:
+        "200": {description: The record, content: {application/json: {schema: {$ref: '#/components/schemas/Record'}}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/audit/export:
+    parameters: *page
+    get:
+      summary: Export a page of records, oldest first, 10000 by default
+      x-role: auditor
+      parameters: [{name: format, in: query, schema: {enum: [jsonl, csv], default: jsonl}}]
+      responses:
+        "200":
+          description: A page. Only the first page of a CSV has the header.
+          headers:
+            Authzd-Next: {schema: {type: string}}
+            Authzd-More: {schema: {type: boolean}}
+            Authzd-Missed: {schema: {type: integer}}
+          content: {application/jsonl: {}, text/csv: {}}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/audit/checkpoint:
+    get:
+      summary: Get the head of each chain
+      x-role: auditor
+      responses:
+        "200": {description: The heads, content: {application/json: {schema: {$ref: '#/components/schemas/Checkpoint'}}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/audit/revisions/{revision}:
+    get:
+      summary: Get the sources of a policy revision
+      x-role: auditor
+      parameters: [{name: revision, in: path, required: true, schema: {type: string}}]
+      responses:
+        "200":
+          description: The sources
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  revision: {type: string}
+                  sources: {type: array, items: {$ref: '#/components/schemas/Source'}}
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/reload:
+    post:
+      summary: Read the policy again
+      description: After a 422 the old policy still serves.
+      x-role: admin
+      responses:
+        "200":
+          description: The revision in force
+          content: {application/json: {schema: {type: object, properties: {revision: {type: string}}}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/tokens:
+    get:
+      summary: List the tokens
+      x-role: admin
+      responses:
+        "200":
+          description: Every token, revoked ones too
+          content: {application/json: {schema: {type: object, properties: {tokens: {type: array, items: {$ref: '#/components/schemas/Token'}}}}}}
+        default: {$ref: '#/components/responses/Problem'}
+    post:
+      summary: Make a token
+      x-role: admin
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [name, roles]
+              properties: {name: {type: string}, roles: {type: array, items: {$ref: '#/components/schemas/Role'}}}
+      responses:
+        "201":
+          description: The token, with the one copy of its secret
+          content:
+            application/json:
+              schema: {allOf: [$ref: '#/components/schemas/Token', {type: object, properties: {secret: {type: string}}}]}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/tokens/{name}:
+    delete:
+      summary: Revoke a token
+      x-role: admin
+      parameters: [{name: name, in: path, required: true, schema: {type: string}}]
+      responses:
+        "204": {description: It is revoked}
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/status:
+    get:
+      summary: Say how the daemon is doing
+      x-role: any
+      responses:
+        "200": {description: The status, content: {application/json: {schema: {$ref: '#/components/schemas/Status'}}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/openapi.yaml:
+    get:
+      summary: Get this document
+      x-role: any
+      responses:
+        "200": {description: The document, content: {application/yaml: {}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /metrics:
+    get:
+      summary: Get metrics for Prometheus
+      x-role: any
+      responses:
+        "200": {description: The metrics, content: {text/plain: {}}}
+        default: {$ref: '#/components/responses/Problem'}
+  /healthz:
+    get:
+      summary: Say that the process answers
+      x-role: none
+      security: []
+      responses:
+        "200": {description: It does}
+  /readyz:
+    get:
+      summary: Say whether requests can be decided and recorded
+      x-role: none
+      security: []
+      responses:
+        "200": {description: They can}
+        "503": {$ref: '#/components/responses/Problem'}
+
+components:
+  securitySchemes:
+    token: {type: http, scheme: bearer}
+  parameters:
+    dry_run: {name: dry_run, in: query, schema: {type: boolean}, description: "Answer, but change and record nothing"}
+    digest:
+      name: Authzd-Scheduler-Digest
+      in: header
+      schema: {type: string}
+      description: The digest of the scheduler configuration that the host sent. If the daemon's differs, the answer is 409.
+  responses:
+    Problem:
+      description: >-
+        400 unreadable, 401 no valid token, 403 not this role, 404 no such thing, 408 too slow, 409 stale digest or
+        name taken, 413 over a limit, 422 can't be loaded or used, 429 too many at once, 503 a store or a provider is away.
+      content: {application/problem+json: {schema: {$ref: '#/components/schemas/Problem'}}}
+  schemas:
+    Action: {type: string, enum: [submit, access, admin, view, kill, update-priority, update-lifetime, move]}
+    Verdict: {type: string, enum: [allowed, adjusted, denied]}
+    Kind: {type: string, enum: [decision, break-glass, applied, shadow, reload, token, count, outage, retention]}
+    Role: {type: string, enum: [host, auditor, admin, monitor]}
+    Problem:
+      type: object
+      properties: {title: {type: string}, status: {type: integer}, detail: {type: string}}
+    Request:
+      type: object
+      required: [user]
+      additionalProperties: false
+      properties:
+        action: {$ref: '#/components/schemas/Action', default: submit}
+        user: {type: string}
+        groups: {type: array, items: {type: string}, maxItems: 10000, description: The primary group first}
+        real_user: {type: string, description: The service that acts for the user}
+        remote_address: {type: string}
+        queue: {type: string, description: "A full path or a short name; for move, the target"}
+        place_for:
+          type: object
+          description: The end user whose placement rules are tried first
+          properties: {user: {type: string}, groups: {type: array, items: {type: string}}}
+        priority: {type: integer}
+        lifetime_seconds: {type: integer}
+        access: {type: string, enum: [submit, administer]}
+        expires_at: {type: string, format: date-time, description: For update-lifetime}
+        force: {type: boolean, description: "For move: accept a shorter life"}
+        time: {type: string, format: date-time, description: Only a dry run heeds it}
+        application:
+          type: object
+          additionalProperties: false
+          properties:
+            id: {type: string}
+            name: {type: string}
+            tags: {type: array, items: {type: string}}
+            owner: {type: string}
+            queue: {type: string}
+            priority: {type: integer}
+            submitted_at: {type: string, format: date-time}
+            expires_at: {type: string, format: date-time}
+            view_acl: {type: string}
+            modify_acl: {type: string}
+    Decision:
+      type: object
+      required: [allowed]
+      properties:
+        id: {type: string}
+        allowed: {type: boolean}
+        queue: {type: string}
+        priority: {type: integer}
+        lifetime_seconds: {type: integer, description: From submission; 0 is unlimited}
+        expires_at: {type: string, format: date-time}
+        kill: {type: boolean, description: A forced move left the application past its limit}
+        revision: {type: string}
+        placement:
+          type: object
+          properties: {queue: {type: string}, parent: {type: string}, rule: {type: string}, created: {type: boolean}}
+        reasons:
+          type: array
+          items: {type: object, properties: {code: {type: string}, source: {type: string}, message: {type: string}}}
+    Snapshot:
+      type: object
+      properties:
+        parent: {type: string}
+        version: {type: integer}
+        leaves:
+          type: array
+          items:
+            type: object
+            properties:
+              queue: {type: string}
+              applications: {type: integer}
+              oldest_submitted_at: {type: string, format: date-time}
+              capacity: {type: object, additionalProperties: {type: number}, description: Percent for each node label}
+    Entitlements:
+      type: object
+      properties:
+        parent: {type: string}
+        version: {type: integer}
+        revision: {type: string}
+        changes:
+          type: array
+          items:
+            type: object
+            properties: {queue: {type: string}, label: {type: string}, capacity: {type: number}, maximum_capacity: {type: number}}
+    HostEvent:
+      type: object
+      required: [id, kind, time, request, host]
+      properties:
+        id: {type: string, pattern: '^[A-Za-z0-9._-]{1,128}$'}
+        kind: {type: string, enum: [break-glass, applied, shadow]}
+        time: {type: string, format: date-time}
+        request: {$ref: '#/components/schemas/Request'}
+        host: {$ref: '#/components/schemas/Decision'}
+    Record:
+      type: object
+      properties:
+        v: {type: integer}
+        chain: {type: string}
+        seq: {type: integer}
+        id: {type: string}
+        kind: {$ref: '#/components/schemas/Kind'}
+        time: {type: string, format: date-time}
+        token: {type: string}
+        duration_us: {type: integer}
+        verdict: {$ref: '#/components/schemas/Verdict'}
+        request: {$ref: '#/components/schemas/Request'}
+        decision: {$ref: '#/components/schemas/Decision'}
+        host: {$ref: '#/components/schemas/Decision'}
+        differences: {type: array, items: {type: string, enum: [would-deny, would-allow, queue, priority, lifetime]}}
+        message: {type: string}
+        revision: {type: string}
+        error: {type: string}
+        counts: {type: object, additionalProperties: {type: integer}}
+        removed_through: {type: integer}
+        hash: {type: string}
+    Checkpoint:
+      type: object
+      properties:
+        version: {type: integer}
+        time: {type: string, format: date-time}
+        heads:
+          type: array
+          items: {type: object, properties: {chain: {type: string}, seq: {type: integer}, hash: {type: string}}}
+    Source:
+      type: object
+      properties: {name: {type: string}, kind: {type: string}, content: {type: string}}
+    Token:
+      type: object
+      properties:
+        name: {type: string}
+        roles: {type: array, items: {$ref: '#/components/schemas/Role'}}
+        created: {type: string, format: date-time}
+        revoked: {type: string, format: date-time}
+    Status:
+      type: object
+      properties:
+        version: {type: string}
+        started: {type: string, format: date-time}
+        ready: {type: boolean}
+        revision: {type: string}
+        scheduler_digest: {type: string}
+        reload:
+          type: object
+          properties:
+            loaded: {type: string, format: date-time}
+            tried: {type: string, format: date-time}
+            cause: {type: string}
+            error: {type: string}
+            succeeded: {type: integer}
+            failed: {type: integer}
+        providers:
+          type: array
+          description: Those that run as plugin processes
+          items:
+            type: object
+            properties:
+              name: {type: string}
+              version: {type: string}
+              up: {type: boolean}
+              pid: {type: integer}
+              since: {type: string, format: date-time}
+              restarts: {type: integer}
+              last_error: {type: string}
+        audit:
+          type: object
+          properties:
+            store: {type: string}
+            chain: {type: string}
+            state: {type: string, enum: [recording, spooling, refusing]}
+            error: {type: string}
+            since: {type: string, format: date-time}
+            records: {type: integer}
+            failed: {type: integer}
+            counted: {type: integer}
+            commits: {type: integer}
+            commit_seconds: {type: number}
+            spooled: {type: integer}
+            disk_free_bytes: {type: integer}
+            disk_low: {type: boolean}
