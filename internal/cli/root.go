@@ -31,6 +31,7 @@ func commands() []*cobra.Command {
 		serveCommand(),
 		auditCommand(),
 		tokenCommand(),
+		yarnConfigCommand(),
 		versionCommand(),
 	}
 }

@@ -34,7 +34,8 @@ public final class SchedulerSettings {
     Map<String, String> settings = new TreeMap<>();
     for (Map.Entry<String, String> entry : scheduler) {
       String key = entry.getKey();
-      if (key.startsWith("yarn.scheduler.")
+      if (key.startsWith("yarn.scheduler.capacity.")
+          || key.startsWith("yarn.scheduler.queue-placement-rules")
           || key.startsWith("yarn.resourcemanager.monitor.capacity.queue-")) {
         settings.put(key, scheduler.get(key));
       }

@@ -1,0 +1,55 @@
+package cli
+
+import (
+	"errors"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/yarn-authzd/authzd/internal/yarnconfig"
+)
+
+func yarnConfigCommand() *cobra.Command {
+	var (
+		install  yarnconfig.Install
+		format   string
+		launcher bool
+	)
+	cmd := &cobra.Command{
+		Use:   "yarn-config",
+		Short: "Print the properties that connect a ResourceManager to authzd",
+		Long: `Print the properties to set in a ResourceManager's yarn-site.xml, once
+authzd-yarn.jar is on its class path. No queue needs a property of its own.`,
+		Example: `  authzd yarn-config --shadow
+  authzd yarn-config --break-glass-group hadoop-admins
+  authzd yarn-config --launcher >> /etc/hadoop/conf/yarn-env.sh`,
+		Args: cobra.NoArgs,
+	}
+	f := cmd.Flags()
+	f.StringVar(&install.URL, "url", "http://127.0.0.1:8470", "the daemon's `URL`")
+	f.StringVar(&install.TokenFile, "token-file", "/etc/hadoop/authzd.token", "the `FILE` from which the ResourceManager reads a token with the role host")
+	f.StringVar(&install.CAFile, "ca-file", "", "a PEM `FILE` of the authorities to trust for https (default: the JVM's)")
+	f.StringVar(&install.SpoolDir, "spool-dir", "/var/lib/hadoop-yarn/authzd-spool", "the `FOLDER` where the ResourceManager keeps what the audit log has yet to hear")
+	f.StringSliceVar(&install.BreakGlassUsers, "break-glass-user", nil, "a `USER` who can view, kill and administer while the daemon is away")
+	f.StringSliceVar(&install.BreakGlassGroups, "break-glass-group", nil, "a `GROUP` whose members can")
+	f.BoolVar(&install.Shadow, "shadow", false, "let the ResourceManager decide as before, and only record where authzd would differ")
+	f.StringVar(&install.FormerAuthorizer, "former-authorizer", "", "with --shadow, the `CLASS` that yarn.authorization-provider names today, if any")
+	f.StringVar(&format, "format", "xml", "the `FORMAT`: xml, properties or json")
+	f.BoolVar(&launcher, "launcher", false, "print the lines for yarn-env.sh that start the launcher, in place of the properties")
+
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if launcher {
+			if f.NFlag() > 1 {
+				return errors.New("--launcher takes no other flag: print the properties with a call of their own")
+			}
+			_, err := io.WriteString(cmd.OutOrStdout(), yarnconfig.Launcher)
+			return err
+		}
+		properties, err := install.Properties()
+		if err != nil {
+			return err
+		}
+		return yarnconfig.Write(cmd.OutOrStdout(), properties, format)
+	}
+	return cmd
+}

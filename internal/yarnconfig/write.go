@@ -1,0 +1,37 @@
+package yarnconfig
+
+import (
+	"encoding/json"
+	"fmt"
+	"html"
+	"io"
+	"strings"
+)
+
+// Write prints properties as xml for yarn-site.xml, or as properties or json
+// for a cluster manager.
+func Write(w io.Writer, properties []Property, format string) error {
+	var b strings.Builder
+	switch format {
+	case "xml":
+		for _, p := range properties {
+			fmt.Fprintf(&b, "<property>\n  <name>%s</name>\n  <value>%s</value>\n</property>\n", p.Name, html.EscapeString(p.Value))
+		}
+	case "properties":
+		for _, p := range properties {
+			fmt.Fprintf(&b, "%s=%s\n", p.Name, p.Value)
+		}
+	case "json":
+		object := map[string]string{}
+		for _, p := range properties {
+			object[p.Name] = p.Value
+		}
+		encoder := json.NewEncoder(w)
+		encoder.SetIndent("", "  ")
+		return encoder.Encode(object)
+	default:
+		return fmt.Errorf("--format is %.40q: want xml, properties or json", format)
+	}
+	_, err := io.WriteString(w, b.String())
+	return err
+}
