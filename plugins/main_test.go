@@ -179,7 +179,7 @@ type raw struct {
 
 func serveRaw(version uint) {
 	plugin.Serve(&plugin.ServeConfig{
-		HandshakeConfig: plugin.HandshakeConfig{ProtocolVersion: version, MagicCookieKey: "AUTHZD_PLUGIN", MagicCookieValue: "provider"},
+		HandshakeConfig: plugin.HandshakeConfig{ProtocolVersion: version, MagicCookieKey: "YARN_AUTHZD_PLUGIN", MagicCookieValue: "provider"},
 		Plugins:         plugin.PluginSet{"provider": &raw{}},
 		GRPCServer:      plugin.DefaultGRPCServer,
 	})

@@ -19,7 +19,7 @@ const ProtocolVersion = 1
 
 var handshake = plugin.HandshakeConfig{
 	ProtocolVersion:  ProtocolVersion,
-	MagicCookieKey:   "AUTHZD_PLUGIN",
+	MagicCookieKey:   "YARN_AUTHZD_PLUGIN", // not AUTHZD_…, which would read as a setting
 	MagicCookieValue: "provider",
 }
 
