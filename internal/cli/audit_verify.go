@@ -84,14 +84,7 @@ func readCheckpoints(cmd *cobra.Command, path string) ([]audit.Checkpoint, error
 		return nil, err
 	}
 	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, maxCheckpointBytes+1))
-	if err != nil {
-		return nil, err
-	}
-	if len(data) > maxCheckpointBytes {
-		return nil, fmt.Errorf("%s is larger than the limit of %d MiB", name, maxCheckpointBytes>>20)
-	}
-	content, err := text.Decode(data)
+	content, err := text.ReadAll(file, maxCheckpointBytes)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}

@@ -17,6 +17,7 @@ import (
 type decideFlags struct {
 	policy    policyFlag
 	providers providers.Settings
+	server    serverFlags
 	request   *requestFlags
 	requests  string
 	json      bool
@@ -37,7 +38,8 @@ decision. Refusals are then results. A line that can't be read gets a refusal in
 its place, and makes the exit status 2.`,
 		Example: `  authzd decide --policy /etc/hadoop/conf --user maria --group analysts --queue default --priority 10
   authzd decide --policy /etc/hadoop/conf --action kill --user bob --owner maria --application-queue etl
-  authzd decide --policy /etc/hadoop/conf --requests requests.jsonl`,
+  authzd decide --policy /etc/hadoop/conf --requests requests.jsonl
+  authzd decide --server http://127.0.0.1:8470 --token-file /var/lib/authzd/token --user maria`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
 	}
@@ -48,12 +50,21 @@ its place, and makes the exit status 2.`,
 	flags.StringVar(&f.requests, "requests", "", "decide the JSON Lines in `FILE`, or - for standard input")
 	flags.BoolVar(&f.json, "json", false, "print the decision as JSON")
 	f.providers.AddFlags(flags, providers.InProcess)
+	f.server.addTo(cmd)
+	for _, local := range []string{"policy", "providers", "plugin"} {
+		cmd.MarkFlagsMutuallyExclusive("server", local)
+	}
 	return cmd
 }
 
 func (f *decideFlags) run(cmd *cobra.Command) error {
 	if err := f.check(); err != nil {
 		return err
+	}
+	if remote, err := f.server.decider(); err != nil {
+		return err
+	} else if remote != nil {
+		return f.answer(cmd, nil, remote)
 	}
 	policy, err := f.policy.load()
 	if err != nil {

@@ -1,19 +1,19 @@
 package daemon
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
-	"gopkg.in/yaml.v3"
 
 	"github.com/yarn-authzd/authzd/internal/text"
+	"github.com/yarn-authzd/authzd/internal/yamlnode"
+	"github.com/yarn-authzd/authzd/policies/model"
 )
 
 const maxSettingsBytes = 1 << 20
@@ -58,7 +58,8 @@ func (s *Settings) readEnvironment(environment []string) error {
 		variable, value, _ := strings.Cut(entry, "=")
 		rest, ours := strings.CutPrefix(variable, "AUTHZD_")
 		name := strings.ToLower(strings.ReplaceAll(rest, "_", "-"))
-		if value = strings.TrimSpace(value); !ours || value == "" {
+		// AUTHZD_PLUGIN is no setting: it tells a plugin that it has a host.
+		if value = strings.TrimSpace(value); !ours || value == "" || name == "plugin" {
 			continue
 		}
 		if !slices.Contains(names, name) {
@@ -84,69 +85,59 @@ func (s *Settings) readFile() error {
 		return fmt.Errorf("settings: %w", err)
 	}
 	defer file.Close()
-	var data bytes.Buffer
-	if n, err := data.ReadFrom(io.LimitReader(file, maxSettingsBytes+1)); err != nil {
-		return fmt.Errorf("settings: %w", err)
-	} else if n > maxSettingsBytes {
-		return fmt.Errorf("%s is larger than the limit of %d bytes", s.file, maxSettingsBytes)
-	}
-	return s.parseFile(data.Bytes())
-}
-
-func (s *Settings) parseFile(data []byte) error {
-	content, err := text.Decode(data)
+	content, err := text.ReadAll(file, maxSettingsBytes)
 	if err != nil {
 		return fmt.Errorf("%s: %w", s.file, err)
 	}
-	var faults []error
-	seen := map[string]bool{}
-	for decoder := yaml.NewDecoder(strings.NewReader(content)); ; {
-		var document yaml.Node
-		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
-			return errors.Join(faults...)
-		} else if err != nil {
-			return fmt.Errorf("%s: %w", s.file, err)
-		}
-		root := document.Content[0]
-		if root.Kind != yaml.MappingNode && root.Tag != "!!null" {
-			return fmt.Errorf("%s:%d: want settings, one a line, as in listen: 127.0.0.1:8470", s.file, root.Line)
-		}
-		for pair := range slices.Chunk(root.Content, 2) {
-			if err := s.setFromFile(pair[0].Value, pair[1], seen); err != nil {
-				faults = append(faults, fmt.Errorf("%s:%d: %w", s.file, pair[0].Line, err))
-			}
-		}
-	}
-}
-
-func (s *Settings) setFromFile(key string, node *yaml.Node, seen map[string]bool) error {
-	name := strings.ReplaceAll(key, "_", "-")
-	if s.flags.Lookup(name) == nil || name == "settings" {
-		key, _, _ = strings.Cut(key, ":") // with no space after the colon, the value is in the key
-		return fmt.Errorf("unknown setting %.40q%s", key, text.DidYouMean(name, s.names()))
-	}
-	if seen[name] {
-		return fmt.Errorf("%s is given twice", name)
-	}
-	seen[name] = true
-	items := []*yaml.Node{node}
-	if node.Kind == yaml.SequenceNode && slices.Contains(listSettings, name) {
-		items = node.Content
-	}
-	values := make([]string, len(items))
-	for i, item := range items {
-		if values[i] = strings.TrimSpace(item.Value); item.Kind != yaml.ScalarNode || item.Tag == "!!null" || values[i] == "" {
-			return fmt.Errorf("%s needs one plain value", name)
-		}
-		if slices.Contains(pathSettings, name) && !filepath.IsAbs(values[i]) {
-			if strings.HasPrefix(values[i], "~") {
-				return fmt.Errorf("%s: only a shell knows ~: write the whole path", name)
-			}
-			values[i] = filepath.Dir(s.file) + "/" + values[i] // not Join, which would tidy a plugin's arguments
-		}
-	}
-	if err := s.set(name, values...); err != nil {
-		return fmt.Errorf("%s: %w", name, err)
+	if err := s.parseFile(content); err != nil {
+		return errors.New(passwordInURL.ReplaceAllString(err.Error(), "://…")) // an error may quote its line
 	}
 	return nil
+}
+
+var passwordInURL = regexp.MustCompile(`://.*`)
+
+func (s *Settings) parseFile(content string) error {
+	var faults model.Errors
+	names := slices.DeleteFunc(s.names(), func(name string) bool { return name == "settings" })
+	fields := yamlnode.Parse(model.Source{Name: s.file, Content: content}, &faults).Fields(names...)
+	for _, name := range names {
+		node := fields.Get(name)
+		if node.Absent() {
+			continue
+		}
+		items, before := []yamlnode.Node{node}, len(faults)
+		if node.IsList() && slices.Contains(listSettings, name) {
+			items = node.Items()
+		}
+		values := make([]string, len(items))
+		for i, item := range items {
+			values[i] = s.valueOf(name, item)
+		}
+		if len(faults) > before {
+			continue
+		}
+		if err := s.set(name, values...); err != nil {
+			node.Errorf("%s: %v", name, err)
+		}
+	}
+	return faults.Err()
+}
+
+func (s *Settings) valueOf(name string, node yamlnode.Node) string {
+	if node.IsBlank() || node.IsList() || node.IsMapping() {
+		node.Errorf("%s needs one plain value", name)
+		return ""
+	}
+	value := strings.TrimSpace(node.Text())
+	switch {
+	case value == "":
+		node.Errorf("%s is empty: give it a value, or leave it out", name)
+	case !slices.Contains(pathSettings, name) || filepath.IsAbs(value):
+	case strings.HasPrefix(value, "~"):
+		node.Errorf("%s: only a shell knows ~, so write the whole path", name)
+	default:
+		return filepath.Dir(s.file) + "/" + value // not Join, which would tidy a plugin's arguments
+	}
+	return value
 }

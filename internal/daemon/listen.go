@@ -18,7 +18,6 @@ type listener struct {
 	tls      atomic.Pointer[tls.Config] // nil without TLS
 }
 
-// listen refuses to let tokens cross a network in the clear.
 func listen(s *Settings) (*listener, error) {
 	l := &listener{settings: s}
 	if err := l.loadTLS(); err != nil {
@@ -28,8 +27,8 @@ func listen(s *Settings) (*listener, error) {
 	if err != nil {
 		return nil, fmt.Errorf("listen: want HOST:PORT, as in 127.0.0.1:8470: %w", err)
 	}
-	if l.tls.Load() == nil && !address.IP.IsLoopback() {
-		return nil, fmt.Errorf("%s is not a loopback address, so tokens would travel in the clear: give --tls-cert and --tls-key, or listen on 127.0.0.1", s.Listen)
+	if err := checkPlain(address); err != nil && l.tls.Load() == nil {
+		return nil, err
 	}
 	if l.Listener, err = net.ListenTCP("tcp", address); err != nil {
 		return nil, err
@@ -42,6 +41,14 @@ func listen(s *Settings) (*listener, error) {
 		})
 	}
 	return l, nil
+}
+
+// checkPlain says why an address can't be served without TLS.
+func checkPlain(address *net.TCPAddr) error {
+	if address.IP.IsLoopback() {
+		return nil
+	}
+	return fmt.Errorf("%s is not a loopback address, so tokens would travel in the clear: give --tls-cert and --tls-key, or listen on 127.0.0.1", address)
 }
 
 // loadTLS reads the certificates, for new connections. After an error the old ones stay.

@@ -87,7 +87,7 @@ func (s *Settings) Resolve(environment []string) error {
 		}
 	}
 	if !s.flags.Changed("state") {
-		s.Audit.Dir = defaultState()
+		s.Audit.Dir = DefaultState()
 	}
 	switch {
 	case s.Audit.Dir == "":
@@ -108,8 +108,8 @@ func hasPassword(url string) bool {
 	return strings.Contains(credentials, ":") || strings.Contains(url, "password=")
 }
 
-// defaultState also works in a plugin, which is given no HOME.
-func defaultState() string {
+// DefaultState is the state folder where none is given. It also works in a plugin, which is given no HOME.
+func DefaultState() string {
 	if base := os.Getenv("XDG_STATE_HOME"); base != "" {
 		return filepath.Join(base, "authzd")
 	}

@@ -1,0 +1,99 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/yarn-authzd/authzd/entity"
+	"github.com/yarn-authzd/authzd/internal/client"
+	"github.com/yarn-authzd/authzd/internal/daemon"
+	"github.com/yarn-authzd/authzd/internal/text"
+	"github.com/yarn-authzd/authzd/internal/tokens"
+)
+
+// serverFlags say how to reach a daemon. No flag takes the token itself, which
+// would show in the process list.
+type serverFlags struct {
+	url, tokenFile string
+	ca, cert, key  string
+	dryRun         bool
+}
+
+func (f *serverFlags) addTo(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringVar(&f.url, "server", "", "ask the daemon at `URL`, in place of reading a policy")
+	flags.StringVar(&f.tokenFile, "token-file", "", "the `FILE` with the token for --server (default: AUTHZD_TOKEN, or the first token in the state folder)")
+	flags.BoolVar(&f.dryRun, "dry-run", false, "have the daemon record nothing, and heed the request's time")
+	flags.StringVar(&f.ca, "tls-ca", "", "a PEM `FILE` of the authorities to trust for --server")
+	flags.StringVar(&f.cert, "tls-cert", "", "a PEM `FILE` with a client certificate")
+	flags.StringVar(&f.key, "tls-key", "", "a PEM `FILE` with its key")
+	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
+}
+
+// decider returns nil if no daemon is named.
+func (f *serverFlags) decider() (decider, error) {
+	if f.url == "" {
+		if *f != (serverFlags{}) {
+			return nil, errors.New("--token-file, --dry-run and the TLS flags are for --server")
+		}
+		return nil, nil
+	}
+	token, err := f.token()
+	if err != nil {
+		return nil, err
+	}
+	config, err := f.tlsConfig()
+	if err != nil {
+		return nil, err
+	}
+	remote, err := client.New(f.url, token, config)
+	if err != nil {
+		return nil, fmt.Errorf("--server: %w", err)
+	}
+	return func(ctx context.Context, request entity.Request) (entity.Decision, error) {
+		return remote.Decide(ctx, request, f.dryRun)
+	}, nil
+}
+
+func (f *serverFlags) token() (string, error) {
+	token, from := os.Getenv("AUTHZD_TOKEN"), "AUTHZD_TOKEN"
+	if f.tokenFile != "" || token == "" {
+		from = cmp.Or(f.tokenFile, tokens.FirstFile(cmp.Or(os.Getenv("AUTHZD_STATE"), daemon.DefaultState())))
+		file, err := os.Open(from)
+		if err != nil {
+			return "", errors.New(tokens.Redact("give a token with --token-file or AUTHZD_TOKEN: " + err.Error()))
+		}
+		defer file.Close()
+		if token, err = text.ReadAll(file, 4<<10); err != nil {
+			return "", fmt.Errorf("%s: %w", from, err)
+		}
+	}
+	if words := strings.Fields(token); len(words) == 1 {
+		return words[0], nil
+	}
+	return "", fmt.Errorf("%s must hold one token and nothing else", from)
+}
+
+func (f *serverFlags) tlsConfig() (_ *tls.Config, err error) {
+	config := new(tls.Config)
+	if f.ca != "" {
+		if config.RootCAs, err = daemon.ReadAuthorities(f.ca); err != nil {
+			return nil, err
+		}
+	}
+	if f.cert != "" {
+		certificate, err := tls.LoadX509KeyPair(f.cert, f.key)
+		if err != nil {
+			return nil, fmt.Errorf("the certificate %s with the key %s: %w", f.cert, f.key, err)
+		}
+		config.Certificates = []tls.Certificate{certificate}
+	}
+	return config, nil
+}

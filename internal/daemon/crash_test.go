@@ -1,0 +1,237 @@
+package daemon_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"strconv"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/yarn-authzd/authzd/entity"
+	"github.com/yarn-authzd/authzd/internal/audit"
+	"github.com/yarn-authzd/authzd/internal/daemontest"
+	"github.com/yarn-authzd/authzd/internal/pgtest"
+	"github.com/yarn-authzd/authzd/internal/policytest"
+	"github.com/yarn-authzd/authzd/internal/testenv"
+)
+
+const (
+	maria = `{"user":"maria","queue":"etl"}`
+	eve   = `{"user":"eve","queue":"etl"}`
+)
+
+func policyFolder(t testing.TB) string {
+	return policytest.Folder(t, map[string]string{"capacity-scheduler.xml": policytest.XML(
+		"root.queues=etl", "root.acl_submit_applications=maria", "root.acl_administer_queue= ")})
+}
+
+// A witness is clients that remember what they were told.
+type witness struct {
+	mu      sync.Mutex
+	allowed map[string]bool // by ID, for each decision but those refused for want of a record
+	refused int             // those others
+}
+
+// load asks until stop is called, or the daemon is gone.
+func (w *witness) load(t *testing.T, d *daemontest.Daemon) (stop func()) {
+	done := make(chan struct{})
+	var clients sync.WaitGroup
+	for i := range 16 {
+		clients.Go(func() {
+			for w.ask(t, d, []string{maria, maria, maria, eve}[i%4]) {
+				select {
+				case <-done:
+					return
+				case <-time.After(time.Millisecond):
+				}
+			}
+		})
+	}
+	stop = sync.OnceFunc(func() {
+		close(done)
+		clients.Wait()
+	})
+	t.Cleanup(stop)
+	return stop
+}
+
+func (w *witness) ask(t *testing.T, d *daemontest.Daemon, request string) (answered bool) {
+	var decision entity.Decision
+	answer, err := d.Send("POST /v1/decisions", request)
+	if err != nil || !assert.NoError(t, json.Unmarshal([]byte(answer.Body), &decision)) || !assert.Equal(t, 200, answer.Status) {
+		return false
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if !decision.Allowed && decision.Reasons[len(decision.Reasons)-1].Code == entity.AuditError {
+		w.refused++
+	} else {
+		w.allowed[decision.ID] = decision.Allowed
+	}
+	return true
+}
+
+// await waits for so many more decisions, and so many more refusals for want of a record.
+func (w *witness) await(t *testing.T, decisions, refusals int) {
+	t.Helper()
+	w.mu.Lock()
+	decisions, refusals = decisions+len(w.allowed), refusals+w.refused
+	w.mu.Unlock()
+	require.Eventually(t, func() bool {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		return len(w.allowed) >= decisions && w.refused >= refusals
+	}, 2*time.Minute, time.Millisecond)
+}
+
+// check holds the log to what the clients were told, and returns its report.
+func (w *witness) check(t *testing.T, location audit.Location) *audit.Report {
+	t.Helper()
+	store, err := audit.OpenStore(t.Context(), location)
+	require.NoError(t, err)
+	defer store.Close()
+	recorded := map[string]bool{}
+	_, err = store.Scan(t.Context(), audit.Query{Filter: audit.Filter{Kind: audit.Decision}}, func(r *audit.Record) error {
+		if _, doubled := recorded[r.ID]; doubled {
+			return fmt.Errorf("%s is in the log twice", r.ID)
+		}
+		recorded[r.ID] = r.Decision.Allowed
+		return nil
+	})
+	require.NoError(t, err)
+	for id, allowed := range w.allowed {
+		got, found := recorded[id]
+		require.True(t, found && got == allowed, "decision %s: found %t, allowed %t", id, found, got)
+	}
+	report, err := store.Verify(t.Context(), nil, nil)
+	require.NoError(t, err)
+	assert.Empty(t, report.Findings)
+	t.Logf("%d answers, %d refusals for want of a record, %d decisions in the log", len(w.allowed), w.refused, len(recorded))
+	return report
+}
+
+func newWitness() *witness { return &witness{allowed: map[string]bool{}} }
+
+func rounds(inCI, otherwise int) int {
+	if os.Getenv("CI") == "true" {
+		return inCI
+	}
+	return otherwise
+}
+
+func kill(t *testing.T, d *daemontest.Daemon) {
+	require.NoError(t, d.Process.Kill())
+	require.Error(t, d.Wait())
+}
+
+func terminate(t *testing.T, d *daemontest.Daemon) {
+	d.Client.CloseIdleConnections()
+	require.NoError(t, d.Process.Signal(syscall.SIGTERM))
+	require.NoError(t, d.Wait(), d.Log())
+}
+
+func TestKilledUnderLoad(t *testing.T) {
+	state, policy, w, random := t.TempDir(), policyFolder(t), newWitness(), rand.New(rand.NewPCG(1, 2))
+	for range rounds(50, 4) {
+		d := daemontest.Run(t, state, []string{"TMPDIR=" + shortTemp(t)}, "--policy", policy)
+		stop := w.load(t, d)
+		w.await(t, 1+random.IntN(800), 0)
+		kill(t, d)
+		stop()
+	}
+	assert.Zero(t, w.refused)
+	w.check(t, audit.Location{Dir: state})
+}
+
+// shortTemp is a folder for the sockets that a killed daemon leaves.
+func shortTemp(t *testing.T) string {
+	dir, err := os.MkdirTemp("", "d") //nolint:usetesting // a socket's path must be short
+	require.NoError(t, err)
+	t.Cleanup(func() { os.RemoveAll(dir) })
+	return dir
+}
+
+// A limit on the size of files stands in for the disk, since mounting one takes root.
+func TestFullDisk(t *testing.T) {
+	_, err := exec.LookPath("prlimit")
+	testenv.Need(t, err == nil, "prlimit")
+	state, w := t.TempDir(), newWitness()
+	d := daemontest.Run(t, state, nil, "--policy", policyFolder(t), "--providers", "in-process")
+	limit := func(bytes string) {
+		output, err := exec.Command("prlimit", "--pid", strconv.Itoa(d.Process.Pid), "--fsize="+bytes+":").CombinedOutput()
+		require.NoError(t, err, "%s", output)
+	}
+	stop := w.load(t, d)
+	for _, room := range []string{"1000000", "1"} { // a write that fails halfway, and one that can't begin
+		w.await(t, 100, 0)
+		limit(room)
+		w.await(t, 0, 50)
+		if room == "1" {
+			d.Want(503, "GET /readyz", "")
+		}
+		limit("unlimited")
+	}
+	w.await(t, 100, 0)
+	d.Want(200, "GET /readyz", "")
+	assert.Contains(t, d.Want(200, "GET /v1/audit/records?kind=outage", "").Body, `"refused":`)
+	kill(t, d)
+	stop()
+	w.check(t, audit.Location{Dir: state})
+}
+
+func TestOnPostgreSQL(t *testing.T) {
+	server, policy := pgtest.New(t), policyFolder(t)
+	run := func(t *testing.T, state, url string, args ...string) *daemontest.Daemon {
+		return daemontest.Run(t, state, []string{"AUTHZD_AUDIT_URL=" + url}, append(args, "--policy", policy, "--providers", "in-process")...)
+	}
+
+	t.Run("two daemons refuse while it restarts", func(t *testing.T) {
+		url, w := server.NewDatabase(t), newWitness()
+		a, b := run(t, t.TempDir(), url), run(t, t.TempDir(), url)
+		stopA, stopB := w.load(t, a), w.load(t, b)
+		for range rounds(5, 1) {
+			w.await(t, 300, 0)
+			server.Crash()
+			w.await(t, 0, 50)
+			assert.NotContains(t, a.Want(200, "GET /v1/status", "").Body, pgtest.Password)
+			server.Start()
+		}
+		w.await(t, 300, 0)
+		stopA()
+		stopB()
+		assert.Len(t, w.check(t, audit.Location{PostgresURL: url}).Chains, 2)
+		assert.NotContains(t, a.Log()+a.Want(200, "GET /v1/audit/export?kind=outage", "").Body, pgtest.Password)
+	})
+
+	t.Run("a daemon that spools loses and doubles nothing, even if it is killed", func(t *testing.T) {
+		state, url, w := t.TempDir(), server.NewDatabase(t), newWitness()
+		for range rounds(5, 1) {
+			d := run(t, state, url, "--audit-spool")
+			stop := w.load(t, d)
+			w.await(t, 200, 0)
+			server.Crash()
+			w.await(t, 200, 0)
+			kill(t, d)
+			stop()
+
+			d = run(t, state, url, "--audit-spool")
+			stop = w.load(t, d)
+			w.await(t, 200, 0)
+			server.Start()
+			w.await(t, 500, 0)
+			kill(t, d)
+			stop()
+		}
+		terminate(t, run(t, state, url))
+		assert.Zero(t, w.refused)
+		w.check(t, audit.Location{PostgresURL: url})
+	})
+}
