@@ -6,42 +6,47 @@ import (
 	"strconv"
 	"time"
 
-	"gopkg.in/yaml.v3"
-
 	"github.com/yarn-authzd/authzd/internal/text"
+	"github.com/yarn-authzd/authzd/internal/yamlnode"
+	"github.com/yarn-authzd/authzd/policies/model"
 )
 
-func (p *parser) workload(root *yaml.Node) *Workload {
-	if root == nil {
+// A parser gathers faults and goes on.
+type parser struct {
+	errs  model.Errors
+	start time.Time
+	// users has each user's groups, and is nil if the file lists none.
+	users map[string][]string
+}
+
+func (p *parser) workload(root yamlnode.Node) *Workload {
+	// The version comes first, since a newer format's keys would all be faults.
+	for _, entry := range root.Entries() {
+		if entry.Key == "version" && entry.Value.Text() != version {
+			entry.Value.Errorf("this authzd reads version %s of the workload format, not %.40q", version, entry.Value.Text())
+		}
+	}
+	if len(p.errs) > 0 {
 		return nil
 	}
-	p.start, p.lists = defaultStart, map[*yaml.Node][]string{}
-	if !p.checkVersion(root) {
-		return nil
-	}
-	f := p.fields(root, "a workload", "version", "start", "end", "users", "events")
-	if word := p.word(f["start"], "start"); word != "" {
-		if start, ok := parseStamp(word, time.UTC); ok && start.Year() >= 1971 && start.Year() <= 2150 {
-			p.start = start
-		} else {
-			p.fault(f["start"], "start: %.40q is not a date from 1971 to 2150: write 2026-01-05 or 2026-01-05T06:00:00+01:00", word)
+	f := root.Fields("version", "start", "end", "users", "events")
+	p.start = defaultStart
+	if s := word(f.Get("start")); s != "" {
+		if p.start = parseStamp(s, time.UTC); p.start.Year() < 1971 || p.start.Year() > 2150 {
+			f.Get("start").Errorf("%.40q is not a date from 1971 to 2150: write 2026-01-05 or 2026-01-05T06:00:00+01:00", s)
 			return nil
 		}
 	}
-	if f["users"] != nil {
+	if users := f.Get("users"); !users.Absent() {
 		p.users = map[string][]string{}
-		for user, groups := range p.fields(f["users"], "users") {
-			p.users[user] = p.words(groups, "a user's groups")
+		for _, user := range users.Entries() {
+			p.users[user.Key] = words(user.Value)
 		}
 	}
-	w := &Workload{Start: p.start, End: p.moment(f["end"], "end")}
-	if events := f["events"]; events == nil || events.Kind != yaml.SequenceNode || len(events.Content) == 0 {
-		p.fault(root, `a workload needs a list of events, such as "- {at: 09:00, submit: job, user: ann}"`)
-		return nil
-	}
-	for _, entry := range f["events"].Content {
+	w := &Workload{Start: p.start, End: moment(f.Get("end"), p.start)}
+	for _, entry := range f.Need("events").Items() {
 		if w.Events = p.appendEvents(w.Events, entry); len(w.Events) > maxEvents {
-			p.fault(entry, "with this the workload has more than %d events", maxEvents)
+			entry.Errorf("with this the workload has more than %d events", maxEvents)
 			return nil
 		}
 	}
@@ -52,33 +57,23 @@ func (p *parser) workload(root *yaml.Node) *Workload {
 	return w
 }
 
-// checkVersion comes first, since a newer format's keys would all be faults.
-func (p *parser) checkVersion(root *yaml.Node) bool {
-	f := p.fields(root, "a workload")
-	if n := p.number(f["version"], "version"); n != nil && *n != version {
-		p.fault(f["version"], "this authzd reads version %d of the workload format, not %.40s", version, f["version"].Value)
-	}
-	return len(p.errs) == 0
-}
-
 // appendEvents adds each occurrence of one entry, and stops just past maxEvents.
-func (p *parser) appendEvents(events []Event, entry *yaml.Node) []Event {
-	step, application, f := p.step(entry)
-	if step == nil {
+func (p *parser) appendEvents(events []Event, entry yamlnode.Node) []Event {
+	faults := len(p.errs)
+	f := entry.Fields(allKeys...)
+	if len(p.errs) > faults {
 		return events
 	}
-	first := p.moment(f["at"], "at")
-	every, until := p.span(f["every"], "every"), p.moment(f["until"], "until")
+	step, application := p.step(f)
+	first, every, until := moment(f.Need("at"), p.start), span(f.Get("every")), moment(f.Get("until"), p.start)
 	switch {
-	case f["at"] == nil:
-		p.fault(entry, "an event needs at, its time")
-	case (f["every"] == nil) != (f["until"] == nil):
-		p.fault(entry, "every and until go together")
-	case f["every"] == nil:
+	case len(p.errs) > faults:
+	case (every == 0) != until.IsZero():
+		entry.Errorf("every and until go together")
+	case every == 0:
 		return append(events, Event{Time: first, Application: application, Step: step})
-	case first.IsZero() || until.IsZero() || every == 0: // already reported
 	case !until.After(first):
-		p.fault(f["until"], "until must be later than at; on the next day, 02:00 is 26:00")
+		f.Get("until").Errorf("until must be later than at; on the next day, 02:00 is 26:00")
 	default:
 		for t, n := first, 1; t.Before(until) && len(events) <= maxEvents; t, n = t.Add(every), n+1 {
 			events = append(events, Event{Time: t, Application: application + "-" + strconv.Itoa(n), Step: step})

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"slices"
 
-	"gopkg.in/yaml.v3"
-
 	"github.com/yarn-authzd/authzd/entity"
+	"github.com/yarn-authzd/authzd/internal/text"
+	"github.com/yarn-authzd/authzd/internal/yamlnode"
 )
 
 // keysOf has the keys that each verb takes, beside itself and "at".
@@ -24,56 +24,55 @@ var (
 	allKeys = slices.Concat(verbs, keysOf[Submit], []string{"at", "force"})
 )
 
-// step reads all of an entry but its times. It returns nil if it has no one verb.
-func (p *parser) step(entry *yaml.Node) (_ *Step, application string, f map[string]*yaml.Node) {
+// step reads all of an entry but its times.
+func (p *parser) step(f yamlnode.Fields) (_ *Step, application string) {
 	faults := len(p.errs)
-	f = p.fields(entry, "an event", allKeys...)
-	found := slices.DeleteFunc(slices.Clone(verbs), func(verb string) bool { return f[verb] == nil })
+	found := slices.DeleteFunc(slices.Clone(verbs), func(verb string) bool { return f.Get(verb).Absent() })
 	if len(found) != 1 {
-		if len(p.errs) == faults {
-			p.fault(entry, "an event needs exactly one of submit, finish, kill, update, move and reload")
-		}
-		return nil, "", nil
+		f.Errorf("an event needs exactly one of %s", text.List(verbs, "and"))
+		return nil, ""
 	}
 	verb := found[0]
-	for key, value := range f {
-		if key != verb && key != "at" && !slices.Contains(keysOf[Verb(verb)], key) {
-			p.fault(value, "%s has no meaning for %s", key, verb)
+	for _, key := range allKeys {
+		if value := f.Get(key); !value.Absent() && key != verb && key != "at" && !slices.Contains(keysOf[Verb(verb)], key) {
+			value.Errorf("%s has no meaning for %s", key, verb)
 		}
 	}
 	s := &Step{
 		Verb:     Verb(verb),
-		At:       p.at(entry),
-		Caller:   p.caller(entry, f),
-		Queue:    p.word(f["queue"], "queue"),
-		Priority: p.number(f["priority"], "priority"),
-		Lifetime: p.span(f["lifetime"], "lifetime"),
-		Runs:     p.span(f["runs"], "runs"),
-		Tags:     p.words(f["tags"], "tags"),
-		Force:    p.flag(f["force"], "force"),
+		At:       f.At(),
+		Caller:   p.caller(f),
+		Queue:    word(f.Get("queue")),
+		Lifetime: span(f.Get("lifetime")),
+		Runs:     span(f.Get("runs")),
+		Tags:     words(f.Get("tags")),
+		Force:    f.Get("force").Bool().Value,
+	}
+	if priority := f.Get("priority").Int(); priority.Set {
+		s.Priority = new(priority.Value)
 	}
 	if s.Verb == Reload {
-		s.Paths = p.words(f[verb], verb)
+		s.Paths = words(f.Get(verb))
 	} else {
-		application = p.word(f[verb], verb)
+		application = word(f.Get(verb))
 	}
-	s.Name = cmp.Or(p.word(f["name"], "name"), application)
+	s.Name = cmp.Or(word(f.Get("name")), application)
 	if len(p.errs) == faults {
 		p.checkStep(s, application)
 	}
-	return s, application, f
+	return s, application
 }
 
-func (p *parser) caller(entry *yaml.Node, f map[string]*yaml.Node) entity.Subject {
-	caller := entity.Subject{User: p.word(f["user"], "user"), RealUser: p.word(f["real_user"], "real_user")}
+func (p *parser) caller(f yamlnode.Fields) entity.Subject {
+	caller := entity.Subject{User: word(f.Get("user")), RealUser: word(f.Get("real_user"))}
 	groups, listed := p.users[caller.User]
-	switch {
-	case f["user"] == nil && (f["groups"] != nil || f["real_user"] != nil):
-		p.fault(entry, "groups and real_user need a user")
-	case f["groups"] != nil:
-		groups = p.words(f["groups"], "groups")
+	switch own := !f.Get("groups").Absent(); {
+	case f.Get("user").Absent() && (own || caller.RealUser != ""):
+		f.Errorf("groups and real_user need a user")
+	case own:
+		groups = words(f.Get("groups"))
 	case p.users != nil && caller.User != "" && !listed:
-		p.fault(f["user"], "%.64q is not under users, and has no groups here%s", caller.User, suggest(p, caller.User, p.users))
+		f.Get("user").Errorf("%.64q is not under users, and has no groups here%s", caller.User, suggest(p, caller.User, p.users))
 	}
 	caller.Groups = groups
 	return caller

@@ -3,21 +3,24 @@
 package workload
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"time"
 
 	"github.com/yarn-authzd/authzd/entity"
+	"github.com/yarn-authzd/authzd/internal/text"
+	"github.com/yarn-authzd/authzd/internal/yamlnode"
 	"github.com/yarn-authzd/authzd/policies/model"
 )
 
 // The format's version and limits.
 const (
-	version   = 1
+	version   = "1"
 	maxBytes  = 64 << 20
 	maxEvents = 1_000_000 // with repeats
-	// maxSpan bounds each length of time, and how far a time lies from the start.
-	maxSpan = 10 * 365 * 24 * time.Hour
+	// maxSeconds bounds each length of time, and how far a time lies from the start.
+	maxSeconds = 10 * 365 * 24 * 3600
 )
 
 // defaultStart is a Monday. It is fixed so that a run can be repeated.
@@ -82,8 +85,12 @@ func Read(r io.Reader, name string) (*Workload, error) {
 	case len(data) > maxBytes:
 		return nil, fmt.Errorf("%s is larger than %d MiB", name, maxBytes>>20)
 	}
-	p := &parser{file: name}
-	workload := p.workload(p.document(data))
+	content, err := text.Decode(data)
+	if encoding, ok := errors.AsType[*text.EncodingError](err); ok {
+		return nil, model.Errors{{At: model.Position{File: name, Line: encoding.Line}, Message: err.Error()}}
+	}
+	var p parser
+	workload := p.workload(yamlnode.Parse(model.Source{Name: name, Content: content}, &p.errs))
 	if err := p.errs.Err(); err != nil {
 		return nil, err
 	}
