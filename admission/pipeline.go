@@ -8,12 +8,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/yarn-authzd/authzd/autoqueue"
 	"github.com/yarn-authzd/authzd/entity"
 	"github.com/yarn-authzd/authzd/plugins"
 	"github.com/yarn-authzd/authzd/policies/model"
@@ -107,29 +105,4 @@ func (p *Pipeline) Try(ctx context.Context, request entity.Request) entity.Decis
 		a.decision.Reasons = []entity.Reason{}
 	}
 	return a.decision
-}
-
-// Entitlements returns the changes that a parent's snapshot calls for. Where
-// the snapshot is at fault, the error is an autoqueue.ErrBadSnapshot.
-func (p *Pipeline) Entitlements(ctx context.Context, snapshot entity.Snapshot) (entity.Entitlements, error) {
-	rev := p.acquire()
-	defer rev.leave()
-	if rev.closed {
-		return entity.Entitlements{}, ErrClosed
-	}
-	if err := autoqueue.CheckSnapshot(rev.policy, snapshot); err != nil {
-		return entity.Entitlements{}, err
-	}
-	s := p.stages[placer]
-	answer, err := s.ask(ctx, time.Now().Add(p.timeout), plugins.Query{Question: plugins.Entitle, Revision: rev.policy.Revision, Snapshot: snapshot})
-	if err == nil {
-		err = autoqueue.CheckChanges(snapshot, answer.Changes)
-	}
-	if err != nil {
-		return entity.Entitlements{}, fmt.Errorf("provider %s failed: %w", s.name, err)
-	}
-	if answer.Changes == nil {
-		answer.Changes = []entity.QueueEntitlementChange{}
-	}
-	return entity.Entitlements{Parent: snapshot.Parent, Version: snapshot.Version, Revision: rev.policy.Revision, Changes: answer.Changes}, nil
 }

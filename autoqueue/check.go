@@ -11,6 +11,9 @@ import (
 // MaxLeaves is the most leaves that a snapshot may have.
 const MaxLeaves = 100_000
 
+// maxLabels is the most node labels that one list of changes may name.
+const maxLabels = 1000
+
 var (
 	// ErrBadSnapshot is the error for a snapshot that can't be answered.
 	ErrBadSnapshot = errors.New("bad snapshot")
@@ -82,19 +85,32 @@ func CheckChanges(snapshot entity.Snapshot, changes []entity.QueueEntitlementCha
 	bad := func(format string, args ...any) error {
 		return fmt.Errorf("%w: %s", ErrBadChanges, fmt.Sprintf(format, args...))
 	}
-	held := make(map[string]map[string]float64, len(snapshot.Leaves))
+	// Most lists are far shorter than their snapshots, so the map is of the list.
+	named := make(map[string]*entity.LeafState, len(changes))
 	sums := map[string]float64{}
-	for _, leaf := range snapshot.Leaves {
-		held[leaf.Queue] = leaf.Capacity
-		for label, capacity := range leaf.Capacity {
-			sums[label] += capacity
+	for _, c := range changes {
+		named[c.Queue], sums[c.Label] = nil, 0
+	}
+	for i := range snapshot.Leaves {
+		if _, ok := named[snapshot.Leaves[i].Queue]; ok {
+			named[snapshot.Leaves[i].Queue] = &snapshot.Leaves[i]
 		}
+	}
+	if len(sums) > maxLabels {
+		return bad("%d node labels are more than the limit of %d", len(sums), maxLabels)
+	}
+	for label := range sums {
+		var sum float64
+		for i := range snapshot.Leaves {
+			sum += snapshot.Leaves[i].Capacity[label]
+		}
+		sums[label] = sum
 	}
 	changed := make(map[[2]string]bool, len(changes))
 	for _, c := range changes {
-		had, isLeaf := held[c.Queue]
+		leaf := named[c.Queue]
 		switch key := [2]string{c.Queue, c.Label}; {
-		case !isLeaf:
+		case leaf == nil:
 			return bad("%.200q is not an auto-created leaf of %s", c.Queue, snapshot.Parent)
 		case changed[key]:
 			return bad("%s is changed twice", c.Queue)
@@ -102,12 +118,12 @@ func CheckChanges(snapshot entity.Snapshot, changes []entity.QueueEntitlementCha
 			return bad("%s would have a capacity of %v and a maximum of %v", c.Queue, c.Capacity, c.MaximumCapacity)
 		default:
 			changed[key] = true
-			sums[c.Label] += c.Capacity - had[c.Label]
+			sums[c.Label] += c.Capacity - leaf.Capacity[c.Label]
 		}
 	}
 	// Taking capacity back is always in order, even from a parent that is over full.
 	for _, c := range changes {
-		if c.Capacity > held[c.Queue][c.Label] && sums[c.Label] > whole+2*slack {
+		if c.Capacity > named[c.Queue].Capacity[c.Label] && sums[c.Label] > whole+2*slack {
 			return bad("the leaves of %s would hold %v%% of it", snapshot.Parent, sums[c.Label])
 		}
 	}

@@ -3,6 +3,7 @@ package autoqueue
 import (
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"sync"
 	"time"
@@ -16,25 +17,7 @@ import (
 type Manager struct {
 	mu      sync.Mutex
 	parents map[string]*parent
-	leaves  map[string]*leaf
 	apps    map[string]application
-}
-
-type parent struct {
-	// version counts the changes that could make an answer wrong. Others don't
-	// count, or a busy parent's snapshot would always be stale.
-	version uint64
-	leaves  []*leaf
-	// latest is the latest submission so far. Work that comes after it joins
-	// the end of the line.
-	latest time.Time
-}
-
-type leaf struct {
-	path      string
-	parent    *parent
-	submitted []time.Time // one for each application, oldest first
-	capacity  map[string]float64
 }
 
 type application struct {
@@ -52,36 +35,24 @@ func (m *Manager) Add(id string, placement entity.Placement, submitted time.Time
 	if !placement.Created {
 		return false
 	}
+	if m.parents == nil {
+		m.parents, m.apps = map[string]*parent{}, map[string]application{}
+	}
+	p := m.parents[placement.Parent]
+	if p == nil {
+		p = &parent{leaves: map[string]*leaf{}}
+		m.parents[placement.Parent] = p
+	}
 	path := placement.Parent + "." + placement.Queue
-	l, exists := m.leaves[path]
+	l, exists := p.leaves[path]
 	if !exists {
-		l = m.create(placement.Parent, path)
+		l = &leaf{path: path, parent: p}
+		p.leaves[path] = l
 	}
-	at, _ := slices.BinarySearchFunc(l.submitted, submitted, time.Time.Compare)
-	l.submitted = slices.Insert(l.submitted, at, submitted)
-	p := l.parent
-	if at == 0 && (len(l.capacity) > 0 || !submitted.After(p.latest)) {
-		p.version++
-	}
-	if submitted.After(p.latest) {
-		p.latest = submitted
-	}
+	submitted = submitted.Round(0) // one clock for all, so that the order is total
+	l.add(submitted)
 	m.apps[id] = application{leaf: l, submitted: submitted}
 	return !exists
-}
-
-func (m *Manager) create(parentPath, path string) *leaf {
-	if m.parents == nil {
-		m.parents, m.leaves, m.apps = map[string]*parent{}, map[string]*leaf{}, map[string]application{}
-	}
-	p := m.parents[parentPath]
-	if p == nil {
-		p = &parent{}
-		m.parents[parentPath] = p
-	}
-	l := &leaf{path: path, parent: p}
-	m.leaves[path], p.leaves = l, append(p.leaves, l)
-	return l
 }
 
 // Remove records that an application has ended.
@@ -92,19 +63,9 @@ func (m *Manager) Remove(id string) {
 }
 
 func (m *Manager) remove(id string) {
-	app, known := m.apps[id]
-	if !known {
-		return
-	}
-	delete(m.apps, id)
-	l := app.leaf
-	if at, _ := slices.BinarySearchFunc(l.submitted, app.submitted, time.Time.Compare); at > 0 {
-		l.submitted = slices.Delete(l.submitted, at, at+1)
-		return
-	}
-	// A leaf that holds capacity keeps it while it has work, however young.
-	if l.submitted = l.submitted[1:]; len(l.submitted) == 0 || len(l.capacity) == 0 {
-		l.parent.version++
+	if app, known := m.apps[id]; known {
+		delete(m.apps, id)
+		app.leaf.remove(app.submitted)
 	}
 }
 
@@ -113,16 +74,11 @@ func (m *Manager) remove(id string) {
 func (m *Manager) RemoveParent(path string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	p := m.parents[path]
-	if p == nil {
-		return
+	if p := m.parents[path]; p != nil {
+		maps.DeleteFunc(m.apps, func(_ string, app application) bool { return app.leaf.parent == p })
+		// The count goes on, so that an old answer stays stale if the parent comes back.
+		*p = parent{version: p.version + 1, leaves: map[string]*leaf{}}
 	}
-	maps.DeleteFunc(m.apps, func(_ string, app application) bool { return app.leaf.parent == p })
-	for _, l := range p.leaves {
-		delete(m.leaves, l.path)
-	}
-	// The count goes on, so that an old answer stays stale if the parent comes back.
-	p.leaves, p.version = nil, p.version+1
 }
 
 // Parents returns the full paths of the parents that have leaves, sorted.
@@ -136,45 +92,32 @@ func (m *Manager) Parents() []string {
 func (m *Manager) Capacity(queue, label string) float64 {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if l := m.leaves[queue]; l != nil {
-		return l.capacity[label]
+	if p := m.parents[parentOf(queue)]; p != nil && p.leaves[queue] != nil {
+		return p.leaves[queue].capacity[label]
 	}
 	return 0
 }
 
 // Snapshot returns a parent's state, for the entitlement policy. It leaves out
-// the leaves with neither work nor capacity, which in time are most.
+// the leaves with neither work nor capacity.
 func (m *Manager) Snapshot(parent string) entity.Snapshot {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return m.snapshot(parent, func(l *leaf) bool { return len(l.submitted) > 0 || len(l.capacity) > 0 })
-}
-
-func (m *Manager) snapshot(path string, include func(*leaf) bool) entity.Snapshot {
-	snapshot := entity.Snapshot{Parent: path}
-	p := m.parents[path]
-	if p == nil {
-		return snapshot
-	}
-	snapshot.Version = p.version
-	var included []*leaf
-	for _, l := range p.leaves {
-		if include(l) {
-			included = append(included, l)
-		}
-	}
-	snapshot.Leaves = make([]entity.LeafState, 0, len(included))
-	for _, l := range included {
-		state := entity.LeafState{Queue: l.path, Applications: len(l.submitted)}
-		if len(l.submitted) > 0 {
-			state.OldestSubmittedAt = l.submitted[0]
-		}
-		if len(l.capacity) > 0 {
-			state.Capacity = maps.Clone(l.capacity)
-		}
-		snapshot.Leaves = append(snapshot.Leaves, state)
+	snapshot, _ := m.snapshot(parent, math.MaxInt)
+	for i := range snapshot.Leaves {
+		snapshot.Leaves[i].Capacity = maps.Clone(snapshot.Leaves[i].Capacity)
 	}
 	return snapshot
+}
+
+// snapshot has the leaves with capacity and then the head of the line, and
+// reports whether more wait behind that.
+func (m *Manager) snapshot(path string, head int) (_ entity.Snapshot, more bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	p := m.parents[path]
+	if p == nil {
+		return entity.Snapshot{Parent: path}, false
+	}
+	return entity.Snapshot{Parent: path, Version: p.version, Leaves: p.states(p.line[:min(head, len(p.line))])}, head < len(p.line)
 }
 
 // Apply makes all of the changes, or returns an ErrStale or an ErrBadChanges
@@ -183,29 +126,25 @@ func (m *Manager) Apply(e entity.Entitlements) error {
 	if len(e.Changes) == 0 {
 		return nil
 	}
-	named := make(map[string]bool, len(e.Changes))
-	for _, c := range e.Changes {
-		named[c.Queue] = true
-	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	now := m.snapshot(e.Parent, func(l *leaf) bool { return len(l.capacity) > 0 || named[l.path] })
-	if now.Version != e.Version {
-		return fmt.Errorf("%w: %s is at version %d, not %d", ErrStale, e.Parent, now.Version, e.Version)
+	p := m.parents[e.Parent]
+	switch {
+	case p == nil:
+		return fmt.Errorf("%w: %.200q has no auto-created leaves", ErrBadChanges, e.Parent)
+	case p.version != e.Version:
+		return fmt.Errorf("%w: %s is at version %d, not %d", ErrStale, e.Parent, p.version, e.Version)
 	}
-	if err := CheckChanges(now, e.Changes); err != nil {
-		return err
-	}
+	var newcomers []*leaf
+	named := make(map[*leaf]bool, len(e.Changes))
 	for _, c := range e.Changes {
-		switch l := m.leaves[c.Queue]; {
-		case c.Capacity == 0:
-			delete(l.capacity, c.Label)
-		case l.capacity == nil:
-			l.capacity = map[string]float64{c.Label: c.Capacity}
-		default:
-			l.capacity[c.Label] = c.Capacity
+		if l := p.leaves[c.Queue]; l != nil && !l.holds() && !named[l] {
+			named[l], newcomers = true, append(newcomers, l)
 		}
 	}
-	m.parents[e.Parent].version++
+	if err := CheckChanges(entity.Snapshot{Parent: e.Parent, Leaves: p.states(newcomers)}, e.Changes); err != nil {
+		return err
+	}
+	p.apply(e.Changes, newcomers)
 	return nil
 }

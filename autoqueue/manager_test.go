@@ -39,9 +39,11 @@ func ExampleManager() {
 }
 
 func TestEntitlementProperties(t *testing.T) {
-	const users = 12
-	for seed, share := range []float64{100, 50, 33.3333, 30, 12.5} {
-		random := rand.New(rand.NewPCG(uint64(seed), 7))
+	for seed, c := range []struct {
+		share float64
+		users int
+	}{{100, 12}, {50, 4}, {33.3333, 12}, {30, 12}, {12.5, 100}} {
+		share, users, random := c.share, c.users, rand.New(rand.NewPCG(uint64(seed), 7))
 		provider := entitler{t, withShare(t, fmt.Sprint(share))}
 		var manager autoqueue.Manager
 		type app struct {
@@ -165,6 +167,42 @@ func TestYoungerWorkMakesNoAnswerStale(t *testing.T) {
 	_, err := manager.Rebalance(t.Context(), &meddler{entitler{t, withShare(t, "100")}, slices.Repeat([]func(){newcomer}, 10)})
 	require.NoError(t, err)
 	assert.InDelta(t, 100, manager.Capacity(homes+".ann", ""), 0)
+}
+
+// Rebalance sends only the head of the line, and must end as the whole would.
+func TestALongLine(t *testing.T) {
+	for share, want := range map[string]int{"50": 2, "3.125": 32, "3": 33, "1": 100} {
+		provider := entitler{t, withShare(t, share)}
+		var manager autoqueue.Manager
+		for i := range 200 {
+			manager.Add(strconv.Itoa(i), home("u"+strconv.Itoa(i)), minute(i%50))
+		}
+		whole, err := provider.Entitlements(t.Context(), manager.Snapshot(homes))
+		require.NoError(t, err)
+		changes, err := manager.Rebalance(t.Context(), provider)
+		require.NoError(t, err)
+		assert.Len(t, changes, want)
+		assert.Equal(t, whole.Changes, changes)
+	}
+}
+
+// A list from another policy may serve out of turn, and take from a leaf with work.
+func TestApplyKeepsTheLineInOrder(t *testing.T) {
+	var manager autoqueue.Manager
+	for i, user := range []string{"ann", "bob", "cy"} {
+		manager.Add(user, home(user), minute(i))
+	}
+	give := func(capacity float64) (order []string) {
+		require.NoError(t, manager.Apply(entity.Entitlements{Parent: homes, Version: manager.Snapshot(homes).Version, Changes: []entity.QueueEntitlementChange{
+			{Queue: homes + ".bob", Capacity: capacity, MaximumCapacity: 100},
+		}}))
+		for _, leaf := range manager.Snapshot(homes).Leaves {
+			order = append(order, leaf.Queue[len(homes)+1:])
+		}
+		return order
+	}
+	assert.Equal(t, []string{"bob", "ann", "cy"}, give(50))
+	assert.Equal(t, []string{"ann", "bob", "cy"}, give(0))
 }
 
 func TestRemoveParent(t *testing.T) {

@@ -4,19 +4,25 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
+	"slices"
 	"time"
 
 	"github.com/yarn-authzd/authzd/entity"
 )
 
 // An Entitler answers snapshots. The admission pipeline is one, embedded or as
-// a plugin.
+// a plugin. It must not change the snapshot.
 type Entitler interface {
 	Entitlements(ctx context.Context, snapshot entity.Snapshot) (entity.Entitlements, error)
 }
 
-// staleTries is how often one round asks about a parent that keeps changing.
-const staleTries = 3
+const (
+	// staleTries is how often one round asks about a parent that keeps changing.
+	staleTries = 3
+	// headOfLine is more waiting leaves than most rounds have room for.
+	headOfLine = 32
+)
 
 // Rebalance is one round of the monitor: it asks about each parent and applies
 // the answer. It returns the changes that it made, also when some parent fails.
@@ -37,16 +43,23 @@ func (m *Manager) Rebalance(ctx context.Context, entitler Entitler) ([]entity.Qu
 	return applied, errors.Join(failures...)
 }
 
+// rebalance shows the policy only the head of a long line. If the last of
+// those gets nothing, then neither would any behind it.
 func (m *Manager) rebalance(ctx context.Context, entitler Entitler, parent string) ([]entity.QueueEntitlementChange, error) {
-	snapshot := m.Snapshot(parent)
-	if len(snapshot.Leaves) == 0 {
-		return nil, nil
+	for head := headOfLine; ; head = math.MaxInt {
+		snapshot, more := m.snapshot(parent, head)
+		if len(snapshot.Leaves) == 0 {
+			return nil, nil
+		}
+		last := snapshot.Leaves[len(snapshot.Leaves)-1].Queue
+		answer, err := entitler.Entitlements(ctx, snapshot)
+		if err != nil {
+			return nil, err
+		}
+		if !more || !slices.ContainsFunc(answer.Changes, func(c entity.QueueEntitlementChange) bool { return c.Queue == last }) {
+			return answer.Changes, m.Apply(answer)
+		}
 	}
-	answer, err := entitler.Entitlements(ctx, snapshot)
-	if err != nil {
-		return nil, err
-	}
-	return answer.Changes, m.Apply(answer)
 }
 
 // Monitor calls Rebalance at every interval until ctx ends, and reports each
