@@ -37,7 +37,7 @@ func (l *Log) AppendOnce(ctx context.Context, records ...Record) error {
 			fresh = append(fresh, e)
 		}
 	}
-	return l.commit(fresh...)
+	return l.queue.commit(fresh...)
 }
 
 // receipts returns the IDs among entries that have been taken.

@@ -35,7 +35,7 @@ func Open(ctx context.Context, config Config) (_ *Log, err error) {
 		return nil, errors.New("the audit spool is for PostgreSQL: SQLite is on the local disk already")
 	}
 	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
-	l := &Log{config: config, wake: make(chan struct{}, 1), drained: make(chan struct{})}
+	l := &Log{config: config}
 	if l.release, err = statedir.Take(config.Dir); err != nil {
 		return nil, err
 	}
@@ -67,7 +67,12 @@ func Open(ctx context.Context, config Config) (_ *Log, err error) {
 	if err := w.start(ctx); err != nil {
 		return nil, fmt.Errorf("audit store %s: %w", reader.name, err)
 	}
-	go l.run()
+	l.queue.start(func(entries []entry) error {
+		start := time.Now()
+		err := w.write(entries)
+		l.stats.count(len(entries), time.Since(start), err)
+		return err
+	})
 	l.stop = l.startUpkeep()
 	return l, nil
 }
@@ -101,15 +106,9 @@ func (l *Log) Store() *Store { return l.store }
 func (l *Log) Close() error {
 	l.stop()
 	l.recordCounts()
-	l.mu.Lock()
-	if l.closed {
-		l.mu.Unlock()
+	if !l.queue.close() {
 		return nil
 	}
-	l.closed = true
-	close(l.wake)
-	l.mu.Unlock()
-	<-l.drained
 	return l.closeFiles()
 }
 

@@ -30,7 +30,7 @@ func (l *Log) RecordReload(ctx context.Context, policy *model.Policy, cause stri
 	if err != nil {
 		return err
 	}
-	return l.commit(e)
+	return l.queue.commit(e)
 }
 
 // Sources returns the files of a revision, from which policies.Parse builds it again.

@@ -3,6 +3,7 @@ package audit
 import (
 	"context"
 	"database/sql"
+	"fmt"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -18,7 +19,7 @@ func openSQLite(path string, readOnly bool) (*database, error) {
 	options := "_pragma=busy_timeout(5000)&mode=ro"
 	if !readOnly {
 		// FULL syncs the write-ahead log at each commit; fullfsync makes macOS mean it.
-		options = "_pragma=busy_timeout(5000)&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)" +
+		options = "_pragma=busy_timeout(5000)&_pragma=page_size(8192)&_pragma=synchronous(FULL)" +
 			"&_pragma=fullfsync(1)&_pragma=journal_size_limit(67108864)"
 		if err := createPrivate(path); err != nil {
 			return nil, err
@@ -29,6 +30,13 @@ func openSQLite(path string, readOnly bool) (*database, error) {
 		return nil, err
 	}
 	limitConnections(db, readOnly)
+	if !readOnly {
+		// This lasts, and fixes the page size, so it can't be among the options.
+		if _, err := db.Exec(`PRAGMA journal_mode = WAL`); err != nil {
+			db.Close()
+			return nil, fmt.Errorf("%s: %w", path, err)
+		}
+	}
 	return &database{
 		DB: db, name: path, keyType: "INTEGER PRIMARY KEY", bytesType: "BLOB", begin: "BEGIN IMMEDIATE",
 		lock:   func(context.Context, *sql.Conn) error { return nil }, // IMMEDIATE has locked
