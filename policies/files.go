@@ -24,10 +24,14 @@ type fileSet struct {
 	nameOf map[string]string // by absolute path
 	taken  map[string]bool
 	total  int
+	visit  func(path string)
 }
 
-func newFileSet() *fileSet {
-	return &fileSet{nameOf: map[string]string{}, taken: map[string]bool{hadoop.ResourceManagerSource: true}}
+func newFileSet(visit func(string)) *fileSet {
+	if visit == nil {
+		visit = func(string) {}
+	}
+	return &fileSet{nameOf: map[string]string{}, taken: map[string]bool{hadoop.ResourceManagerSource: true}, visit: visit}
 }
 
 func (s *fileSet) open(path string) (hadoop.File, error) {
@@ -35,17 +39,23 @@ func (s *fileSet) open(path string) (hadoop.File, error) {
 	if err != nil {
 		return hadoop.File{}, err
 	}
+	s.visit(absolute)
 	data, err := readBounded(absolute)
-	if failure, ok := errors.AsType[*fs.PathError](err); ok {
-		err = failure.Err // the caller names the file
-	}
 	if s.total += len(data); err == nil && s.total > MaxTotalBytes {
 		err = fmt.Errorf("the policy's files hold more than %d MiB in all", MaxTotalBytes>>20)
 	}
 	if err != nil {
-		return hadoop.File{}, err
+		return hadoop.File{}, withoutPath(err)
 	}
 	return hadoop.File{Path: absolute, Name: s.name(absolute), Data: data}, nil
+}
+
+// withoutPath is for a caller that names the file itself.
+func withoutPath(err error) error {
+	if failure, ok := errors.AsType[*fs.PathError](err); ok {
+		return failure.Err
+	}
+	return err
 }
 
 func (s *fileSet) name(path string) string {

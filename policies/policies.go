@@ -6,11 +6,15 @@ package policies
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"io"
+	"path"
 	"slices"
 
+	"github.com/yarn-authzd/authzd/internal/customrego"
 	"github.com/yarn-authzd/authzd/policies/hadoop"
+	"github.com/yarn-authzd/authzd/policies/language"
 	"github.com/yarn-authzd/authzd/policies/model"
 )
 
@@ -27,24 +31,57 @@ func Load(paths ...string) (*model.Policy, error) {
 // Parse builds the policy that Read found. It touches no file, so the same
 // sources give the same policy in any process, at any later time.
 func Parse(sources []model.Source) (*model.Policy, error) {
-	policy, err := hadoop.Build(sources)
-	if err != nil {
+	policy, err := build(sources)
+	_, regoErr := customrego.Compile(sources)
+	if err := joinFaults(err, regoErr); err != nil {
 		return nil, err
-	}
-	if policy.Root.IsLeaf() {
-		return nil, noQueues(sources)
 	}
 	policy.Sources, policy.Revision = sources, Revision(sources)
 	return policy, nil
 }
 
+func build(sources []model.Source) (policy *model.Policy, err error) {
+	has := func(kind model.SourceKind) bool {
+		return slices.ContainsFunc(sources, func(s model.Source) bool { return s.Kind == kind })
+	}
+	if has(model.HadoopSource) {
+		if policy, err = hadoop.Build(sources); err != nil {
+			return nil, err
+		}
+	}
+	if has(model.YAMLSource) {
+		if policy, err = language.Build(sources, policy); err != nil {
+			return nil, err
+		}
+	}
+	if policy == nil || policy.Root.IsLeaf() {
+		return nil, noQueues(sources)
+	}
+	return policy, nil
+}
+
+func joinFaults(errs ...error) error {
+	var all model.Errors
+	for _, err := range errs {
+		faults, ok := errors.AsType[model.Errors](err)
+		if err != nil && !ok {
+			return err
+		}
+		all = append(all, faults...)
+	}
+	return all.Err()
+}
+
 func noQueues(sources []model.Source) error {
 	var at model.Position
+	missing := `no file has "queues"`
 	if len(sources) > 0 {
-		at = model.Position{File: sources[0].Name, Line: 1}
+		if at = (model.Position{File: sources[0].Name, Line: 1}); sources[0].Kind == model.HadoopSource {
+			missing = "yarn.scheduler.capacity.root.queues is not set"
+		}
 	}
-	return model.Errors{{At: at, Message: "the policy has no queues: yarn.scheduler.capacity.root.queues is not set; " +
-		"if this file only overlays another, give its base file first, as in --policy capacity-scheduler.xml --policy " + at.File}}
+	return model.Errors{{At: at, Message: "the policy has no queues: " + missing +
+		"; if this file only overlays another, give its base file first, as in --policy capacity-scheduler.xml --policy " + at.File}}
 }
 
 // Revision returns the hash that names a policy with these sources.
@@ -58,18 +95,19 @@ func Revision(sources []model.Source) string {
 }
 
 // WithScheduler returns the sources with the settings that a ResourceManager has
-// in force in place of Hadoop's files. YAML and Rego stay.
+// in force in place of Hadoop's files. What it doesn't read stays: YAML, Rego
+// and priority-acls.xml.
 func WithScheduler(sources []model.Source, properties map[string]string) ([]model.Source, error) {
-	files := newFileSet()
+	files := newFileSet(nil)
+	var replaced, kept []model.Source
 	for _, source := range sources {
 		files.taken[source.Name] = source.Kind != model.MappingRulesSource
+		if source.Kind == model.MappingRulesSource || source.Kind == model.HadoopSource && path.Base(source.Name) != priorityACLsFile {
+			replaced = append(replaced, source)
+		} else {
+			kept = append(kept, source)
+		}
 	}
-	inForce, err := hadoop.FromResourceManager(properties, sources, files.open)
-	if err != nil {
-		return nil, err
-	}
-	others := slices.DeleteFunc(slices.Clone(sources), func(source model.Source) bool {
-		return source.Kind == model.HadoopSource || source.Kind == model.MappingRulesSource
-	})
-	return append(inForce, others...), nil
+	inForce, err := hadoop.FromResourceManager(properties, replaced, files.open)
+	return append(inForce, kept...), err
 }

@@ -4,45 +4,140 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 
+	"github.com/yarn-authzd/authzd/internal/bundles"
+	"github.com/yarn-authzd/authzd/internal/text"
 	"github.com/yarn-authzd/authzd/policies/hadoop"
 	"github.com/yarn-authzd/authzd/policies/model"
 )
 
-// hadoopFiles are read from a folder, in the order in which a later one wins.
-var hadoopFiles = []string{"yarn-site.xml", "capacity-scheduler.xml", "priority-acls.xml"}
+// A Reader reads a policy's files. Its zero value is ready to use.
+type Reader struct {
+	// BundleKey is a public key in PEM. With it every bundle must be signed.
+	BundleKey []byte
+	// Visit, if set, is told of each file and folder before it is read.
+	Visit func(path string)
+	// Unpacked, if set, is told the name of each source that a bundle holds.
+	Unpacked func(name string)
+}
 
 // Read returns the sources in these files and folders.
 func Read(paths ...string) ([]model.Source, error) {
+	return Reader{}.Read(paths...)
+}
+
+// Read returns the sources in these files and folders.
+func (r Reader) Read(paths ...string) ([]model.Source, error) {
 	if len(paths) == 0 {
 		return nil, errors.New("no policy was given")
 	}
-	var errs model.Errors
-	var found []hadoop.File
-	files := newFileSet()
+	g := &gathering{Reader: r, files: newFileSet(r.Visit), seen: map[string]bool{}}
 	for _, path := range paths {
-		names := []string{path}
-		if info, err := os.Stat(path); err == nil && info.IsDir() {
-			names = nil
-			for _, name := range hadoopFiles {
-				if _, err := os.Lstat(filepath.Join(path, name)); err == nil {
-					names = append(names, filepath.Join(path, name))
-				}
-			}
-			if len(names) == 0 {
-				errs.Add(model.Position{File: path}, "the folder has no capacity-scheduler.xml")
-			}
-		}
-		for _, name := range names {
-			file, err := files.open(name)
-			if err != nil {
-				errs.Add(model.Position{File: name}, "%v", err)
-			}
-			found = append(found, file)
+		for _, name := range g.filesIn(path) {
+			g.add(name)
 		}
 	}
-	if err := errs.Err(); err != nil {
+	if err := g.errs.Err(); err != nil {
 		return nil, err
 	}
-	return hadoop.Distill(found, files.open)
+	if len(paths) == 1 && g.bundled != nil {
+		return g.bundled, nil // as they are, for the same revision
+	}
+	sources, err := hadoop.Distill(g.hadoop, g.open)
+	return append(sources, g.others...), err
+}
+
+// A gathering is the files read so far.
+type gathering struct {
+	Reader
+	files *fileSet
+	seen  map[string]bool
+	errs  model.Errors
+
+	hadoop []hadoop.File
+	others []model.Source
+	// bundled and mappingRules are from the latest bundle.
+	bundled      []model.Source
+	mappingRules hadoop.File
+}
+
+func (g *gathering) filesIn(path string) []string {
+	if info, err := os.Stat(path); err != nil || !info.IsDir() {
+		return []string{path}
+	}
+	g.files.visit(path)
+	entries, err := os.ReadDir(path)
+	if err != nil {
+		g.errs.Add(model.Position{File: path}, "%v", withoutPath(err))
+		return nil
+	}
+	var names []string
+	for _, entry := range entries {
+		if !entry.IsDir() && belongs(entry.Name()) {
+			names = append(names, filepath.Join(path, entry.Name()))
+		}
+	}
+	if len(names) == 0 {
+		g.errs.Add(model.Position{File: path}, "the folder has no capacity-scheduler.xml, authzd.yaml or other file of a policy")
+	}
+	slices.SortStableFunc(names, func(a, b string) int { return rank(filepath.Base(a)) - rank(filepath.Base(b)) })
+	return names
+}
+
+func (g *gathering) add(path string) {
+	file, err := g.files.open(path)
+	if err == nil && bundles.Is(file.Data) {
+		err = g.addBundle(file)
+	} else if err == nil {
+		g.addText(file)
+	}
+	if err != nil {
+		g.errs.Add(model.Position{File: path}, "%v", err)
+	}
+}
+
+func (g *gathering) addText(file hadoop.File) {
+	content, err := text.Decode(file.Data)
+	kind := kindOf(filepath.Base(file.Path), content)
+	bad, undecodable := errors.AsType[*text.EncodingError](err)
+	switch {
+	case kind == model.HadoopSource: // which may declare another encoding
+		g.hadoop = append(g.hadoop, file)
+	case undecodable:
+		g.errs.Add(model.Position{File: file.Name, Line: bad.Line}, "%v", err)
+	case !g.seen[file.Path]:
+		g.seen[file.Path] = true
+		g.others = append(g.others, model.Source{Name: file.Name, Kind: kind, Content: content})
+	}
+}
+
+func (g *gathering) addBundle(file hadoop.File) (err error) {
+	if g.bundled, err = bundles.Read(file.Data, g.BundleKey); err != nil {
+		return err
+	}
+	for _, source := range g.bundled {
+		if source.Name = g.files.claim(source.Name, "bundle"); g.Unpacked != nil {
+			g.Unpacked(source.Name)
+		}
+		file := hadoop.File{Name: source.Name, Data: []byte(source.Content)}
+		switch source.Kind {
+		case model.HadoopSource:
+			g.hadoop = append(g.hadoop, file)
+		case model.MappingRulesSource:
+			g.mappingRules = file
+		default:
+			g.others = append(g.others, source)
+		}
+	}
+	return nil
+}
+
+// open reads a file to which Hadoop's configuration refers, from a bundle if
+// it came in one.
+func (g *gathering) open(path string) (hadoop.File, error) {
+	if g.mappingRules.Name != "" && filepath.Base(g.mappingRules.Name) == filepath.Base(path) {
+		return g.mappingRules, nil
+	}
+	return g.files.open(path)
 }

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"iter"
 	"maps"
 	"runtime"
 	"slices"
@@ -92,13 +93,14 @@ func Compile(sources []model.Source) (*Rules, error) {
 	return r, nil
 }
 
-// Positions returns where each rule with an effect is written.
-func (r *Rules) Positions() []model.Position {
-	var positions []model.Position
-	for _, d := range r.definitions {
-		positions = append(positions, d.at)
+// Effects yields the place and the name of each rule with an effect. A nil
+// Rules has none.
+func (r *Rules) Effects() iter.Seq2[model.Position, string] {
+	return func(yield func(model.Position, string) bool) {
+		for i := 0; r != nil && i < len(r.definitions) && yield(r.definitions[i].at, r.definitions[i].effect); {
+			i++
+		}
 	}
-	return positions
 }
 
 func parse(sources []model.Source, errs *model.Errors) map[string]*ast.Module {

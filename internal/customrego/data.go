@@ -41,7 +41,7 @@ func readData(sources []model.Source, errs *model.Errors) map[string]any {
 }
 
 func readDataFile(source model.Source, errs *model.Errors) (value any) {
-	if !strings.HasSuffix(source.Name, ".json") {
+	if !strings.HasSuffix(strings.ToLower(source.Name), ".json") {
 		if root := yamlnode.Parse(source, errs); !root.Absent() {
 			value = root.Any()
 		}

@@ -1,6 +1,7 @@
 package yamlnode
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strconv"
@@ -126,6 +127,24 @@ func (n Node) Text() string {
 	return s
 }
 
+// Name is Text for what may not be empty.
+func (n Node) Name() (string, bool) {
+	s, ok := n.scalar("a name")
+	if ok && s == "" {
+		n.Errorf("a name can't be empty")
+	}
+	return s, s != ""
+}
+
+// Is reports whether the value is this word.
+func (n Node) Is(word string) bool { return !n.Absent() && n.value().Value == word }
+
+// Vouched reports whether a scalar has the tag !!str.
+func (n Node) Vouched() bool { return n.value().Style&yaml.TaggedStyle != 0 }
+
+// KeyQuoted is Quoted for the value's key.
+func (n Node) KeyQuoted() bool { return n.key != nil && n.key.Style != 0 }
+
 // Quoted reports whether a scalar was marked as text, with quotes or otherwise.
 func (n Node) Quoted() bool { return n.value().Style != 0 }
 
@@ -154,11 +173,12 @@ func (n Node) Int() model.Setting[int] {
 	})
 }
 
-// Float reads a number.
-func (n Node) Float() model.Setting[float64] {
-	return read(n, "a number", func(s string) (float64, bool) {
-		value, err := strconv.ParseFloat(s, 64)
-		return value, err == nil && jsonNumber.MatchString(s)
+// Percent reads a percentage. It needs its sign, or 0.25 could mean a quarter.
+func (n Node) Percent() model.Setting[float64] {
+	return read(n, "a percentage from 0% to 100%", func(s string) (float64, bool) {
+		digits, signed := strings.CutSuffix(s, "%")
+		value, err := strconv.ParseFloat(strings.TrimSpace(digits), 64)
+		return value, signed && err == nil && value >= 0 && value <= 100
 	})
 }
 
@@ -199,5 +219,9 @@ func OneOf[T ~string](n Node, choices ...T) model.Setting[T] {
 	for i, choice := range choices {
 		words[i] = string(choice)
 	}
-	return read(n, text.List(words, "or"), func(s string) (T, bool) { return T(s), slices.Contains(words, s) })
+	kind := text.List(words, "or")
+	if len(words) > 8 && !n.Absent() {
+		kind = "a known word, such as " + cmp.Or(text.Closest(n.value().Value, words), words[0])
+	}
+	return read(n, kind, func(s string) (T, bool) { return T(s), slices.Contains(words, s) })
 }

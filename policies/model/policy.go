@@ -25,6 +25,9 @@ type Policy struct {
 	// EntitlementInterval is how often a host asks for entitlement changes.
 	EntitlementInterval time.Duration
 
+	// Tests are those that the policy's YAML holds.
+	Tests []Test
+
 	// Properties are the Hadoop settings behind the policy, as they were
 	// written and in order, for tools that look for mistakes in them.
 	Properties []Property
@@ -70,7 +73,6 @@ const (
 	YAMLSource         SourceKind = "yaml"
 	RegoSource         SourceKind = "rego"
 	DataSource         SourceKind = "data" // data.json or data.yaml
-	TestSource         SourceKind = "test" // a policy's YAML tests
 )
 
 // A Source is one file of a policy. Its Name and lines are those that a

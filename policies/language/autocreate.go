@@ -1,0 +1,126 @@
+package language
+
+import (
+	"slices"
+
+	"github.com/yarn-authzd/authzd/internal/yamlnode"
+	"github.com/yarn-authzd/authzd/policies/model"
+)
+
+var (
+	autoCreateKeys = []string{"only-by-placement", "capacity", "leaves", "named-leaves", "parents", "named-parents"}
+	shareKeys      = []string{"guaranteed", "max"}
+	capacityKeys   = slices.Concat(shareKeys, []string{"labels"})
+)
+
+func (r *reader) autoCreate(q *model.Queue, n yamlnode.Node) {
+	f := fieldsOrNone(n, autoCreateKeys)
+	auto := r.withLeaves(q, n)
+	entered := r.entered[auto]
+	setOnce(r, &entered, f.Get("only-by-placement").Bool())
+	r.entered[auto], auto.ByRuleOnly = entered, entered.Value
+
+	if capacity := r.touch(placement, f.Get("capacity")); !capacity.Absent() {
+		if auto.Capacity != nil {
+			capacity.Errorf("another file gives these leaves a capacity too")
+		}
+		shares := capacity.Fields(capacityKeys...)
+		auto.Capacity = map[string]model.Capacity{"": share(shares)}
+		for _, label := range shares.Get("labels").Entries() {
+			auto.Capacity[label.Key] = share(label.Value.Fields(shareKeys...))
+		}
+	}
+
+	r.template(q, auto.Leaves, model.AnyName, f.Get("leaves"), templateKeys)
+	for _, entry := range f.Get("named-leaves").Entries() {
+		r.template(q, auto.Leaves, entry.Key, entry.Value, templateKeys)
+	}
+	if auto.Parents == nil && !f.Get("parents").Absent() {
+		auto.Parents = map[string]*model.Queue{}
+	}
+	r.parentTemplate(q, model.AnyName, f.Get("parents"))
+	for _, entry := range f.Get("named-parents").Entries() {
+		if auto.Parents == nil {
+			entry.Value.Errorf("named-parents needs parents beside it, which may be {}")
+			return
+		}
+		r.parentTemplate(q, entry.Key, entry.Value)
+	}
+}
+
+// withLeaves makes a queue one that creates leaves, if it isn't yet.
+func (r *reader) withLeaves(q *model.Queue, n yamlnode.Node) *model.AutoCreate {
+	if q.AutoCreate == nil {
+		q.AutoCreate = &model.AutoCreate{At: n.At(), Leaves: map[string]*model.Queue{}}
+		if leaf := r.newQueue(q, model.AnyName, n, true); leaf != nil {
+			q.AutoCreate.Leaves[model.AnyName] = leaf
+		}
+	}
+	return q.AutoCreate
+}
+
+func (r *reader) parentTemplate(q *model.Queue, name string, n yamlnode.Node) {
+	if parent := r.template(q, q.AutoCreate.Parents, name, n, parentTemplateKeys); parent != nil {
+		r.withLeaves(parent, n)
+	}
+}
+
+func (r *reader) template(parent *model.Queue, templates map[string]*model.Queue, name string, n yamlnode.Node, keys []string) *model.Queue {
+	switch {
+	case n.Absent():
+		return nil
+	case name != model.AnyName && parent.Name == model.AnyName:
+		n.Errorf("a name can be singled out only under a named parent")
+		return nil
+	case r.children[parent][name] != nil:
+		n.Errorf("%s.%s is among the queues already", parent.Path, name)
+		return nil
+	case templates[name] == nil:
+		template := r.newQueue(parent, name, n, true)
+		if template == nil {
+			return nil
+		}
+		templates[name] = template
+	}
+	r.queue(templates[name], fieldsOrNone(n, keys))
+	return templates[name]
+}
+
+func share(f yamlnode.Fields) model.Capacity {
+	percent := func(n yamlnode.Node, unset float64) float64 {
+		value := n.Percent()
+		if !value.Set {
+			return unset
+		}
+		return value.Value
+	}
+	return model.Capacity{Guaranteed: percent(f.Need("guaranteed"), 0), Maximum: percent(f.Get("max"), 100)}
+}
+
+// spreadDenies makes a deny on all created queues hold for the named ones too,
+// which otherwise stand on their own. So naming a queue never lifts a deny.
+func spreadDenies(q *model.Queue) {
+	if q.AutoCreate == nil {
+		return
+	}
+	for _, templates := range []map[string]*model.Queue{q.AutoCreate.Leaves, q.AutoCreate.Parents} {
+		for name, named := range templates {
+			if name != model.AnyName {
+				copyDenies(templates[model.AnyName], named)
+			}
+		}
+	}
+}
+
+func copyDenies(from, to *model.Queue) {
+	if from == nil {
+		return
+	}
+	to.Denies = slices.Concat(to.Denies, from.Denies)
+	if from.AutoCreate != nil && to.AutoCreate != nil {
+		copyDenies(from.AutoCreate.Leaves[model.AnyName], to.AutoCreate.Leaves[model.AnyName])
+		if parent := to.AutoCreate.Parents[model.AnyName]; parent != nil {
+			copyDenies(from.AutoCreate.Parents[model.AnyName], parent)
+		}
+	}
+}

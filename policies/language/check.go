@@ -1,0 +1,63 @@
+package language
+
+import (
+	"github.com/yarn-authzd/authzd/internal/text"
+	"github.com/yarn-authzd/authzd/policies/model"
+)
+
+// check finds what the YAML says in vain, which shows only once the whole tree
+// is known. Only what stands in YAML has a column.
+func (r *reader) check(policy *model.Policy, alone bool) {
+	for q := range policy.Root.Subtree() {
+		if q.DefaultPriority.Set && q.DefaultPriority.At.Column > 0 && !q.IsLeaf() {
+			r.errs.Add(q.DefaultPriority.At, "default-priority is not inherited, and %s is a parent; set it on the leaves, or give a priority entry a default", q.Path)
+		}
+		if limit, _ := q.Lifetimes(); q.DefaultLifetime.At.Column > 0 && limit.Value > 0 && q.DefaultLifetime.Value > limit.Value {
+			r.errs.Add(q.DefaultLifetime.At, "the default lifetime of %s is above its maximum of %s (%s)", q.Path, text.FormatSeconds(limit.Value), limit.At)
+		}
+		if alone && q.Priorities != nil && !policy.MaxPriority.Set {
+			r.errs.Add(q.Priorities.At, "set max-priority, the cluster's highest, at the top of the file; without it every priority is cut to 0")
+			alone = false
+		}
+		r.checkAutoCreate(q)
+		r.checkLeafOwner(q)
+	}
+}
+
+func (r *reader) checkAutoCreate(q *model.Queue) {
+	switch auto := q.AutoCreate; {
+	case auto == nil:
+	case auto.ByRuleOnly && len(auto.Parents) > 0:
+		r.errs.Add(auto.At, "with only-by-placement, %s has leaves only, and no parents", q.Path)
+	case auto.ByRuleOnly && auto.Capacity == nil:
+		r.errs.Add(auto.At, "give the leaves of %s a capacity, as in \"capacity: {guaranteed: 25%%}\"", q.Path)
+	case !auto.ByRuleOnly && auto.Capacity != nil:
+		r.errs.Add(auto.At, "a capacity for the leaves of %s needs only-by-placement; other created queues share by weight", q.Path)
+	}
+}
+
+func (r *reader) checkLeafOwner(q *model.Queue) {
+	var at model.Position
+	note := func(names bool, where model.Position) {
+		if names {
+			at = where
+		}
+	}
+	for _, acl := range [][]model.Grant{q.Submit, q.Administer} {
+		for _, grant := range acl {
+			note(grant.LeafOwner, grant.At)
+		}
+	}
+	for _, deny := range q.Denies {
+		note(deny.LeafOwner || deny.Except.LeafOwner, deny.At)
+	}
+	if at.File == "" {
+		return
+	}
+	for below := range q.Subtree() {
+		if below.Template {
+			return
+		}
+	}
+	r.errs.Add(at, "leaf-owner is the user whom an auto-created leaf is named after, and there is none under %s", q.Path)
+}

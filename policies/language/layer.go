@@ -1,0 +1,149 @@
+package language
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/yarn-authzd/authzd/internal/text"
+	"github.com/yarn-authzd/authzd/internal/yamlnode"
+	"github.com/yarn-authzd/authzd/policies/model"
+)
+
+// A topic is a part of a policy that YAML may take over from Hadoop on its own.
+type topic string
+
+const (
+	access     topic = "access"
+	priorities topic = "priorities"
+	lifetimes  topic = "lifetimes"
+	placement  topic = "placement"
+)
+
+var topicKeys = []string{string(access), string(priorities), string(lifetimes), string(placement)}
+
+// A stance is what the YAML does with Hadoop's rules on a topic.
+type stance string
+
+const (
+	extend  stance = "extend"
+	replace stance = "replace"
+)
+
+func (r *reader) readStances(n yamlnode.Node) {
+	f := n.Fields(topicKeys...)
+	for _, key := range topicKeys {
+		taken := r.stances[topic(key)]
+		setOnce(r, &taken, yamlnode.OneOf(f.Get(key), extend, replace))
+		r.stances[topic(key)] = taken
+	}
+}
+
+// touch notes the first key on a topic, and returns the node.
+func (r *reader) touch(t topic, n yamlnode.Node) yamlnode.Node {
+	if _, touched := r.touched[t]; !touched && !n.Absent() {
+		r.touched[t] = n.At()
+	}
+	return n
+}
+
+func (r *reader) replaces(t topic) bool { return r.stances[t].Value == replace }
+
+// layOver changes Hadoop's policy by what was read. Where Hadoop has queues, it
+// alone says which there are, since the ResourceManager knows no others.
+func (r *reader) layOver(hadoop *model.Policy) *model.Policy {
+	for t, at := range r.touched {
+		if !r.stances[t].Set {
+			r.errs.Add(at, "beside Hadoop's configuration, say what becomes of its rules on %s: "+
+				"add \"hadoop: {%[1]s: replace}\" to drop them, or \"hadoop: {%[1]s: extend}\" to keep them too", t)
+		}
+	}
+	yaml := r.policy
+	if r.replaces(access) {
+		hadoop.Admins = nil
+	}
+	if r.replaces(placement) {
+		hadoop.Placement = model.Placement{}
+	}
+	hadoop.Admins = slices.Concat(yaml.Admins, hadoop.Admins)
+	hadoop.MaxPriority = cmp.Or(yaml.MaxPriority, hadoop.MaxPriority)
+	hadoop.Placement.Rules = slices.Concat(yaml.Placement.Rules, hadoop.Placement.Rules)
+	hadoop.Placement.Override = cmp.Or(yaml.Placement.Override, hadoop.Placement.Override)
+	hadoop.Tests = yaml.Tests
+
+	if hadoop.Root.IsLeaf() { // as with a yarn-site.xml alone
+		copyShape(yaml.Root, hadoop.Root)
+	}
+	r.layQueue(hadoop.Root, yaml.Root, above{})
+	return hadoop
+}
+
+// above is what a queue's ancestors hand down while the layers are merged.
+type above struct {
+	hadoopList, yamlList *model.PriorityList
+	yamlLifetime         bool
+}
+
+func (r *reader) layQueue(q, yaml *model.Queue, from above) {
+	if yaml == nil {
+		yaml = &model.Queue{}
+	}
+	if r.replaces(access) {
+		q.Submit, q.Administer = nil, nil
+	}
+	q.Submit, q.Administer, q.Denies = slices.Concat(yaml.Submit, q.Submit), slices.Concat(yaml.Administer, q.Administer), yaml.Denies
+	if yaml.Stopped.Value {
+		q.Stopped = yaml.Stopped
+	}
+	r.layPriorities(q, yaml, &from)
+	r.layLifetime(q, yaml, &from)
+
+	own := maps.Clone(r.children[yaml])
+	for _, child := range q.Children {
+		r.layQueue(child, own[child.Name], from)
+		delete(own, child.Name)
+	}
+	for name, stray := range own {
+		var known []string
+		for _, child := range q.Children[:min(len(q.Children), 2000)] {
+			known = append(known, child.Name)
+		}
+		r.errs.Add(stray.At, "Hadoop's configuration has no queue %s%s", stray.Path, text.DidYouMean(name, known))
+	}
+	r.layTemplates(q, yaml.AutoCreate, from)
+}
+
+// layPriorities gives each queue the entries of the nearest list of each layer,
+// so that extending takes no range away from anyone.
+func (r *reader) layPriorities(q, yaml *model.Queue, from *above) {
+	if r.replaces(priorities) {
+		q.Priorities, q.OnExceed, q.DefaultPriority = nil, model.Setting[model.OnExceed]{}, model.Setting[int]{}
+	}
+	q.OnExceed, q.DefaultPriority = cmp.Or(yaml.OnExceed, q.OnExceed), cmp.Or(yaml.DefaultPriority, q.DefaultPriority)
+	from.hadoopList, from.yamlList = cmp.Or(q.Priorities, from.hadoopList), cmp.Or(yaml.Priorities, from.yamlList)
+	if q.Priorities = cmp.Or(yaml.Priorities, q.Priorities); q.Priorities == nil || from.hadoopList == nil || from.yamlList == nil {
+		return
+	}
+	for _, entry := range slices.Concat(from.yamlList.Entries, from.hadoopList.Entries) {
+		if !r.count(q.Priorities.At, entry.Who) {
+			return
+		}
+	}
+	q.Priorities = &model.PriorityList{
+		Entries: slices.Concat(from.yamlList.Entries, from.hadoopList.Entries),
+		Hadoop:  from.yamlList.Hadoop || from.hadoopList.Hadoop,
+		At:      q.Priorities.At,
+	}
+}
+
+func (r *reader) layLifetime(q, yaml *model.Queue, from *above) {
+	from.yamlLifetime = from.yamlLifetime || yaml.MaxLifetime.Set || yaml.DefaultLifetime.Set
+	if r.replaces(lifetimes) {
+		q.MaxLifetime = model.Setting[int64]{}
+	}
+	// What Hadoop handed down was worked out from limits that no longer hold.
+	if r.replaces(lifetimes) || q.DefaultLifetimeImplied && from.yamlLifetime {
+		q.DefaultLifetime, q.DefaultLifetimeImplied = model.Setting[int64]{}, false
+	}
+	q.MaxLifetime, q.DefaultLifetime = cmp.Or(yaml.MaxLifetime, q.MaxLifetime), cmp.Or(yaml.DefaultLifetime, q.DefaultLifetime)
+}

@@ -1,0 +1,125 @@
+package language
+
+import (
+	"slices"
+
+	"github.com/yarn-authzd/authzd/entity"
+	"github.com/yarn-authzd/authzd/internal/yamlnode"
+	"github.com/yarn-authzd/authzd/policies/model"
+)
+
+var (
+	templateKeys = []string{
+		"submit", "administer", "deny", "priorities", "priority-style", "on-exceed", "default-priority", "lifetime", "stopped",
+	}
+	parentTemplateKeys = slices.Concat(templateKeys, []string{"auto-create"})
+	queueKeys          = slices.Concat(parentTemplateKeys, []string{"queues"})
+	lifetimeKeys       = []string{"max", "default"}
+)
+
+// queue adds what one file says about a queue to what others have said.
+func (r *reader) queue(q *model.Queue, f yamlnode.Fields) {
+	q.Submit = append(q.Submit, r.grants(r.touch(access, f.Get("submit")))...)
+	q.Administer = append(q.Administer, r.grants(r.touch(access, f.Get("administer")))...)
+	for _, item := range r.touch(access, f.Get("deny")).Items() {
+		q.Denies = append(q.Denies, r.deny(q, item))
+	}
+	r.priorities(q, f)
+	r.lifetime(q, r.touch(lifetimes, f.Get("lifetime")).Fields(lifetimeKeys...))
+	setOnce(r, &q.Stopped, f.Get("stopped").Bool())
+
+	for _, entry := range f.Get("queues").Entries() {
+		if child := r.child(q, entry); child != nil {
+			r.queue(child, fieldsOrNone(entry.Value, queueKeys))
+		}
+	}
+	if n := f.Get("auto-create"); !n.Absent() {
+		r.autoCreate(q, n)
+	}
+}
+
+// fieldsOrNone takes a queue with nothing after its name as one with no rules.
+func fieldsOrNone(n yamlnode.Node, keys []string) yamlnode.Fields {
+	if n.IsBlank() {
+		return yamlnode.Fields{Node: n}
+	}
+	return n.Fields(keys...)
+}
+
+func (r *reader) child(parent *model.Queue, entry yamlnode.Entry) *model.Queue {
+	if child := r.children[parent][entry.Key]; child != nil {
+		return child
+	}
+	switch {
+	case entry.Key == model.RootName && parent.Parent == nil && !entry.Value.KeyQuoted():
+		entry.Value.Errorf("the top of the file is root already; this would be root.root, for which the name needs quotes")
+	case slices.Contains(queueKeys, entry.Key) && !entry.Value.KeyQuoted():
+		entry.Value.Errorf("%q stands among the queues; indent it under one, or put it in quotes if a queue has that name", entry.Key)
+	}
+	child := r.newQueue(parent, entry.Key, entry.Value, false)
+	if child != nil {
+		if r.children[parent] == nil {
+			r.children[parent] = map[string]*model.Queue{}
+		}
+		r.children[parent][entry.Key], parent.Children = child, append(parent.Children, child)
+	}
+	return child
+}
+
+func (r *reader) newQueue(parent *model.Queue, name string, n yamlnode.Node, template bool) *model.Queue {
+	if err := model.CheckQueueName(name); err != nil && (!template || name != model.AnyName) {
+		n.Errorf("%v", err)
+		return nil
+	}
+	depth := 1
+	for at := parent; at.Parent != nil && at.Template == template; at = at.Parent {
+		depth++
+	}
+	if depth > model.MaxDepth {
+		n.Errorf("queues nest more than the limit of %d deep", model.MaxDepth)
+		return nil
+	}
+	if r.queues++; r.queues == model.MaxQueues {
+		n.Errorf("there are more than %d queues and templates", model.MaxQueues)
+	}
+	if r.queues >= model.MaxQueues {
+		return nil
+	}
+	return &model.Queue{Name: name, Path: parent.Path + "." + name, Parent: parent, Template: template, At: n.At()}
+}
+
+func (r *reader) priorities(q *model.Queue, f yamlnode.Fields) {
+	list := r.touch(priorities, f.Get("priorities"))
+	if !list.Absent() && q.Priorities == nil {
+		q.Priorities = &model.PriorityList{At: list.At()}
+	}
+	for _, item := range list.Items() {
+		q.Priorities.Entries = append(q.Priorities.Entries, r.priorityEntry(item))
+	}
+	if style := f.Get("priority-style"); yamlnode.OneOf(style, "hadoop").Set {
+		if list.Absent() {
+			style.Errorf("priority-style needs priorities beside it")
+		} else {
+			q.Priorities.Hadoop = true
+		}
+	}
+	setOnce(r, &q.OnExceed, yamlnode.OneOf(r.touch(priorities, f.Get("on-exceed")), model.FallBack, model.Reject))
+	setOnce(r, &q.DefaultPriority, r.touch(priorities, f.Get("default-priority")).Int())
+}
+
+func (r *reader) lifetime(q *model.Queue, f yamlnode.Fields) {
+	setOnce(r, &q.MaxLifetime, seconds(f.Get("max")))
+	if byDefault := f.Get("default"); byDefault.Is("max") {
+		setOnce(r, &q.DefaultLifetime, model.SetAt[int64](0, byDefault.At()))
+	} else {
+		setOnce(r, &q.DefaultLifetime, seconds(byDefault))
+	}
+}
+
+func seconds(n yamlnode.Node) model.Setting[int64] {
+	setting := n.Seconds()
+	if setting.Value > entity.MaxLifetimeSeconds {
+		n.Errorf("a lifetime is at most 200 years; write unlimited")
+	}
+	return setting
+}

@@ -1,0 +1,144 @@
+// Package language is authzd's own policy language, in YAML. It reads into the
+// same model as Hadoop's configuration, alone or as a layer over it, and writes
+// any model back out. docs/language.md is its reference.
+//
+// Most callers want policies.Load instead.
+package language
+
+import (
+	_ "embed"
+	"slices"
+	"time"
+
+	"github.com/yarn-authzd/authzd/internal/yamlnode"
+	"github.com/yarn-authzd/authzd/policies/model"
+)
+
+// Version is the version of the language that this authzd reads and writes.
+const Version = 1
+
+// Schema is the language's JSON Schema, for editors.
+//
+//go:embed policy.schema.json
+var Schema []byte
+
+var documentKeys = slices.Concat(
+	[]string{"version", "hadoop", "teams", "admins", "max-priority", "entitlement-interval", "placement", "tests"}, queueKeys)
+
+// A reader merges documents into one policy, as if no Hadoop lay below.
+type reader struct {
+	policy *model.Policy
+	errs   model.Errors
+
+	teams    map[string]*team
+	names    int // in all rules so far, with teams written out
+	queues   int
+	children map[*model.Queue]map[string]*model.Queue
+	// entered has each auto-create's only-by-placement.
+	entered  map[*model.AutoCreate]model.Setting[bool]
+	interval model.Setting[time.Duration]
+	stances  map[topic]model.Setting[stance]
+	touched  map[topic]model.Position
+}
+
+// Build reads the YAML among the sources. With a Hadoop policy it lays the YAML
+// over that and returns it; hadoop is nil where the sources have none.
+func Build(sources []model.Source, hadoop *model.Policy) (*model.Policy, error) {
+	r := &reader{
+		policy:   &model.Policy{Root: &model.Queue{Name: model.RootName, Path: model.RootName}, EntitlementInterval: model.DefaultEntitlementInterval},
+		teams:    map[string]*team{},
+		children: map[*model.Queue]map[string]*model.Queue{},
+		entered:  map[*model.AutoCreate]model.Setting[bool]{},
+		stances:  map[topic]model.Setting[stance]{},
+		touched:  map[topic]model.Position{},
+	}
+	var documents []yamlnode.Fields
+	for _, source := range sources {
+		if source.Kind == model.YAMLSource {
+			if root := yamlnode.Parse(source, &r.errs); !root.Absent() && knownVersion(root) {
+				documents = append(documents, root.Fields(documentKeys...))
+			}
+		}
+	}
+	// A rule may name a team from any file.
+	for _, document := range documents {
+		r.declareTeams(document.Get("teams"))
+	}
+	r.resolveTeams()
+	for _, document := range documents {
+		r.document(document)
+	}
+
+	policy := r.policy
+	for q := range policy.Root.Subtree() {
+		spreadDenies(q)
+	}
+	if hadoop != nil {
+		policy = r.layOver(hadoop)
+	}
+	if r.interval.Set {
+		policy.EntitlementInterval = r.interval.Value
+	}
+	if len(r.errs) == 0 {
+		policy.Index()
+		r.check(policy, hadoop == nil)
+	}
+	return policy, r.errs.Err()
+}
+
+// knownVersion comes first, since a newer file's keys would all seem slips.
+func knownVersion(root yamlnode.Node) bool {
+	if !root.IsMapping() {
+		root.Errorf("a policy is a mapping that begins with \"version: %d\"", Version)
+		return false
+	}
+	for _, entry := range root.Entries() {
+		if entry.Key == "version" {
+			version := entry.Value.Int()
+			if version.Set && version.Value != Version {
+				entry.Value.Errorf("this authzd reads version %d of the policy language, and the file has version %d", Version, version.Value)
+			}
+			return version.Value == Version
+		}
+	}
+	root.Errorf("the policy has no version; begin it with \"version: %d\"", Version)
+	return true
+}
+
+func (r *reader) document(f yamlnode.Fields) {
+	p := r.policy
+	if p.Root.At.File == "" {
+		p.Root.At = f.At()
+	}
+	r.readStances(f.Get("hadoop"))
+	p.Admins = append(p.Admins, r.grants(r.touch(access, f.Get("admins")))...)
+	setOnce(r, &p.MaxPriority, r.touch(priorities, f.Get("max-priority")).Int())
+	setOnce(r, &r.interval, interval(r.touch(placement, f.Get("entitlement-interval"))))
+	r.placement(r.touch(placement, f.Get("placement")))
+	r.queue(p.Root, f)
+	for _, test := range f.Get("tests").Items() {
+		p.Tests = append(p.Tests, readTest(test))
+	}
+}
+
+func interval(n yamlnode.Node) model.Setting[time.Duration] {
+	typed := n.Text()
+	if typed == "" {
+		return model.Setting[time.Duration]{}
+	}
+	d, err := time.ParseDuration(typed)
+	if err != nil || d < time.Millisecond {
+		n.Errorf("the interval must be a length of time such as 1500ms or 3s, and is %.40q", typed)
+	}
+	return model.SetAt(d, n.At())
+}
+
+// setOnce refuses two files that disagree, rather than let one win unseen.
+func setOnce[T comparable](r *reader, into *model.Setting[T], value model.Setting[T]) {
+	switch {
+	case value.Set && !into.Set:
+		*into = value
+	case value.Set && value.Value != into.Value:
+		r.errs.Add(value.At, "%s sets this too, to another value", into.At)
+	}
+}

@@ -1,0 +1,179 @@
+package language
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/yarn-authzd/authzd/internal/text"
+	"github.com/yarn-authzd/authzd/internal/yamlnode"
+	"github.com/yarn-authzd/authzd/policies/model"
+)
+
+var (
+	memberKeys = []string{"users", "groups", "teams", "anyone-through"}
+	whoKeys    = slices.Concat(memberKeys, []string{"everyone", "leaf-owner"})
+)
+
+// maxNames bounds the names in all rules, where a team counts in full each time
+// that it is used.
+const maxNames = 2_000_000
+
+// A team is a named set of callers.
+type team struct {
+	fields           yamlnode.Fields
+	who              model.Who
+	resolving, known bool
+}
+
+func (r *reader) declareTeams(teams yamlnode.Node) {
+	for _, entry := range teams.Entries() {
+		if first, taken := r.teams[entry.Key]; taken {
+			entry.Value.Errorf("the team %.60q is already defined at %s", entry.Key, first.fields.At())
+			continue
+		}
+		r.teams[entry.Key] = &team{fields: entry.Value.Fields(memberKeys...)}
+	}
+}
+
+// resolveTeams reads every team, so that one which no rule uses is checked too.
+func (r *reader) resolveTeams() {
+	for _, name := range slices.Sorted(maps.Keys(r.teams)) {
+		r.members(r.teams[name])
+	}
+}
+
+func (r *reader) members(t *team) model.Who {
+	if !t.known {
+		t.resolving = true
+		t.who = r.who(t.fields)
+		t.resolving, t.known = false, true
+	}
+	return t.who
+}
+
+func (r *reader) team(n yamlnode.Node) model.Who {
+	name := n.Text()
+	switch t, defined := r.teams[name]; {
+	case name == "":
+	case !defined:
+		n.Errorf("there is no team %.60q%s", name, text.DidYouMean(name, slices.Sorted(maps.Keys(r.teams))))
+	case t.resolving:
+		n.Errorf("the team %.60q is a member of itself", name)
+	default:
+		return r.members(t)
+	}
+	return model.Who{}
+}
+
+// who reads the keys that name callers. A caller who matches any of them is in.
+func (r *reader) who(f yamlnode.Fields) model.Who {
+	who := model.Who{
+		Everyone:  onlyTrue(f.Get("everyone")),
+		LeafOwner: onlyTrue(f.Get("leaf-owner")),
+		Users:     names(f.Get("users"), userName),
+		Groups:    names(f.Get("groups"), groupName),
+		RealUsers: names(f.Get("anyone-through"), userName),
+	}
+	r.count(f.At(), who)
+	for _, item := range f.Get("teams").Items() {
+		if members := r.team(item); r.count(item.At(), members) {
+			who.Users = append(who.Users, members.Users...)
+			who.Groups = append(who.Groups, members.Groups...)
+			who.RealUsers = append(who.RealUsers, members.RealUsers...)
+		}
+	}
+	who.Users, who.Groups, who.RealUsers = distinct(who.Users), distinct(who.Groups), distinct(who.RealUsers)
+	return who
+}
+
+// someone is who for a rule that would make no sense about nobody. A team that
+// happens to be empty, such as an on-call rota, is fine.
+func (r *reader) someone(f yamlnode.Fields) model.Who {
+	if f.IsMapping() && !slices.ContainsFunc(whoKeys, func(key string) bool { return !f.Get(key).Absent() }) {
+		f.Errorf("say whom this is about, with users, groups, teams or \"everyone: true\"")
+	}
+	return r.who(f)
+}
+
+func (r *reader) count(at model.Position, who model.Who) bool {
+	before := r.names
+	if r.names += len(who.Users) + len(who.Groups) + len(who.RealUsers); before <= maxNames && r.names > maxNames {
+		r.errs.Add(at, "the rules hold more than the limit of %d names, counting a team each time it is used; grant on a parent queue instead", maxNames)
+	}
+	return r.names <= maxNames
+}
+
+// onlyTrue refuses "everyone: false", which reads like a deny and isn't one.
+func onlyTrue(n yamlnode.Node) bool {
+	value := n.Bool()
+	if value.Set && !value.Value {
+		n.Errorf("this key can only be true; leave it out")
+	}
+	return value.Value
+}
+
+func distinct(names []string) []string {
+	if len(names) < 2 {
+		return names
+	}
+	seen := make(map[string]bool, len(names))
+	return slices.DeleteFunc(names, func(name string) bool {
+		repeat := seen[name]
+		seen[name] = true
+		return repeat
+	})
+}
+
+// A nameCheck says why a name is likely not what was meant, or returns "".
+type nameCheck func(name string, quoted bool) string
+
+// names reads a list of names. The tag !!str vouches for a doubtful one.
+func names(n yamlnode.Node, check nameCheck) []string {
+	var list []string
+	for _, item := range n.Items() {
+		name, ok := item.Name()
+		if !ok {
+			continue
+		}
+		if doubt := check(name, item.Quoted()); doubt != "" && !item.Vouched() {
+			item.Errorf("%.60q %s (for a name that really is so, put !!str before it)", name, doubt)
+		}
+		list = append(list, name)
+	}
+	return list
+}
+
+func anyName(name string, _ bool) string {
+	switch {
+	case name == "*":
+		return `would be one name, and not everyone; write "everyone: true"`
+	case strings.ContainsAny(name, "“”‘’„"):
+		return "has curly quotes, which YAML keeps as part of the name; use straight ones"
+	case strings.TrimSpace(name) != name || strings.ContainsFunc(name, func(r rune) bool { return !unicode.IsPrint(r) }):
+		return "has white space at an end, or an invisible character"
+	default:
+		return ""
+	}
+}
+
+func groupName(name string, quoted bool) string {
+	switch {
+	case strings.ContainsAny(name, ",;"):
+		return "would be one name; write a list, as in [a, b]"
+	case strings.HasPrefix(name, "%"):
+		return `is not expanded here; for a user's own queue, write "leaf-owner: true"`
+	case strings.Contains(name, " ") && !quoted:
+		return "has a space; put a comma between two names, or quotes around one"
+	default:
+		return anyName(name, quoted)
+	}
+}
+
+func userName(name string, quoted bool) string {
+	if strings.HasPrefix(name, "~") {
+		return "is Hadoop's way to name a service; write it under anyone-through, without the ~"
+	}
+	return groupName(name, quoted)
+}

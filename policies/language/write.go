@@ -1,0 +1,189 @@
+package language
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/yarn-authzd/authzd/internal/text"
+	"github.com/yarn-authzd/authzd/policies/model"
+)
+
+// Write returns YAML that decides as the policy does, alone or beside the
+// Hadoop configuration that it came from. Teams are written out, and tests and
+// Rego are left out.
+func Write(policy *model.Policy) string {
+	head := mapping{{"version", word(strconv.Itoa(Version))}}
+	var stances mapping
+	for _, key := range topicKeys {
+		stances.add(key, word(replace))
+	}
+
+	var cluster mapping
+	cluster.add("admins", writeGrants(policy.Admins))
+	comment := ""
+	if policy.MaxPriority.Set || hasPriorities(policy) {
+		cluster.add("max-priority", number(policy.MaxPriority.Value))
+		if !policy.MaxPriority.Set {
+			comment = "# No file that was read sets yarn.cluster.max-application-priority, so it is 0.\n"
+		}
+	}
+	if policy.EntitlementInterval != model.DefaultEntitlementInterval {
+		cluster.add("entitlement-interval", word(policy.EntitlementInterval.String()))
+	}
+
+	root, tail := writeQueue(policy.Root), mapping{}
+	tail.add("placement", writePlacement(policy.Placement))
+	tree := slices.IndexFunc(root, func(p pair) bool { return p.key == "queues" || p.key == "auto-create" })
+	sections := []string{
+		render(head),
+		"# Beside Hadoop's own configuration, these rules stand in place of its.\n" + render(mapping{{"hadoop", stances}}),
+		comment + render(append(cluster, root[:tree]...)),
+		render(root[tree:]),
+		render(tail),
+	}
+	return strings.Join(slices.DeleteFunc(sections, func(s string) bool { return s == "" }), "\n")
+}
+
+func hasPriorities(policy *model.Policy) bool {
+	for q := range policy.Root.Subtree() {
+		if q.Priorities != nil {
+			return true
+		}
+	}
+	return false
+}
+
+func writeQueue(q *model.Queue) mapping {
+	m := mapping{}
+	m.add("submit", writeGrants(q.Submit))
+	m.add("administer", writeGrants(q.Administer))
+	m.add("deny", writeDenies(q))
+	writePriorities(&m, q)
+	m.add("lifetime", writeLifetime(q))
+	if q.Stopped.Value {
+		m.add("stopped", word("true"))
+	}
+	if len(q.Children) > 0 {
+		var children block
+		for _, child := range q.Children {
+			key := plainOrQuoted(child.Name)
+			if slices.Contains(queueKeys, child.Name) || child.Name == model.RootName {
+				key = quoted(child.Name)
+			}
+			children = append(children, pair{string(key), block(writeQueue(child))})
+		}
+		m.add("queues", children)
+	}
+	if q.AutoCreate != nil {
+		m.add("auto-create", writeAutoCreate(q.AutoCreate))
+	}
+	return m
+}
+
+func writeLifetime(q *model.Queue) value {
+	var m mapping
+	span := func(seconds int64, zero word) word {
+		if seconds == 0 {
+			return zero
+		}
+		return word(text.FormatSeconds(seconds))
+	}
+	if q.MaxLifetime.Set {
+		m.add("max", span(q.MaxLifetime.Value, "unlimited"))
+	}
+	if seconds := q.DefaultLifetime.Value; q.DefaultLifetime.Set {
+		if limit, _ := q.Lifetimes(); limit.Value > 0 {
+			seconds = min(seconds, limit.Value)
+		}
+		m.add("default", span(seconds, "max"))
+	}
+	return m.orNil()
+}
+
+func writeAutoCreate(auto *model.AutoCreate) block {
+	m := mapping{}
+	if auto.ByRuleOnly {
+		share := func(c model.Capacity) mapping {
+			percent := func(f float64) word { return word(strconv.FormatFloat(f, 'f', -1, 64) + "%") }
+			return mapping{{"guaranteed", percent(c.Guaranteed)}, {"max", percent(c.Maximum)}}
+		}
+		capacity, labels := share(auto.Capacity[""]), mapping{}
+		for _, label := range slices.Sorted(maps.Keys(auto.Capacity))[1:] {
+			labels.add(string(plainOrQuoted(label)), share(auto.Capacity[label]))
+		}
+		capacity.add("labels", labels.orNil())
+		m = mapping{{"only-by-placement", word("true")}, {"capacity", capacity}}
+	}
+	writeTemplates(&m, "leaves", auto.Leaves)
+	writeTemplates(&m, "parents", auto.Parents)
+	return block(m)
+}
+
+func writeTemplates(m *mapping, key string, templates map[string]*model.Queue) {
+	var named mapping
+	for _, name := range slices.Sorted(maps.Keys(templates)) {
+		if rules := block(writeQueue(templates[name])); name == model.AnyName {
+			m.add(key, rules)
+		} else {
+			named.add(string(plainOrQuoted(name)), rules)
+		}
+	}
+	if len(named) > 0 {
+		m.add("named-"+key, block(named))
+	}
+}
+
+func writePlacement(p model.Placement) value {
+	var m mapping
+	if p.Override.Value {
+		m.add("override", word("true"))
+	}
+	var rules list
+	for _, rule := range p.Rules {
+		rules = append(rules, writeRule(rule))
+	}
+	if len(rules) > 0 {
+		m.add("rules", rules)
+	}
+	if len(m) == 0 {
+		return nil
+	}
+	return block(m)
+}
+
+func writeRule(rule model.PlacementRule) mapping {
+	var m mapping
+	switch rule.Match {
+	case model.MatchEveryone:
+		m.add("everyone", word("true"))
+	case model.MatchApplication:
+		m.add("applications", writeNames([]string{rule.Name}, anyName))
+	case model.MatchGroup:
+		m.add("groups", writeNames([]string{rule.Name}, groupName))
+	default:
+		m.add("users", writeNames([]string{rule.Name}, userName))
+	}
+	path := plainOrQuoted(rule.Queue)
+	if targetDoubt(rule.Queue) != "" {
+		path = "!!str " + quoted(rule.Queue)
+	}
+	switch rule.Effect {
+	case model.Refuse:
+		m.add("reject", word("true"))
+	case model.SetDefault:
+		m.add("set-default", path)
+	default:
+		m.add("queue", path)
+		if !rule.Create {
+			m.add("create", word("false"))
+		}
+		if cmp.Or(rule.Otherwise, model.ElseSkip) != model.ElseSkip {
+			m.add("otherwise", word(rule.Otherwise))
+		}
+	}
+	m.add("name", plainOrQuoted(rule.Text))
+	return m
+}
