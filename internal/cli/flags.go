@@ -11,18 +11,42 @@ import (
 	"github.com/yarn-authzd/authzd/policies/model"
 )
 
-// policyFlag is the paths given with --policy.
-type policyFlag []string
+// policyFlag is the paths given with --policy, and the key for bundles among them.
+type policyFlag struct {
+	paths     []string
+	bundleKey string
+}
 
 func (p *policyFlag) addTo(cmd *cobra.Command) {
-	cmd.Flags().StringArrayVarP((*[]string)(p), "policy", "p", nil, "a policy file, folder or bundle at `PATH`; repeat it for layers")
+	cmd.Flags().StringArrayVarP(&p.paths, "policy", "p", nil, "a policy file, folder or bundle at `PATH`; repeat it for layers")
+	p.addKeyTo(cmd)
+}
+
+func (p *policyFlag) addKeyTo(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&p.bundleKey, "bundle-key", "", "a PEM `FILE` with the public key by which bundles must be signed")
 }
 
 func (p *policyFlag) load() (*model.Policy, error) {
-	if len(*p) == 0 {
+	if len(p.paths) == 0 {
 		return nil, errors.New("give the policy with --policy, as in --policy /etc/hadoop/conf")
 	}
-	return policies.Load(*p...)
+	key, err := readIfNamed(p.bundleKey)
+	if err != nil {
+		return nil, err
+	}
+	sources, err := policies.Reader{BundleKey: key}.Read(p.paths...)
+	if err != nil {
+		return nil, err
+	}
+	return policies.Parse(sources)
+}
+
+// readIfNamed returns nil for a flag that names no file.
+func readIfNamed(path string) ([]byte, error) {
+	if path == "" {
+		return nil, nil
+	}
+	return os.ReadFile(path)
 }
 
 // openInput opens a file that a flag names, where "-" is standard input. It

@@ -26,6 +26,10 @@ var errFindings = errors.New("findings")
 func commands() []*cobra.Command {
 	return []*cobra.Command{
 		decideCommand(),
+		compileCommand(),
+		importCommand(),
+		schemaCommand(),
+		testCommand(),
 		simulateCommand(),
 		pluginCommand(),
 		serveCommand(),

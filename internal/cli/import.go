@@ -1,0 +1,51 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/yarn-authzd/authzd/internal/customrego"
+	"github.com/yarn-authzd/authzd/policies/language"
+)
+
+func importCommand() *cobra.Command {
+	var policy policyFlag
+	cmd := &cobra.Command{
+		Use:   "import --policy PATH",
+		Short: "Print Hadoop's configuration as a YAML policy",
+		Long: `Print Hadoop's configuration, in any of its forms, as a YAML policy that makes the
+same decisions. What Hadoop leaves open by default is written out as "everyone".`,
+		Example: "  authzd import --policy /etc/hadoop/conf > authzd.yaml",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			loaded, err := policy.load()
+			if err != nil {
+				return err
+			}
+			if loaded.HasRego() || len(loaded.Tests) > 0 {
+				fmt.Fprintln(cmd.ErrOrStderr(), "the policy's Rego and tests are not part of this YAML; keep their files beside it")
+			}
+			_, err = io.WriteString(cmd.OutOrStdout(), language.Write(loaded))
+			return err
+		},
+	}
+	policy.addTo(cmd)
+	return cmd
+}
+
+func schemaCommand() *cobra.Command {
+	schemas := map[string][]byte{"policy": language.Schema, "input": customrego.InputSchema}
+	return &cobra.Command{
+		Use:       "schema policy|input",
+		Short:     "Print the JSON Schema of the YAML policy, or of custom Rego's input",
+		Example:   "  authzd schema policy > authzd.schema.json",
+		ValidArgs: []string{"policy", "input"},
+		Args:      cobra.MatchAll(cobra.ExactArgs(1), cobra.OnlyValidArgs),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			_, err := cmd.OutOrStdout().Write(schemas[args[0]])
+			return err
+		},
+	}
+}
