@@ -37,7 +37,7 @@ func BenchmarkCostOfAudit(b *testing.B) {
 	for _, mode := range []providers.Mode{providers.Process, providers.InProcess} {
 		b.Run(string(mode), func(b *testing.B) {
 			settings := NewSettings(mode)
-			settings.Policy, settings.Audit.Dir, settings.Providers.Executable = []string{folder}, b.TempDir(), testenv.Binary(b)
+			settings.Policy.Paths, settings.Audit.Dir, settings.Providers.Executable = []string{folder}, b.TempDir(), testenv.Binary(b)
 			audited, err := Open(b.Context(), settings, slog.New(slog.DiscardHandler))
 			require.NoError(b, err)
 			defer audited.Close()

@@ -4,14 +4,13 @@ package daemon
 
 import (
 	"context"
-	"errors"
 	"io"
 	"log/slog"
 
 	"github.com/yarn-authzd/authzd/admission"
 	"github.com/yarn-authzd/authzd/internal/audit"
 	"github.com/yarn-authzd/authzd/internal/providers"
-	"github.com/yarn-authzd/authzd/policies"
+	"github.com/yarn-authzd/authzd/internal/reload"
 )
 
 // A Daemon is an audited pipeline.
@@ -22,7 +21,9 @@ type Daemon struct {
 	logger    *slog.Logger
 	log       *audit.Log
 	providers *providers.Set
-	reloader  *reloader
+	reloader  *reload.Manager
+	// stopReloading returns once no reload is under way.
+	stopReloading func()
 }
 
 // Logger returns the logger that the settings ask for.
@@ -34,17 +35,13 @@ func (s *Settings) Logger(w io.Writer) *slog.Logger {
 	return slog.New(slog.NewTextHandler(w, options))
 }
 
-// Open loads the policy, takes the state folder and starts the providers. ctx
+// Open takes the state folder, starts the providers and loads the policy. ctx
 // bounds only the start.
 func Open(ctx context.Context, settings *Settings, logger *slog.Logger) (_ *Daemon, err error) {
-	if len(settings.Policy) == 0 {
-		return nil, errors.New("give the policy with --policy, as in --policy /etc/hadoop/conf")
-	}
-	policy, err := policies.Load(settings.Policy...)
-	if err != nil {
+	if err := settings.Policy.Check(); err != nil {
 		return nil, err
 	}
-	d := &Daemon{settings: settings, logger: logger}
+	d := &Daemon{settings: settings, logger: logger, stopReloading: func() {}}
 	config := settings.Audit
 	config.Logger = logger
 	if d.log, err = audit.Open(ctx, config); err != nil {
@@ -58,15 +55,10 @@ func Open(ctx context.Context, settings *Settings, logger *slog.Logger) (_ *Daem
 	if d.providers, err = providers.Start(ctx, settings.Providers, logger); err != nil {
 		return nil, err
 	}
-	options := d.providers.Options()
-	options.Recorder = d.log
-	if d.Pipeline, err = admission.New(ctx, policy, options); err != nil {
+	if d.reloader, err = reload.Start(ctx, settings.Policy, settings.Audit.Dir, host{d}, logger); err != nil {
 		return nil, err
 	}
-	if err := d.log.RecordReload(ctx, policy, "start", nil); err != nil {
-		return nil, err
-	}
-	d.reloader = newReloader(d, policy)
+	d.stopReloading = d.reloader.Follow()
 	return d, nil
 }
 
@@ -77,6 +69,7 @@ func (d *Daemon) Reload(ctx context.Context, cause string) error {
 
 // Close lets decisions under way finish, and then ends what Open started.
 func (d *Daemon) Close() error {
+	d.stopReloading()
 	if d.Pipeline != nil {
 		_ = d.Pipeline.Close()
 	}

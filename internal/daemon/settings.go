@@ -15,13 +15,14 @@ import (
 	"github.com/yarn-authzd/authzd/entity"
 	"github.com/yarn-authzd/authzd/internal/audit"
 	"github.com/yarn-authzd/authzd/internal/providers"
+	"github.com/yarn-authzd/authzd/internal/reload"
 	"github.com/yarn-authzd/authzd/internal/text"
 )
 
 // Settings say how a daemon runs. Each has one name, as a flag, as a key of the
 // settings file and, in capitals after AUTHZD_, in the environment.
 type Settings struct {
-	Policy    []string
+	Policy    reload.Settings
 	Audit     audit.Config // its Dir is the state folder
 	Providers providers.Settings
 
@@ -41,7 +42,7 @@ func NewSettings(mode providers.Mode) *Settings {
 	f := pflag.NewFlagSet("", pflag.ContinueOnError)
 	s := &Settings{flags: f}
 	f.StringVar(&s.file, "settings", "", "a YAML `FILE` of settings, named as serve's flags; flags and AUTHZD_ variables win over it")
-	f.StringArrayVarP(&s.Policy, "policy", "p", nil, "a policy file, folder or bundle at `PATH`; repeat it for layers")
+	s.Policy.AddFlags(f)
 	f.StringVar(&s.Audit.Dir, "state", "", "the `FOLDER` of the audit log and the tokens (default ~/.local/state/authzd)")
 
 	f.StringVar(&s.Audit.PostgresURL, "audit-url", "", "the `URL` of a PostgreSQL database for the audit log; one with a password goes in AUTHZD_AUDIT_URL")

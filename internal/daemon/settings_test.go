@@ -29,13 +29,13 @@ func TestFlagsWinOverVariablesAndVariablesOverTheFile(t *testing.T) {
 	s, err := resolve(t, file, []string{"AUTHZD_LISTEN=127.0.0.1:2", "AUTHZD_MAX_CONCURRENT=2", "AUTHZD_TOKEN=x", "AUTHZD_STATE="}, "--max-concurrent=3")
 	require.NoError(t, err)
 	folder := filepath.Dir(s.file)
-	assert.Equal(t, []string{folder + "/conf", "/etc/more"}, s.Policy)
+	assert.Equal(t, []string{folder + "/conf", "/etc/more"}, s.Policy.Paths)
 	assert.Equal(t, []any{"/a", "127.0.0.1:2", 3, true, 400 * 24 * time.Hour}, []any{s.Audit.Dir, s.Listen, s.MaxConcurrent, s.Audit.Spool, s.Audit.Retention})
 	assert.Equal(t, []any{folder + "/bin/freeze", []string{"--until", "a/../b"}}, []any{s.Providers.Plugins[0].Path, s.Providers.Plugins[0].Args})
 
 	s, err = resolve(t, file, []string{"AUTHZD_POLICY=/x:/y"})
 	require.NoError(t, err)
-	assert.Equal(t, []string{"/x", "/y"}, s.Policy)
+	assert.Equal(t, []string{"/x", "/y"}, s.Policy.Paths)
 	_, err = resolve(t, "", nil)
 	require.ErrorContains(t, err, "the file is empty")
 }

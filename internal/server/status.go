@@ -7,6 +7,7 @@ import (
 
 	"github.com/yarn-authzd/authzd/internal/audit"
 	"github.com/yarn-authzd/authzd/internal/buildinfo"
+	"github.com/yarn-authzd/authzd/internal/reload"
 	"github.com/yarn-authzd/authzd/plugins"
 )
 
@@ -18,21 +19,9 @@ type Status struct {
 	Ready           bool             `json:"ready"`
 	Revision        string           `json:"revision"`
 	SchedulerDigest string           `json:"scheduler_digest,omitempty"`
-	Reload          ReloadStatus     `json:"reload"`
+	Reload          reload.Status    `json:"reload"`
 	Providers       []plugins.Status `json:"providers"`
 	Audit           audit.Status     `json:"audit"`
-}
-
-// ReloadStatus tells of the attempts to load a policy.
-type ReloadStatus struct {
-	// Loaded is when the live revision took over.
-	Loaded time.Time `json:"loaded"`
-	// Tried, Cause and Error tell of the latest attempt.
-	Tried     time.Time `json:"tried"`
-	Cause     string    `json:"cause"`
-	Error     string    `json:"error,omitempty"`
-	Succeeded int64     `json:"succeeded"`
-	Failed    int64     `json:"failed"`
 }
 
 // Status waits for nothing, so it answers while other parts hang.
