@@ -37,7 +37,7 @@ func (d *Daemon) Serve(ctx context.Context, hangups <-chan os.Signal) error {
 	} else if created {
 		d.logger.Info("a first token, with every role, has been made", "file", tokens.FirstFile(state))
 	}
-	watchTokens := d.tokenWatcher(ctx, store)
+	watchTokens := d.tokenWatcher(context.WithoutCancel(ctx), store)
 	watchTokens()
 	if err := statedir.WriteFile(URLFile(state), []byte(listener.url+"\n")); err != nil {
 		return err
@@ -63,6 +63,7 @@ func (d *Daemon) Serve(ctx context.Context, hangups <-chan os.Signal) error {
 		case err := <-failed:
 			return err
 		case <-ctx.Done():
+			defer watchTokens()
 			return d.stop(web)
 		}
 	}
