@@ -106,14 +106,22 @@ func (r *Record) Explanation() string {
 	for _, name := range slices.Sorted(maps.Keys(r.Counts)) {
 		parts = append(parts, fmt.Sprintf("%s %d", name, r.Counts[name]))
 	}
-	if refusal := r.Refusal(); refusal != nil {
-		parts = append(parts, refusal.Message)
-	} else if r.Decision != nil {
-		for _, reason := range r.Decision.Reasons {
-			parts = append(parts, reason.Message)
-		}
+	for _, reason := range r.mainReasons() {
+		parts = append(parts, reason.Message)
 	}
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "; ")
+}
+
+// mainReasons are the one that refused, or else those that gave less than was
+// asked for, or else those that let the caller in.
+func (r *Record) mainReasons() []entity.Reason {
+	if refusal := r.Refusal(); refusal != nil {
+		return []entity.Reason{*refusal}
+	}
+	routine := []entity.Code{entity.Placed, entity.PriorityGranted, entity.PriorityDefaulted, entity.LifetimeDefaulted}
+	return slices.DeleteFunc(slices.Clone(orZero(r.Decision).Reasons), func(reason entity.Reason) bool {
+		return slices.Contains(routine, reason.Code) || r.Verdict == entity.Adjusted && !reason.Code.Adjusts()
+	})
 }
 
 // NewDecision returns the record of a decision, at its request's time.

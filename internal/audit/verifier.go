@@ -60,7 +60,7 @@ func (v *verifier) run(ctx context.Context, step func()) error {
 		record, err := r.decode()
 		if err != nil {
 			v.checkLink(r, v.previous.seq+1, fmt.Sprintf("it can't be read (%v)", err))
-			return nil //nolint:nilerr // it is a finding
+			return nil // it is a finding
 		}
 		if !v.checkLink(r, record.Seq, "id "+record.ID) {
 			return nil

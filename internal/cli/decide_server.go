@@ -29,7 +29,7 @@ type serverFlags struct {
 func (f *serverFlags) addTo(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.url, "server", "", "ask the daemon at `URL`, in place of reading a policy")
-	flags.StringVar(&f.tokenFile, "token-file", "", "the `FILE` with the token for --server (default: AUTHZD_TOKEN, or the first token in the state folder)")
+	flags.StringVar(&f.tokenFile, "token-file", "", "the `FILE` with the token for --server (default: AUTHZD_TOKEN, or the first token of your own local daemon)")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "have the daemon record nothing, and heed the request's time")
 	flags.StringVar(&f.ca, "tls-ca", "", "a PEM `FILE` of the authorities to trust for --server")
 	flags.StringVar(&f.cert, "tls-cert", "", "a PEM `FILE` with a client certificate")
@@ -65,10 +65,12 @@ func (f *serverFlags) decider() (decider, error) {
 func (f *serverFlags) token() (string, error) {
 	token, from := os.Getenv("AUTHZD_TOKEN"), "AUTHZD_TOKEN"
 	if f.tokenFile != "" || token == "" {
-		from = cmp.Or(f.tokenFile, tokens.FirstFile(cmp.Or(os.Getenv("AUTHZD_STATE"), daemon.DefaultState())))
+		if from = cmp.Or(f.tokenFile, f.localTokenFile()); from == "" {
+			return "", errors.New("give the daemon's token with --token-file, or in AUTHZD_TOKEN")
+		}
 		file, err := os.Open(from)
 		if err != nil {
-			return "", errors.New(tokens.Redact("give a token with --token-file or AUTHZD_TOKEN: " + err.Error()))
+			return "", errors.New(tokens.Redact("reading the token: " + err.Error()))
 		}
 		defer file.Close()
 		if token, err = text.ReadAll(file, 4<<10); err != nil {
@@ -79,6 +81,16 @@ func (f *serverFlags) token() (string, error) {
 		return words[0], nil
 	}
 	return "", fmt.Errorf("%s must hold one token and nothing else", from)
+}
+
+// localTokenFile is the first token of this user's own daemon, which goes to no other.
+func (f *serverFlags) localTokenFile() string {
+	state := cmp.Or(os.Getenv("AUTHZD_STATE"), daemon.DefaultState())
+	url, _ := os.ReadFile(daemon.URLFile(state)) // absent unless one is running
+	if strings.TrimSpace(string(url)) != strings.TrimRight(f.url, "/") {
+		return ""
+	}
+	return tokens.FirstFile(state)
 }
 
 func (f *serverFlags) tlsConfig() (_ *tls.Config, err error) {

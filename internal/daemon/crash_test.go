@@ -66,7 +66,11 @@ func (w *witness) load(t *testing.T, d *daemontest.Daemon) (stop func()) {
 func (w *witness) ask(t *testing.T, d *daemontest.Daemon, request string) (answered bool) {
 	var decision entity.Decision
 	answer, err := d.Send("POST /v1/decisions", request)
-	if err != nil || !assert.NoError(t, json.Unmarshal([]byte(answer.Body), &decision)) || !assert.Equal(t, 200, answer.Status) {
+	if err != nil {
+		return false
+	}
+	if answer.Status != 200 || json.Unmarshal([]byte(answer.Body), &decision) != nil {
+		t.Errorf("not a decision: %d %s", answer.Status, answer.Body)
 		return false
 	}
 	w.mu.Lock()

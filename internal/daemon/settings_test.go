@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"bytes"
 	"net"
 	"os"
 	"path/filepath"
@@ -77,6 +78,14 @@ func TestTheShippedSettingsLoad(t *testing.T) {
 	s, err := resolve(t, string(content), nil)
 	require.NoError(t, err)
 	assert.Equal(t, "/var/lib/authzd", s.Audit.Dir)
+}
+
+func TestEachSettingIsDocumented(t *testing.T) {
+	page, err := os.ReadFile("../../docs/operations.md")
+	require.NoError(t, err)
+	for _, name := range NewSettings(providers.Process).names() {
+		assert.True(t, name == "settings" || bytes.Contains(page, []byte("`"+name+"`")), name)
+	}
 }
 
 func TestOnlyLoopbackGoesWithoutTLS(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -148,4 +149,19 @@ func TestHostEvents(t *testing.T) {
 	assert.Equal(t, []any{audit.BreakGlass, entity.Allowed, 2020}, []any{got[0].Kind, got[0].Verdict, got[0].Time.Year()})
 	assert.Equal(t, []audit.Difference{audit.WouldDeny}, got[1].Differences)
 	assert.False(t, got[2].Time.After(time.Now()))
+}
+
+func TestTheDocsHaveEachRouteAndOnlyRealMetrics(t *testing.T) {
+	api, err := os.ReadFile("../../docs/api.md")
+	require.NoError(t, err)
+	for _, pattern := range server.Patterns() {
+		assert.Contains(t, string(api), "`"+pattern+"`")
+	}
+	operations, err := os.ReadFile("../../docs/operations.md")
+	require.NoError(t, err)
+	metrics := daemontest.Run(t, t.TempDir(), nil, "--policy", policytest.Folder(t, map[string]string{"capacity-scheduler.xml": policy})).
+		Want(200, "GET /metrics", "").Body
+	for _, name := range regexp.MustCompile(`authzd_\w+`).FindAllString(string(operations), -1) {
+		assert.Contains(t, metrics, "# TYPE "+name+" ")
+	}
 }
