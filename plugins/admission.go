@@ -1,7 +1,9 @@
 package plugins
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -22,7 +24,10 @@ type Admission struct {
 
 // StartAdmission runs the pipeline until Close. config names the authzd
 // executable, with arguments such as "plugin", "admission", "--policy", PATH.
+// Its Timeout is 5 s by default, so that the pipeline has time to name a
+// provider of its own that is late, and to record that.
 func StartAdmission(ctx context.Context, config Config) (*Admission, error) {
+	config.Name, config.Timeout = cmp.Or(config.Name, "admission"), cmp.Or(config.Timeout, 5*time.Second)
 	client, err := Start(ctx, config)
 	if err != nil {
 		return nil, err
@@ -42,6 +47,9 @@ func (a *Admission) Decide(ctx context.Context, request entity.Request) (decisio
 		return decision
 	}
 	answer, err := a.client.Decide(ctx, Query{Question: admit, Request: request})
+	if err == nil && !answer.Decision.Allowed && len(answer.Decision.Reasons) == 0 {
+		err = errors.New("it refused and gave no reason")
+	}
 	if err != nil {
 		decision.Refuse(entity.ProviderError, "", "provider admission failed: %v", err)
 		return decision

@@ -18,6 +18,7 @@ import (
 	"github.com/yarn-authzd/authzd/internal/policytest"
 	"github.com/yarn-authzd/authzd/internal/simulate"
 	"github.com/yarn-authzd/authzd/internal/simulate/workload"
+	"github.com/yarn-authzd/authzd/policies/model"
 )
 
 func homes(share string, more ...string) []string {
@@ -128,9 +129,19 @@ func (r *requests) Record(_ context.Context, request entity.Request, _ entity.De
 
 func TestARecorderGetsTheVirtualDay(t *testing.T) {
 	var recorded requests
-	_, err := run(t, homes("50"), "\n- {at: 09:00, submit: a, user: ann}\n- {at: 10:00, kill: a, user: bob}", admission.Options{Recorder: &recorded}, simulate.Options{})
+	options := simulate.Options{
+		Dir: policytest.Folder(t, map[string]string{"capacity-scheduler.xml": policytest.XML("root.queues=next")}),
+		Reload: func(_ context.Context, policy *model.Policy) error {
+			recorded = append(recorded, policy.Root.Children[0].Path)
+			return nil
+		},
+	}
+	_, err := run(t, homes("50"), `
+- {at: 09:00, submit: a, user: ann}
+- {at: 09:30, reload: .}
+- {at: 10:00, kill: a, user: bob}`, admission.Options{Recorder: &recorded}, options)
 	require.NoError(t, err)
-	assert.Equal(t, requests{"2026-01-05T09:00:00Z submit ann", "2026-01-05T10:00:00Z kill bob"}, recorded)
+	assert.Equal(t, requests{"2026-01-05T09:00:00Z submit ann", "root.next", "2026-01-05T10:00:00Z kill bob"}, recorded)
 }
 
 func TestAFailedReportEndsTheRun(t *testing.T) {
