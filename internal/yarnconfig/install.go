@@ -19,15 +19,12 @@ const (
 	adapter       = "io.github.yarnauthzd."
 )
 
-// Launcher makes `yarn resourcemanager` start the adapter's subclass. It takes
-// the place of Hadoop's own case for that command, so it does what that does.
+// Launcher makes `yarn resourcemanager` start the adapter's subclass, after
+// Hadoop's own script has set up all else for that command.
 const Launcher = `# Start the ResourceManager through authzd's launcher.
 function yarn_subcommand_resourcemanager {
-  HADOOP_SUBCMD_SUPPORTDAEMONIZATION=true
+  yarncmd_case resourcemanager "$@"
   HADOOP_CLASSNAME=` + adapter + `enforce.AuthzdResourceManager
-  HADOOP_HEAPSIZE_MAX=${YARN_RESOURCEMANAGER_HEAPSIZE:-${HADOOP_HEAPSIZE_MAX:-}}
-  hadoop_add_classpath "${HADOOP_YARN_HOME}/${YARN_DIR}/timelineservice/*"
-  hadoop_add_classpath "${HADOOP_YARN_HOME}/${YARN_DIR}/timelineservice/lib/*" before
 }
 `
 

@@ -83,6 +83,11 @@ public final class Decision {
     }
   }
 
+  /** Whether a forced move leaves the application past its limit. */
+  public boolean kills() {
+    return json.path("kill").booleanValue();
+  }
+
   /** The reasons, each with its rule's file and line, and the id to look up in the audit log. */
   public String explanation() {
     StringJoiner text = new StringJoiner("; ");

@@ -3,7 +3,7 @@ package io.github.yarnauthzd.daemon;
 import java.net.URI;
 import java.nio.file.Path;
 import java.nio.file.Paths;
-import java.util.concurrent.TimeUnit;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.apache.hadoop.conf.Configuration;
 
@@ -20,18 +20,22 @@ public final class Settings {
   public static final String BREAK_GLASS_ACL = "authzd.break-glass.acl";
   public static final String SHADOWED_AUTHORIZER = "authzd.shadow.authorizer";
 
+  private static final Pattern WEB_URL = Pattern.compile("https?://[^/@\\s]+(/\\S*)?");
+  // Hadoop would read a bare 5 as milliseconds.
+  private static final Pattern TIME = Pattern.compile("(\\d{1,6})(ms|s)");
+  private static final int MAX_MILLIS = 60_000;
   private static final Pattern LOOPBACK = Pattern.compile("localhost|127(\\.\\d+){3}|\\[::1]");
 
   private Settings() {}
 
   static URI url(Configuration conf) {
     String text = required(conf, URL);
-    URI url = URI.create(text.replaceFirst("/+$", ""));
-    boolean plain = "http".equals(url.getScheme());
-    if (url.getHost() == null || !(plain || "https".equals(url.getScheme()))) {
+    if (!WEB_URL.matcher(text).matches()) {
       throw new IllegalArgumentException(URL + " must be an http or https URL, and is " + text);
     }
-    if (plain && !LOOPBACK.matcher(url.getHost()).matches()) {
+    URI url = URI.create(text.replaceFirst("/+$", ""));
+    boolean plain = url.getScheme().equals("http");
+    if (plain && !LOOPBACK.matcher(String.valueOf(url.getHost())).matches()) {
       throw new IllegalArgumentException(
           URL + " must use https off loopback, or the token would travel in the clear: " + text);
     }
@@ -43,21 +47,29 @@ public final class Settings {
   }
 
   static int timeoutMillis(Configuration conf) {
-    long millis = conf.getTimeDuration(TIMEOUT, 2_000, TimeUnit.MILLISECONDS);
-    if (millis < 1 || millis > 60_000) {
-      throw new IllegalArgumentException(TIMEOUT + " must be between 1ms and 60s");
-    }
-    return (int) millis;
+    return millis(conf, TIMEOUT, "2s");
   }
 
   /** How long an answer about a view or a queue's ACL is used again. */
   public static long cacheMillis(Configuration conf) {
-    return conf.getTimeDuration(CACHE_TIME, 10_000, TimeUnit.MILLISECONDS);
+    return millis(conf, CACHE_TIME, "10s");
   }
 
   /** Where events wait until the daemon has recorded them. */
   public static Path spoolDir(Configuration conf) {
     return Paths.get(required(conf, SPOOL_DIR));
+  }
+
+  private static int millis(Configuration conf, String key, String byDefault) {
+    String text = conf.getTrimmed(key, byDefault);
+    Matcher time = TIME.matcher(text);
+    if (time.matches()) {
+      int millis = Integer.parseInt(time.group(1)) * (time.group(2).equals("s") ? 1_000 : 1);
+      if (millis > 0 && millis <= MAX_MILLIS) {
+        return millis;
+      }
+    }
+    throw new IllegalArgumentException(key + " must be from 1ms to 60s, and is " + text);
   }
 
   private static String required(Configuration conf, String key) {

@@ -53,7 +53,7 @@ public final class AuthzdAuthorizer extends YarnAuthorizationProvider {
     }
     // Returning false would log the same, and tell the client no reason.
     RMAuditLogger.logFailure(caller.user(), "admin", "", "AdminService", "Unauthorized user");
-    throw Refusals.smuggle(Refusals.denial(decision, "the administrative command"));
+    throw Refusals.smuggle(Refusals.forAdmin(decision));
   }
 
   @Override

@@ -11,6 +11,8 @@ import io.github.yarnauthzd.host.Requests;
 import io.github.yarnauthzd.host.SchedulerSettings;
 import java.io.IOException;
 import java.util.List;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.security.UserGroupInformation;
 import org.apache.hadoop.service.Service;
@@ -23,6 +25,7 @@ import org.apache.hadoop.yarn.exceptions.YarnException;
 import org.apache.hadoop.yarn.server.resourcemanager.RMContext;
 import org.apache.hadoop.yarn.server.resourcemanager.rmapp.RMApp;
 import org.apache.hadoop.yarn.server.resourcemanager.rmapp.RMAppImpl;
+import org.apache.hadoop.yarn.server.resourcemanager.scheduler.SchedulerApplication;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.CapacitySchedulerConfiguration;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.conf.CSConfigurationProvider;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.conf.FileBasedCSConfigurationProvider;
@@ -35,6 +38,7 @@ import org.slf4j.LoggerFactory;
  */
 public final class AuthzdScheduler extends ReportingScheduler {
   private static final Logger LOG = LoggerFactory.getLogger(AuthzdScheduler.class);
+  private static final int ATTEMPT_WAIT_MILLIS = 5_000;
 
   private final OwnMoves ownMoves = new OwnMoves();
   private final ThreadLocal<Move> allowedMove = new ThreadLocal<>();
@@ -153,6 +157,7 @@ public final class AuthzdScheduler extends ReportingScheduler {
   public Priority updateApplicationPriority(
       Priority asked, ApplicationId id, SettableFuture<Object> stored, UserGroupInformation user)
       throws YarnException {
+    awaitAttempt(id);
     String what = "the new priority of " + id;
     ObjectNode request = Requests.about(Caller.of(user), "update-priority", app(id));
     if (asked != null) {
@@ -178,6 +183,7 @@ public final class AuthzdScheduler extends ReportingScheduler {
     boolean own = ownMoves.take(app(id), target);
     super.preValidateMoveApplication(id, target); // first, or the log would allow what then fails
     if (!own) {
+      awaitAttempt(id);
       String path = getQueue(target).getQueuePath();
       allowedMove.set(Move.decide(authorizer.authority(), app(id), path, ClientCall.current()));
     }
@@ -192,13 +198,13 @@ public final class AuthzdScheduler extends ReportingScheduler {
     if (move != null && move.concerns(app)) {
       app.setQueue(path); // Hadoop does so only later, and the next steps read it
       app.getApplicationSubmissionContext().setQueue(path);
+      move.cutLifetime(getRMContext(), lifetimes);
       Priority priority = Priority.newInstance(move.priority());
-      if (!priority.equals(app.getApplicationPriority())) {
+      if (!move.kills() && !priority.equals(app.getApplicationPriority())) {
         super.updateApplicationPriority(
             priority, id, SettableFuture.create(), Caller.current().ugi());
         ((RMAppImpl) app).setApplicationPriority(priority);
       }
-      move.cutLifetime(getRMContext(), lifetimes);
     }
     return path;
   }
@@ -215,6 +221,18 @@ public final class AuthzdScheduler extends ReportingScheduler {
 
   Lifetimes lifetimes() {
     return lifetimes;
+  }
+
+  // An application is accepted a moment before it has the attempt on which Hadoop sets a priority.
+  private void awaitAttempt(ApplicationId id) throws YarnException {
+    for (int waited = 0; waited < ATTEMPT_WAIT_MILLIS; waited++) {
+      SchedulerApplication<?> scheduled = applications.get(id);
+      if (scheduled == null || scheduled.getCurrentAppAttempt() != null) {
+        return;
+      }
+      LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(1));
+    }
+    throw new YarnException(id + " has no attempt yet: try again");
   }
 
   private RMApp app(ApplicationId id) throws YarnException {

@@ -22,12 +22,14 @@ final class Move {
   private final RMApp app;
   private final int priority;
   private final long expiry;
+  private final boolean kills;
   private final String explanation;
 
   private Move(RMApp app, Decision decision) throws UnavailableException {
     this.app = app;
     priority = decision.priority();
     expiry = decision.expiresAt();
+    kills = decision.kills();
     explanation = decision.explanation();
   }
 
@@ -44,8 +46,7 @@ final class Move {
           call != null
               ? "To force it, move it to " + target + FORCE_SUFFIX
               : "Only an application submitted with the tag " + FORCE_TAG + " can be forced";
-      throw Refusals.wrap(
-          Refusals.denial(Refusals.denial(decision, what).getMessage() + ". " + how));
+      throw Refusals.of(decision, what, ". " + how);
     }
     try {
       return new Move(app, Refusals.require(decision, what));
@@ -62,13 +63,17 @@ final class Move {
     return priority;
   }
 
+  boolean kills() {
+    return kills;
+  }
+
   /** Cuts the application's life, or ends it. */
   void cutLifetime(RMContext context, Lifetimes lifetimes) {
-    if (expiry == 0 || expiry == Requests.expiry(app)) {
+    if (kills) {
+      kill(context, explanation);
       return;
     }
-    if (expiry <= System.currentTimeMillis()) {
-      kill(context, explanation);
+    if (expiry == 0 || expiry == Requests.expiry(app)) {
       return;
     }
     try {

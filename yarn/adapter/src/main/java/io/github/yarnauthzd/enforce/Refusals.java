@@ -7,8 +7,6 @@ import org.apache.hadoop.yarn.exceptions.YarnException;
 
 /** Carries authzd's reasons to the user's own client. */
 final class Refusals {
-  private static final StackTraceElement[] NO_TRACE = {};
-
   private Refusals() {}
 
   /** Returns a decision that allows, and throws any other. */
@@ -20,7 +18,14 @@ final class Refusals {
   }
 
   static YarnException of(Decision refusal, String what) {
-    return wrap(denial(refusal, what));
+    return of(refusal, what, "");
+  }
+
+  static YarnException of(Decision refusal, String what, String advice) {
+    // By this cause the REST API knows to answer 403. An outage gets 503.
+    Throwable cause =
+        refusal.failed() ? null : bare(new java.security.AccessControlException(what));
+    return bare(new YarnException(message(refusal, what) + advice, cause));
   }
 
   /** For an answer that allows, and lacks what it grants. */
@@ -28,27 +33,25 @@ final class Refusals {
     return of(Decision.of(false, "provider_error", e.getMessage()), what);
   }
 
-  static AccessControlException denial(Decision refusal, String what) {
-    String opening = refusal.failed() ? "authzd could not decide on " : "authzd refused ";
-    return denial(opening + what + ": " + refusal.explanation());
-  }
-
-  static AccessControlException denial(String message) {
-    AccessControlException denial = new AccessControlException(message);
-    denial.setStackTrace(NO_TRACE); // it would be sent to the client, and bury the reason
-    return denial;
-  }
-
-  /** With this cause, the REST API answers 403. */
-  static YarnException wrap(AccessControlException denial) {
-    YarnException wrapped = new YarnException(denial.getMessage(), denial);
-    wrapped.setStackTrace(NO_TRACE);
-    return wrapped;
+  /** The form that the administrators' protocol has for a refusal. */
+  static AccessControlException forAdmin(Decision refusal) {
+    return bare(new AccessControlException(message(refusal, "the administrative command")));
   }
 
   /** Throws a checked exception through a hook that declares none, to a caller that does. */
   @SuppressWarnings("unchecked")
   static <E extends Exception> RuntimeException smuggle(Exception e) throws E {
     throw (E) e;
+  }
+
+  private static String message(Decision refusal, String what) {
+    String opening = refusal.failed() ? "authzd could not decide on " : "authzd refused ";
+    return opening + what + ": " + refusal.explanation();
+  }
+
+  // A stack trace would be sent to the client, and bury the reason.
+  private static <T extends Throwable> T bare(T exception) {
+    exception.setStackTrace(new StackTraceElement[0]);
+    return exception;
   }
 }

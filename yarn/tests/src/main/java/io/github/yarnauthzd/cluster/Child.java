@@ -1,0 +1,76 @@
+package io.github.yarnauthzd.cluster;
+
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+
+/** A process that writes to a log file, and does not outlive this one. */
+public final class Child {
+  private final Process process;
+  private final Path log;
+  private final Thread reaper = new Thread(this::destroy);
+
+  Child(ProcessBuilder command, Path log) throws IOException {
+    this.log = log;
+    process = command.redirectErrorStream(true).redirectOutput(log.toFile()).start();
+    Runtime.getRuntime().addShutdownHook(reaper);
+  }
+
+  /** Runs a command to its end, and returns its output. */
+  public static String run(List<String> command) throws IOException, InterruptedException {
+    Path errors = Files.createTempFile("authzd-stderr", null);
+    try {
+      Process process = new ProcessBuilder(command).redirectError(errors.toFile()).start();
+      String output = new String(process.getInputStream().readAllBytes(), StandardCharsets.UTF_8);
+      if (process.waitFor() != 0) {
+        throw new IOException(command + " failed: " + output + Files.readString(errors));
+      }
+      return output;
+    } finally {
+      Files.delete(errors);
+    }
+  }
+
+  public static int freePort() throws IOException {
+    try (ServerSocket socket = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
+      return socket.getLocalPort();
+    }
+  }
+
+  public String log() throws IOException {
+    return new String(Files.readAllBytes(log), StandardCharsets.UTF_8);
+  }
+
+  /** Waits for a line of the log. It throws the log if the process ends first. */
+  void awaitLog(String text) throws Exception {
+    Await.until(
+        text + " in " + log,
+        () -> {
+          if (!process.isAlive()) {
+            throw new IOException("the process has ended:\n" + log());
+          }
+          return log().contains(text);
+        });
+  }
+
+  /** Sends a signal, such as STOP or CONT. */
+  public void signal(String name) throws IOException, InterruptedException {
+    run(List.of("sh", "-c", "kill -" + name + " " + process.pid()));
+  }
+
+  /** As kill -9 does. */
+  public void kill() {
+    destroy();
+    Runtime.getRuntime().removeShutdownHook(reaper);
+  }
+
+  private void destroy() {
+    List<ProcessHandle> plugins = process.descendants().toList();
+    process.destroyForcibly().onExit().join();
+    plugins.forEach(ProcessHandle::destroyForcibly);
+  }
+}

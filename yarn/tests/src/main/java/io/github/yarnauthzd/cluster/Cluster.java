@@ -1,0 +1,157 @@
+package io.github.yarnauthzd.cluster;
+
+import java.io.File;
+import java.io.IOException;
+import java.net.URI;
+import java.net.http.HttpClient;
+import java.net.http.HttpRequest;
+import java.net.http.HttpResponse;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.apache.hadoop.security.UserGroupInformation;
+import org.apache.hadoop.yarn.conf.YarnConfiguration;
+
+/**
+ * A ResourceManager and its authzd, set up as docs/hadoop.md tells an operator to. The system
+ * property adapter names the jar.
+ */
+public final class Cluster implements AutoCloseable {
+  private static final String STOCK_MAIN =
+      "org.apache.hadoop.yarn.server.resourcemanager.ResourceManager";
+  /** What stands between "yarn.resourcemanager." and "address" in each port's key. */
+  public static final List<String> SERVICES =
+      List.of("", "scheduler.", "resource-tracker.", "admin.", "webapp.");
+
+  public final Path dir;
+  public final Path conf;
+  public final Site core;
+  public final Site yarn;
+  public final Site queues;
+  public final Authzd authzd;
+  /** The options of the ResourceManager's JVM. These make it start soon, and run slowly. */
+  public final List<String> jvm = new ArrayList<>(List.of("-XX:TieredStopAtLevel=1", "-Xmx1g"));
+
+  private final Map<String, User> users = new HashMap<>();
+  private Install install;
+  private Child manager;
+
+  /** Writes the configuration into a folder, and starts nothing yet. */
+  public Cluster(Path dir, Install install) throws Exception {
+    this.dir = dir;
+    conf = Files.createDirectories(dir.resolve("conf"));
+    core = new Site(conf.resolve("core-site.xml"), "").set(Example.CORE);
+    yarn = new Site(conf.resolve("yarn-site.xml"), "").set(Example.YARN);
+    queues = new Site(conf.resolve("capacity-scheduler.xml"), "yarn.scheduler.capacity.");
+    authzd = new Authzd(dir, conf);
+    queues.set(Example.QUEUES);
+    core.set("hadoop.tmp.dir=" + dir.resolve("tmp"));
+    for (String service : SERVICES) {
+      yarn.set("yarn.resourcemanager." + service + "address=127.0.0.1:" + Child.freePort());
+    }
+    install(install);
+  }
+
+  /** Replaces the properties of one install with those of another, for the next start. */
+  public void install(Install next, String... flags) throws Exception {
+    install = next;
+    yarn.unset(YarnConfiguration.RM_SCHEDULER).unset(YarnConfiguration.YARN_AUTHORIZATION_PROVIDER);
+    if (next == Install.STOCK) {
+      return;
+    }
+    List<String> args = new ArrayList<>(List.of("yarn-config", "--format=properties"));
+    args.add("--url=http://127.0.0.1:" + authzd.port());
+    args.add("--token-file=" + authzd.tokenFile());
+    args.add("--spool-dir=" + dir.resolve("spool"));
+    args.add(next == Install.SHADOW ? "--shadow" : "--break-glass-group=oncall");
+    args.addAll(List.of(flags));
+    yarn.set(Authzd.run(args.toArray(String[]::new)));
+  }
+
+  public Cluster start() throws Exception {
+    if (install != Install.STOCK) {
+      authzd.start();
+    }
+    startManager();
+    return this;
+  }
+
+  public void startManager() throws Exception {
+    String classPath = conf + File.pathSeparator + System.getProperty("java.class.path");
+    if (install != Install.STOCK) {
+      classPath += File.pathSeparator + System.getProperty("adapter");
+    }
+    List<String> command = new ArrayList<>(List.of(Example.jdk("java"), "-XX:+UseSerialGC"));
+    command.addAll(jvm);
+    command.add("--add-opens=java.base/java.lang=ALL-UNNAMED");
+    command.add("-Dlog4j.configuration=manager-log4j.properties");
+    command.add(install == Install.LAUNCHER ? launcherMain() : STOCK_MAIN);
+    ProcessBuilder builder = new ProcessBuilder(command).directory(dir.toFile());
+    builder.environment().putAll(Map.of("CLASSPATH", classPath, "HADOOP_USER_NAME", "yarn"));
+    manager = new Child(builder, dir.resolve("resourcemanager.log"));
+    boolean standby = yarn.get(YarnConfiguration.RM_HA_ENABLED) != null;
+    manager.awaitLog(standby ? "listener on " + port("admin.") : "Transitioned to active state");
+  }
+
+  public Child manager() {
+    return manager;
+  }
+
+  /** A client, with simple authentication. "ann via hive" is ann with hive as her proxy. */
+  public synchronized User as(String name) {
+    String[] names = name.split(" via ");
+    UserGroupInformation real = UserGroupInformation.createRemoteUser(names[names.length - 1]);
+    UserGroupInformation ugi =
+        names.length == 1 ? real : UserGroupInformation.createProxyUser(names[0], real);
+    return users.computeIfAbsent(name, key -> as(ugi));
+  }
+
+  public User as(UserGroupInformation ugi) {
+    return new User(ugi, clientConfiguration());
+  }
+
+  public YarnConfiguration clientConfiguration() {
+    YarnConfiguration client = new YarnConfiguration();
+    core.copyTo(client);
+    yarn.copyTo(client);
+    return client;
+  }
+
+  /** Calls the REST API as a user. The body may be empty. */
+  public HttpResponse<String> rest(String user, String method, String path, String json)
+      throws IOException, InterruptedException {
+    String url = "http://127.0.0.1:%s/ws/v1/cluster/%s?user.name=%s";
+    HttpRequest request =
+        HttpRequest.newBuilder(URI.create(url.formatted(port("webapp."), path, user)))
+            .headers("Content-Type", "application/json", "Accept", "application/json")
+            .method(method, HttpRequest.BodyPublishers.ofString(json))
+            .build();
+    HttpClient client = HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).build();
+    return client.send(request, HttpResponse.BodyHandlers.ofString());
+  }
+
+  @Override
+  public void close() {
+    users.values().forEach(User::close);
+    if (manager != null) {
+      manager.kill();
+    }
+    authzd.kill();
+  }
+
+  private String port(String service) {
+    return yarn.get("yarn.resourcemanager." + service + "address").split(":")[1];
+  }
+
+  // The class that the shell function from yarn-config hands to Hadoop's script.
+  private static String launcherMain() throws IOException, InterruptedException {
+    String script =
+        Authzd.run("yarn-config", "--launcher")
+            + "yarncmd_case() { HADOOP_CLASSNAME=stock; }\n"
+            + "yarn_subcommand_resourcemanager; printf %s \"$HADOOP_CLASSNAME\"";
+    return Child.run(List.of("bash", "-c", script));
+  }
+}

@@ -1,0 +1,52 @@
+package io.github.yarnauthzd.oracle;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import com.fasterxml.jackson.databind.node.ArrayNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import java.util.List;
+import org.apache.hadoop.util.VersionInfo;
+
+/**
+ * Puts authzd's requests to a stock ResourceManager. Each line of standard input has the files of a
+ * configuration and requests, and each line of standard output has the answers, or why the
+ * configuration does not load.
+ */
+public final class Oracle {
+  static final ObjectMapper JSON = new ObjectMapper();
+
+  private Oracle() {}
+
+  public static void main(String[] args) throws Exception {
+    StockManager.prepareJvm();
+    List<JsonNode> all = JSON.readerFor(JsonNode.class).<JsonNode>readValues(System.in).readAll();
+    for (JsonNode scenario : all) {
+      System.out.write(JSON.writeValueAsBytes(play(scenario)));
+      System.out.println();
+    }
+    System.exit(0); // Hadoop leaves threads behind
+  }
+
+  private static ObjectNode play(JsonNode scenario) throws Exception {
+    ObjectNode result = JSON.createObjectNode().put("hadoop", VersionInfo.getVersion());
+    StockManager manager = new StockManager();
+    try {
+      manager.load(scenario);
+    } catch (RuntimeException e) {
+      Throwable cause = e;
+      while (cause.getCause() != null) {
+        cause = cause.getCause();
+      }
+      manager.stop();
+      return result.put("load_error", cause.toString());
+    }
+    Actor actor = new Actor(manager);
+    ArrayNode answers = result.putArray("answers");
+    for (JsonNode request : scenario.get("requests")) {
+      answers.add(actor.answer(request));
+    }
+    actor.close();
+    manager.stop();
+    return result;
+  }
+}

@@ -1,0 +1,126 @@
+package io.github.yarnauthzd;
+
+import static io.github.yarnauthzd.Checks.contains;
+import static io.github.yarnauthzd.Checks.refused;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+
+import io.github.yarnauthzd.cluster.Cluster;
+import io.github.yarnauthzd.cluster.Example;
+import io.github.yarnauthzd.cluster.Install;
+import io.github.yarnauthzd.cluster.Job;
+import io.github.yarnauthzd.cluster.Terms;
+import io.github.yarnauthzd.cluster.User;
+import java.net.http.HttpResponse;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.apache.hadoop.yarn.api.records.ApplicationId;
+import org.apache.hadoop.yarn.api.records.YarnApplicationState;
+import org.apache.hadoop.yarn.server.api.protocolrecords.RefreshAdminAclsRequest;
+import org.apache.hadoop.yarn.server.api.protocolrecords.RefreshClusterMaxPriorityRequest;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** The daemon decides by the configuration that the ResourceManager has in force. */
+class ConfigurationTest {
+  @TempDir Path dir;
+
+  @Test
+  void refreshesReachTheDaemonAndLeaveRunningApplicationsAlone() throws Exception {
+    try (Cluster cluster = new Cluster(dir, Install.JAR).start()) {
+      User maria = cluster.as("maria");
+      User admin = cluster.as("admin");
+      ApplicationId running = maria.submit(Job.in("default").priority(4));
+      cluster.queues.set(
+          """
+          root.default.maximum-application-lifetime=600
+          priority-acls=[user=maria max-priority=9]
+          """);
+      assertEquals(new Terms("root.default", 4, 36_000), asksForAll(maria), "the file is not it");
+      admin.refreshQueues();
+      assertEquals(new Terms("root.default", 9, 600), asksForAll(maria));
+      assertEquals(new Terms("root.default", 4, 36_000), maria.terms(running));
+      assertEquals(36_000, maria.setLifetime(running, 604_800), "asking for more costs nothing");
+
+      cluster.queues.set("priority-acls=[user=maria max-priorty=1]");
+      refused(admin::refreshQueues, "authzd refused the configuration", "max-priorty");
+      cluster.queues.set("priority-acls=[user=maria max-priority=1]\nroot.etl.capacity=99");
+      refused(admin::refreshQueues, "Illegal capacity");
+      cluster.queues.set("root.etl.capacity=20\nworkflow-priority-mappings-override.enable=true");
+      refused(admin::refreshQueues, "would replace the priorities that authzd grants");
+      assertEquals(new Terms("root.default", 9, 600), asksForAll(maria));
+
+      cluster.yarn.set("yarn.cluster.max-application-priority=7\nyarn.admin.acl=erin");
+      admin.admin().refreshClusterMaxPriority(RefreshClusterMaxPriorityRequest.newInstance());
+      assertEquals(7, asksForAll(maria).priority());
+      admin.admin().refreshAdminAcls(RefreshAdminAclsRequest.newInstance());
+      refused(admin::refreshQueues, "authzd refused the administrative command");
+    }
+  }
+
+  @Test
+  void changesThroughTheRestApiReachTheDaemon() throws Exception {
+    try (Cluster cluster = new Cluster(dir, Install.JAR)) {
+      cluster.yarn.set("yarn.scheduler.configuration.store.class=memory");
+      User maria = cluster.start().as("maria");
+      assertEquals(200, setPriorities(cluster, "", "[user=maria max-priority=8]").statusCode());
+      assertEquals(8, asksForAll(maria).priority());
+
+      HttpResponse<String> typo = setPriorities(cluster, "", "[user=maria max-priorty=1]");
+      assertEquals(400, typo.statusCode());
+      contains(typo.body(), "max-priorty");
+
+      // To validate, Hadoop starts a stock scheduler, which installs its own placement rules.
+      HttpResponse<String> valid = setPriorities(cluster, "/validate", "[user=* max-priority=1]");
+      assertEquals(200, valid.statusCode(), valid.body());
+      assertEquals(8, asksForAll(maria).priority());
+      refused(() -> cluster.as("mallory").submit(Job.in("etl")), "authzd refused");
+    }
+  }
+
+  @Test
+  void itRefusesToEnforceWithAclsOff() throws Exception {
+    try (Cluster cluster = new Cluster(dir, Install.JAR)) {
+      cluster.yarn.set("yarn.acl.enable=false");
+      refused(cluster::startManager, "authzd cannot enforce with yarn.acl.enable off");
+    }
+  }
+
+  @Test
+  void aClusterGoesFromStockToAuthzdAndBackWithItsApplications() throws Exception {
+    try (Cluster cluster = new Cluster(dir, Install.STOCK)) {
+      cluster.yarn.set(Example.RECOVERY);
+      cluster.start().authzd.start();
+      Map<ApplicationId, Terms> all = new HashMap<>();
+      for (Install next : List.of(Install.JAR, Install.STOCK)) {
+        for (User user : List.of(cluster.as("maria"), cluster.as(all.isEmpty() ? "ann" : "bob"))) {
+          ApplicationId id = user.submit(Job.in("default").priority(10));
+          all.put(id, user.terms(id));
+        }
+        cluster.manager().kill();
+        cluster.install(next);
+        cluster.startManager();
+        for (ApplicationId id : all.keySet()) {
+          assertEquals(YarnApplicationState.ACCEPTED, cluster.as("admin").state(id), id + "");
+          assertEquals(all.get(id), cluster.as("admin").terms(id));
+        }
+      }
+    }
+  }
+
+  private static Terms asksForAll(User user) throws Exception {
+    return user.terms(user.submit(Job.in("default").priority(12)));
+  }
+
+  private static HttpResponse<String> setPriorities(Cluster cluster, String suffix, String list)
+      throws Exception {
+    String change =
+        """
+        {"global-updates": {"entry": [
+          {"key": "yarn.scheduler.capacity.priority-acls", "value": "%s"}]}}
+        """;
+    String method = suffix.isEmpty() ? "PUT" : "POST";
+    return cluster.rest("admin", method, "scheduler-conf" + suffix, change.formatted(list));
+  }
+}

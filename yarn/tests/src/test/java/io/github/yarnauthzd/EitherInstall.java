@@ -1,0 +1,217 @@
+package io.github.yarnauthzd;
+
+import static io.github.yarnauthzd.Checks.contains;
+import static io.github.yarnauthzd.Checks.refused;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
+import static org.junit.jupiter.api.Assertions.assertThrows;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import io.github.yarnauthzd.cluster.Await;
+import io.github.yarnauthzd.cluster.Job;
+import io.github.yarnauthzd.cluster.Terms;
+import io.github.yarnauthzd.cluster.User;
+import java.net.http.HttpResponse;
+import java.time.Instant;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.apache.hadoop.yarn.api.records.ApplicationAccessType;
+import org.apache.hadoop.yarn.api.records.ApplicationId;
+import org.apache.hadoop.yarn.api.records.QueueACL;
+import org.apache.hadoop.yarn.api.records.YarnApplicationState;
+import org.apache.hadoop.yarn.exceptions.YarnException;
+import org.junit.jupiter.api.Test;
+
+/** What holds with the jar alone and with the launcher. */
+abstract class EitherInstall extends SharedCluster {
+  /** A job that {@link #force} can move. */
+  abstract Job forceable(Job job);
+
+  abstract void force(User user, ApplicationId id, String queue) throws Exception;
+
+  @Test
+  void aSubmissionRunsOnTheTermsGranted() throws Exception {
+    Job greedy = Job.in("default").priority(10).lifetime(86_400);
+    assertEquals(new Terms("root.default", 4, 36_000), terms("maria", greedy));
+    assertEquals(new Terms("root.default", 3, 36_000), terms("maria", Job.in("default")));
+    assertEquals(new Terms("root.etl", 2, 0), terms("erin", Job.in("etl").priority(9)));
+    assertEquals(new Terms("root.etl", 0, 0), terms("erin", Job.in("etl").lifetime(0)));
+  }
+
+  @Test
+  void anOutsiderReadsTheReason() {
+    refused(
+        () -> as("mallory").submit(Job.in("etl")),
+        "mallory may not submit to root.etl",
+        "capacity-scheduler.xml:");
+    refused(() -> as("maria").submit(Job.in("defualt")), "authzd refused", "defualt");
+  }
+
+  @Test
+  void aFailedGroupLookUpRefuses() {
+    // Hive's users may all submit to etl, whatever their groups.
+    refused(() -> as("no-such-account via hive").submit(Job.in("etl")), "cannot find the groups");
+  }
+
+  @Test
+  void aProxyUserIsJudgedAsTheEndUser() throws Exception {
+    ApplicationId id = as("jacob via hive").submit(Job.in("etl").priority(10));
+    assertEquals(new Terms("root.etl", 4, 0), as("jacob").terms(id));
+    JsonNode request = recordsOf(id).get(0).get("request");
+    assertEquals("jacob", request.get("user").asText());
+    assertEquals("hive", request.get("real_user").asText());
+    assertEquals("[\"analysts\",\"staff\"]", request.get("groups").toString());
+    assertEquals("127.0.0.1", request.get("remote_address").asText());
+
+    refused(() -> as("jacob").submit(Job.in("etl")), "jacob may not submit");
+    refused(() -> as("mallory via hive").submit(Job.in("default")), "mallory may not submit");
+  }
+
+  @Test
+  void hivePlacesByTagAndNobodyElseCan() throws Exception {
+    for (String[] each :
+        new String[][] {
+          {"hive", "userid=ann", "root.users.ann"},
+          {"hive", "userid=hive", "root.default"},
+          {"maria", "userid=ann", "root.default"}
+        }) {
+      ApplicationId id = as(each[0]).submit(Job.in("default").tags(each[1]));
+      assertEquals(each[2], as(each[0]).terms(id).queue());
+      assertEquals(1, recordsOf(id).size());
+    }
+  }
+
+  @Test
+  void anApplicationIsKilledWhenItsQueuesLifetimePasses() throws Exception {
+    ApplicationId id = as("maria").submit(Job.in("brief").lifetime(3_600));
+    Await.equal("the state", YarnApplicationState.KILLED, () -> as("maria").state(id));
+    contains(as("maria").report(id).getDiagnostics(), "exceeded the lifetime");
+  }
+
+  @Test
+  void updatesAreCutAndTheClientIsTold() throws Exception {
+    User maria = as("maria");
+    ApplicationId id = maria.submit(Job.in("default").priority(1).lifetime(600));
+    assertEquals(7_200, maria.setLifetime(id, 7_200));
+    assertEquals(36_000, maria.setLifetime(id, 604_800));
+    assertEquals(4, maria.setPriority(id, 11));
+    assertEquals(new Terms("root.default", 4, 36_000), maria.terms(id));
+    assertEquals(2, as("quinn").setPriority(id, 11), "the caller's range counts, not the owner's");
+    assertThrows(YarnException.class, () -> as("jacob").setPriority(id, 1));
+    assertThrows(YarnException.class, () -> as("jacob").setLifetime(id, 60));
+    assertEquals(new Terms("root.default", 2, 36_000), maria.terms(id));
+  }
+
+  @Test
+  void aMoveToAStricterQueueFailsUnlessForced() throws Exception {
+    User maria = as("maria");
+    ApplicationId plain = maria.submit(Job.in("default").priority(4));
+    refused(() -> maria.move(plain, "short"), "would outlive the 1h", "force");
+    refused(() -> maria.move(plain, "etl"), "maria may not submit to root.etl");
+    assertThrows(YarnException.class, () -> as("jacob").move(plain, "default"));
+    assertEquals(new Terms("root.default", 4, 36_000), maria.terms(plain));
+
+    ApplicationId fits = maria.submit(Job.in("default").priority(4).lifetime(600));
+    maria.move(fits, "short");
+    assertEquals(new Terms("root.short", 1, 600), maria.terms(fits));
+
+    ApplicationId forced = maria.submit(forceable(Job.in("default").priority(4)));
+    force(maria, forced, "short");
+    assertEquals(new Terms("root.short", 1, 3_600), maria.terms(forced));
+  }
+
+  @Test
+  void aForcedMovePastTheLimitKills() throws Exception {
+    User maria = as("maria");
+    ApplicationId id = maria.submit(forceable(Job.in("default")));
+    Thread.sleep(3_100); // all that brief allows
+    force(maria, id, "brief");
+    Await.equal("the state", YarnApplicationState.KILLED, () -> maria.state(id));
+    contains(maria.report(id).getDiagnostics(), "forced move", "root.brief allows 3s");
+  }
+
+  @Test
+  void eachChangeIsInTheLogOnceAndAgreesWithTheReport() throws Exception {
+    User maria = as("maria");
+    ApplicationId id = maria.submit(forceable(Job.in("default").priority(10).lifetime(600)));
+    JsonNode submitted = theOne(id, "submit");
+    assertEquals(
+        maria.terms(id),
+        new Terms(
+            submitted.get("queue").asText(),
+            submitted.get("priority").asInt(),
+            submitted.get("lifetime_seconds").asLong()));
+
+    maria.setPriority(id, 2);
+    assertEquals(maria.terms(id).priority(), theOne(id, "update-priority").get("priority").asInt());
+
+    maria.setLifetime(id, 604_800);
+    assertEquals(Terms.expiry(maria.report(id)), expiry(theOne(id, "update-lifetime")));
+
+    force(maria, id, "short");
+    JsonNode moved = theOne(id, "move");
+    assertEquals(maria.terms(id).queue(), moved.get("queue").asText());
+    assertEquals(maria.terms(id).priority(), moved.get("priority").asInt());
+    assertEquals(Terms.expiry(maria.report(id)), expiry(moved));
+    assertEquals(4, recordsOf(id).size());
+  }
+
+  @Test
+  void viewsAndKillsFollowTheAcls() throws Exception {
+    Job shared = Job.in("default").acl(ApplicationAccessType.VIEW_APP, " data-eng");
+    ApplicationId id = as("maria").submit(shared.acl(ApplicationAccessType.MODIFY_APP, "jacob"));
+    for (String user : List.of("maria", "erin", "quinn", "admin")) {
+      assertTrue(as(user).canView(id), user);
+    }
+    assertFalse(as("mallory").canView(id));
+    assertThrows(YarnException.class, () -> as("erin").client.killApplication(id));
+    as("jacob").kill(id);
+    assertTrue(as("erin").canView(id), "the ACL outlasts the application");
+    as("quinn").kill(as("maria").submit(Job.in("default")));
+  }
+
+  @Test
+  void adminCommandsAreDecided() throws Exception {
+    as("admin").refreshQueues();
+    refused(() -> as("olga").refreshQueues(), "authzd refused the administrative command");
+  }
+
+  @Test
+  void showAclsListsWhatAuthzdWouldAllow() throws Exception {
+    Map<String, List<QueueACL>> held = new HashMap<>();
+    as("erin").client.getQueueAclsInfo().forEach(q -> held.put(q.getQueueName(), q.getUserAcls()));
+    assertEquals(List.of(QueueACL.SUBMIT_APPLICATIONS), held.get("root.etl"));
+    assertEquals(List.of(), held.get("root.users"));
+  }
+
+  @Test
+  void theRestApiGoesThroughAuthzdToo() throws Exception {
+    ApplicationId id = as("maria").submit(Job.in("default").priority(1));
+    cluster.rest("maria", "PUT", "apps/" + id + "/priority", "{\"priority\":10}");
+    assertEquals(4, as("maria").terms(id).priority());
+
+    HttpResponse<String> moved =
+        cluster.rest("maria", "PUT", "apps/" + id + "/queue", "{\"queue\":\"etl\"}");
+    assertEquals(403, moved.statusCode());
+
+    String submission =
+        """
+        {"application-id": "%s", "queue": "etl", "unmanaged-AM": true,
+         "am-container-spec": {"commands": {"command": "true"}}}
+        """;
+    HttpResponse<String> submitted =
+        cluster.rest("maria", "POST", "apps", submission.formatted(as("maria").newId()));
+    contains(submitted.body(), "maria may not submit to root.etl");
+  }
+
+  private JsonNode theOne(ApplicationId id, String action) throws Exception {
+    Await.until("a record of " + action, () -> !recordsOf(id, "--action=" + action).isEmpty());
+    return recordsOf(id, "--action=" + action).get(0).get("decision");
+  }
+
+  private static long expiry(JsonNode decision) {
+    return Instant.parse(decision.get("expires_at").asText()).toEpochMilli();
+  }
+}

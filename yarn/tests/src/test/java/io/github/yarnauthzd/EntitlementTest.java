@@ -1,0 +1,127 @@
+package io.github.yarnauthzd;
+
+import static org.junit.jupiter.api.Assertions.assertEquals;
+
+import io.github.yarnauthzd.cluster.Await;
+import io.github.yarnauthzd.cluster.Child;
+import io.github.yarnauthzd.cluster.Cluster;
+import io.github.yarnauthzd.cluster.Install;
+import io.github.yarnauthzd.cluster.Job;
+import io.github.yarnauthzd.cluster.User;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import org.apache.hadoop.ipc.RPC;
+import org.apache.hadoop.util.VersionInfo;
+import org.apache.hadoop.yarn.api.records.ApplicationId;
+import org.apache.hadoop.yarn.api.records.NodeId;
+import org.apache.hadoop.yarn.api.records.QueueInfo;
+import org.apache.hadoop.yarn.api.records.Resource;
+import org.apache.hadoop.yarn.server.api.ResourceTracker;
+import org.apache.hadoop.yarn.server.api.ServerRMProxy;
+import org.apache.hadoop.yarn.server.api.protocolrecords.RegisterNodeManagerRequest;
+import org.junit.jupiter.api.Assumptions;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** Auto-created leaves, whose parent has room for two. */
+class EntitlementTest {
+  private static final String INTERVAL =
+      "yarn.resourcemanager.monitor.capacity.queue-entitlement.monitoring_interval";
+
+  @Test
+  void leavesGetCapacityInOrderOfSubmissionAndLoseItWhenIdle(@TempDir Path dir) throws Exception {
+    try (Cluster cluster = new Cluster(dir, Install.JAR)) {
+      // Hadoop's own monitor, where a cluster has it on, must not interfere.
+      cluster.yarn.set(
+          """
+          yarn.resourcemanager.scheduler.monitor.enable=true
+          yarn.resourcemanager.scheduler.monitor.policies=org.apache.hadoop.yarn.server.\
+          resourcemanager.scheduler.capacity.QueueManagementDynamicEditPolicy
+          yarn.resourcemanager.monitor.capacity.queue-management.monitoring-interval=50
+          """);
+      cluster.start();
+      ApplicationId cys = cluster.as("cy").submit(Job.in("default"));
+      cluster.as("bob").submit(Job.in("default"));
+      ApplicationId anns = cluster.as("ann").submit(Job.in("default"));
+      Await.equal("ann, bob and cy", List.of(0, 50, 50), () -> capacities(cluster));
+
+      cluster.as("admin").refreshQueues();
+      assertEquals(List.of(0, 50, 50), capacities(cluster));
+
+      cluster.as("cy").kill(cys);
+      Await.equal("ann, bob and cy", List.of(50, 50, 0), () -> capacities(cluster));
+      cluster.as("ann").kill(anns);
+      Await.equal("ann, bob and cy", List.of(0, 50, 0), () -> capacities(cluster));
+    }
+  }
+
+  @Test
+  void aLeafStartsAtZeroAndMayShareItsShortName(@TempDir Path dir) throws Exception {
+    try (Cluster cluster = new Cluster(dir, Install.JAR)) {
+      cluster.yarn.set(INTERVAL + "=3600000");
+      cluster.queues.set("queue-mappings=u:ann:root.users.etl");
+      User ann = cluster.start().as("ann");
+      assertEquals("root.users.etl", ann.terms(ann.submit(Job.in("default"))).queue());
+      assertEquals("root.users.etl", ann.terms(ann.submit(Job.in("default"))).queue());
+      assertEquals(0, ann.capacity("root.users.etl"));
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void aShareIsRealMemoryOnceANodeHasJoined(boolean absolute, @TempDir Path dir) throws Exception {
+    Assumptions.assumeFalse(
+        absolute && VersionInfo.getVersion().startsWith("3.3."),
+        "Hadoop 3.3 has no templates in absolute resources");
+    try (Cluster cluster = new Cluster(dir, Install.JAR)) {
+      if (absolute) {
+        for (String queue : List.of("default", "etl", "short", "brief")) {
+          cluster.queues.set("root." + queue + ".capacity=[memory=10240,vcores=10]");
+        }
+        cluster.queues.set("root.users.capacity=[memory=40960,vcores=40]");
+        cluster.queues.set("root.users.leaf-queue-template.capacity=[memory=20480,vcores=20]");
+      }
+      join(cluster.start(), Resource.newInstance(102_400, 100));
+      ApplicationId cys = cluster.as("cy").submit(Job.in("default"));
+      cluster.as("bob").submit(Job.in("default"));
+      cluster.as("ann").submit(Job.in("default"));
+      Await.equal("their memory", List.of(0L, 20_480L, 20_480L), () -> memory(cluster));
+      cluster.as("admin").refreshQueues();
+      assertEquals(List.of(0L, 20_480L, 20_480L), memory(cluster));
+      cluster.as("cy").kill(cys);
+      Await.equal("their memory", List.of(20_480L, 20_480L, 0L), () -> memory(cluster));
+    }
+  }
+
+  static List<Integer> capacities(Cluster cluster) throws Exception {
+    List<Integer> percent = new ArrayList<>();
+    for (String leaf : List.of("ann", "bob", "cy")) {
+      percent.add(cluster.as("admin").capacity("root.users." + leaf));
+    }
+    return percent;
+  }
+
+  private static List<Long> memory(Cluster cluster) throws Exception {
+    List<Long> guaranteed = new ArrayList<>();
+    for (String leaf : List.of("ann", "bob", "cy")) {
+      QueueInfo info = cluster.as("admin").client.getQueueInfo("root.users." + leaf);
+      Resource minimum = info.getQueueConfigurations().get("").getEffectiveMinCapacity();
+      guaranteed.add(1024 * Math.round(minimum.getMemorySize() / 1024.0));
+    }
+    return guaranteed;
+  }
+
+  // Registers as a NodeManager would. No container is started, so none has to listen.
+  private static void join(Cluster cluster, Resource size) throws Exception {
+    ResourceTracker tracker =
+        ServerRMProxy.createRMProxy(cluster.clientConfiguration(), ResourceTracker.class);
+    NodeId node = NodeId.newInstance("localhost", Child.freePort());
+    tracker.registerNodeManager(
+        RegisterNodeManagerRequest.newInstance(
+            node, 0, size, VersionInfo.getVersion(), List.of(), List.of()));
+    RPC.stopProxy(tracker);
+  }
+}
