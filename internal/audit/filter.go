@@ -1,11 +1,14 @@
 package audit
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/yarn-authzd/authzd/entity"
 	"github.com/yarn-authzd/authzd/internal/text"
@@ -142,6 +145,20 @@ func (f *Filter) matcher() func(*Record) bool {
 		}
 		present = r.appendTerms(present[:0])
 		return !slices.ContainsFunc(wanted, func(t term) bool { return !slices.Contains(present, t) })
+	}
+}
+
+// sieve returns a test of a stored line that costs far less than decoding it,
+// and passes every line that matches.
+func (f *Filter) sieve() func(line []byte) bool {
+	var needles [][]byte
+	for _, t := range f.terms() {
+		if quoted, err := jsontext.AppendQuote(nil, t.value); err == nil && t.field != byDifference {
+			needles = append(needles, quoted[1:len(quoted)-1])
+		}
+	}
+	return func(line []byte) bool {
+		return !slices.ContainsFunc(needles, func(needle []byte) bool { return !bytes.Contains(line, needle) })
 	}
 }
 

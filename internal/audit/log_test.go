@@ -16,7 +16,7 @@ import (
 func testRecord(t *testing.T, newPlace place) {
 	config := newPlace(t)
 	log, want := open(t, config), nth(1)
-	want.Request.User = "o'; DROP TABLE audit_records; --\x00é\n"
+	want.Request.User = "o'; DROP TABLE audit_records; --\x00é\n\"<\u2028\\"
 	require.NoError(t, log.Record(audit.WithCaller(t.Context(), "rm1"), *want.Request, *want.Decision, time.Millisecond))
 	notText := nth(2)
 	notText.Request.User = "caf\xe9"
@@ -31,6 +31,8 @@ func testRecord(t *testing.T, newPlace place) {
 	assert.Equal(t, want.Request, got.Request)
 	assert.Equal(t, want.Decision, got.Decision)
 	assert.Equal(t, []any{"rm1", int64(1000), want.Time}, []any{got.Token, got.DurationMicros, got.Time})
+	byUser, _ := list(t, log, audit.Query{Filter: audit.Filter{User: want.Request.User}})
+	assert.Equal(t, []string{"id1"}, ids(byUser))
 	third, err := log.Store().Get(t.Context(), got.Chain+":3")
 	require.NoError(t, err)
 	assert.Equal(t, "id3", third.ID)

@@ -24,13 +24,16 @@ const window = 64
 
 func (w *walk) records(ctx context.Context) iter.Seq2[*Record, error] {
 	return func(yield func(*Record, error) bool) {
-		matches := w.filter.matcher()
+		mayMatch, matches := w.filter.sieve(), w.filter.matcher()
 		for page, err := range w.pages(ctx) {
 			if err != nil {
 				yield(nil, err)
 				return
 			}
 			for _, r := range page {
+				if !mayMatch(r.line) {
+					continue
+				}
 				record, err := r.decode()
 				if err != nil {
 					yield(nil, fmt.Errorf("record %s:%d can't be read (run authzd audit verify): %w", w.chain.name, r.seq, err))
@@ -78,24 +81,16 @@ func (w *walk) pages(ctx context.Context) iter.Seq2[[]row, error] {
 // candidates returns the numbers of the records in some segments that the index
 // does not rule out.
 func (w *walk) candidates(ctx context.Context, first, last int64) ([]int64, error) {
-	spans, err := w.db.spans(ctx, w.chain, first, last)
+	listed, err := w.outOfRange(ctx, first, last) // for a segment that is absent, every record is a candidate
 	if err != nil {
 		return nil, err
 	}
-	listed := map[int64][]uint16{} // for a segment that is absent, every record is a candidate
-	var wanted int
-	for number, minutes := range spans {
-		if w.skip[number] || !w.filter.overlaps(minutes) {
-			listed[number] = nil
-		} else {
-			wanted++
-		}
-	}
+	left := int(last-first+1) - len(listed)
 	for _, t := range w.filter.terms() {
-		if wanted == 0 {
+		if left == 0 {
 			break
 		}
-		if wanted, err = w.narrow(ctx, listed, t.hash(), first, last); err != nil {
+		if left, err = w.narrow(ctx, listed, t.hash(), first, last); err != nil {
 			return nil, err
 		}
 	}
@@ -113,6 +108,21 @@ func (w *walk) candidates(ctx context.Context, first, last int64) ([]int64, erro
 		}
 	}
 	return seqs, nil
+}
+
+// outOfRange lists no records for each segment that the walk skips or its time leaves out.
+func (w *walk) outOfRange(ctx context.Context, first, last int64) (map[int64][]uint16, error) {
+	listed := map[int64][]uint16{}
+	if w.skip == nil && w.filter.Since.IsZero() && w.filter.Until.IsZero() {
+		return listed, nil
+	}
+	spans, err := w.db.spans(ctx, w.chain, first, last)
+	for number, minutes := range spans {
+		if w.skip[number] || !w.filter.overlaps(minutes) {
+			listed[number] = nil
+		}
+	}
+	return listed, err
 }
 
 // narrow keeps the listed records that have a term, and returns how many are left.
