@@ -1,0 +1,13 @@
+# In an incident, whoever is on call may submit to a queue that is not theirs,
+# for an hour. The audit log has the reason custom_granted, with the incident.
+package authzd.custom
+
+allow_submit contains sprintf("%s broke the glass for %s", [input.user, tag]) if some tag in incidents
+
+max_lifetime_seconds contains 3600 if count(incidents) > 0
+
+incidents contains tag if {
+	"on-call" in input.groups
+	some tag in input.application.tags
+	regex.match(`^incident=\d+$`, tag)
+}

@@ -1,0 +1,17 @@
+# During a freeze, nothing new enters a frozen queue, except from some groups.
+package authzd.custom
+
+deny contains sprintf("%s is frozen until %s: %s", [freeze.queue, freeze.until, freeze.reason]) if {
+	input.action in {"submit", "move"}
+	some freeze in data.freezes
+	startswith(concat("", [input.queue, "."]), concat("", [freeze.queue, "."]))
+	now := time.parse_rfc3339_ns(input.time)
+	time.parse_rfc3339_ns(freeze.from) <= now
+	now < time.parse_rfc3339_ns(freeze.until)
+	not exempt_from(freeze)
+}
+
+exempt_from(freeze) if {
+	some group in input.groups
+	group in freeze.exempt_groups
+}
