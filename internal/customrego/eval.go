@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"strings"
 	"sync/atomic"
 	"time"
 	_ "time/tzdata" // so that a rule's time zones work on a host that has none
@@ -87,7 +88,7 @@ func (e *evaluation) run(ctx context.Context) *model.Error {
 		e.current.Store(int32(i))
 		err := e.evaluate(ctx, d, helpers)
 		if cause, ok := errors.AsType[*topdown.Error](err); ok {
-			err = fmt.Errorf("%.300s, at %s", cause.Message, position(cause.Location))
+			err = fmt.Errorf("%.300s, at %s", strings.Join(strings.Fields(cause.Message), " "), position(cause.Location))
 		}
 		if err != nil {
 			return &model.Error{At: d.at, Message: fmt.Sprintf("the custom rule %s failed: %v", d.effect, err)}

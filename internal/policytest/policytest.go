@@ -56,3 +56,18 @@ func Folder(t testing.TB, files map[string]string) string {
 	}
 	return dir
 }
+
+// YAML loads one file of the policy language.
+func YAML(t testing.TB, content string) *model.Policy {
+	t.Helper()
+	return Load(t, map[string]string{"authzd.yaml": content})
+}
+
+// Policy returns a random policy, read from Hadoop's XML or from YAML.
+func (r Random) Policy(t testing.TB) *model.Policy {
+	t.Helper()
+	if r.oneIn(2) {
+		return Hadoop(t, r.Hadoop()...)
+	}
+	return YAML(t, r.YAML())
+}

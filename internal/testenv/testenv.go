@@ -4,6 +4,7 @@ package testenv
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 )
 
@@ -41,4 +42,26 @@ func Shared(t testing.TB, path ...string) string {
 	_, err := os.Stat(filepath.Join(shared, "cases"))
 	Need(t, err == nil, "the cases and corpus in ../shared")
 	return filepath.Join(append([]string{shared}, path...)...)
+}
+
+// A RealFile is a cluster's configuration from the shared corpus.
+type RealFile struct {
+	Path, Form string
+	Loads      bool
+	// Leaf is a queue of a file that loads.
+	Leaf string
+}
+
+// Corpus lists the real configuration files.
+func Corpus(t testing.TB) (files []RealFile) {
+	t.Helper()
+	listing, err := os.ReadFile(Shared(t, "corpus", "SOURCES.tsv"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, row := range strings.Split(strings.TrimSpace(string(listing)), "\n")[1:] {
+		fields := strings.Split(row, "\t")
+		files = append(files, RealFile{Path: Shared(t, "corpus", fields[0]), Form: fields[4], Loads: fields[5] != "refused", Leaf: fields[6]})
+	}
+	return files
 }

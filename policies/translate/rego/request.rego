@@ -15,15 +15,18 @@ _names_queue if action in {"submit", "access", "move"}
 
 # METADATA
 # description: The queue at stake, with its full `path` and the `key` of its row.
-target := _resolve(object.get(input, "queue", "default")) if {
-	_names_queue
-} else := home if {
+target := _resolve(object.get(input, "queue", "default")) if _names_queue
+
+target := home if {
 	_on_application
-} else := {"path": "", "key": "root"}
+	not _names_queue
+}
+
+target := {"path": "", "key": "root"} if action == "admin"
 
 # An application's queue may be gone. Its nearest ancestor's denies still hold.
-home := _resolve(input.application.queue) if {
-	_resolve(input.application.queue)
+home := found if {
+	found := _resolve(input.application.queue)
 } else := {"path": input.application.queue, "key": _nearest(split(input.application.queue, ".")), "gone": true}
 
 # METADATA
@@ -32,12 +35,13 @@ refusal := "invalid_request" if {
 	not _complete
 } else := "queue_unknown" if {
 	not target
-} else := tables.queues[target.key].refusal if action in {"submit", "move"}
+} else := tables.queues[target.key].refusal if action in {"move", "submit"}
 
 _complete if {
 	is_string(input.user)
 	is_array(object.get(input, "groups", []))
 	is_number(object.get(input, "priority", 0))
+	object.get(input, "access", "submit") in {"submit", "administer"}
 }
 
 # METADATA
@@ -53,9 +57,9 @@ resolved := object.union_n([
 	_about_application,
 ])
 
-_milliseconds := floor(time.parse_rfc3339_ns(input.time) / 1000000) if {
-	input.time
-} else := floor(time.now_ns() / 1000000)
+_milliseconds := floor(time.parse_rfc3339_ns(input.time) / 1000000)
+
+_milliseconds := floor(time.now_ns() / 1000000) if not input.time
 
 default _about_application := {}
 

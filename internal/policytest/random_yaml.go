@@ -1,0 +1,109 @@
+package policytest
+
+import (
+	"encoding/json"
+	"time"
+)
+
+type object = map[string]any
+
+// YAML returns a policy that stands alone, with all that only YAML can say:
+// teams, denies, leaf owners and rules that lapse.
+func (r Random) YAML() string {
+	policy := r.yamlQueue(2, true, false)
+	policy["version"], policy["max-priority"], policy["admins"] = 1, pick(r, 5, 8), r.yamlGrants(false)
+	policy["teams"] = object{
+		"core": object{"users": []string{pick(r, Users...)}},
+		"all":  object{"teams": "core", "groups": []string{pick(r, Groups...)}},
+	}
+	text, _ := json.MarshalIndent(policy, "", " ") // JSON is YAML, and these values all encode
+	return string(text)
+}
+
+func (r Random) yamlQueue(levels int, root, template bool) object {
+	q, leaf, owned := object{}, false, template
+	switch kind := r.IntN(6); {
+	case root || levels > 0 && kind < 2 && !template:
+		children := object{}
+		for _, name := range append(some(r, queueNames[1:], 3), queueNames[0]) {
+			children[name] = r.yamlQueue(levels-1, false, false)
+		}
+		q["queues"] = children
+	case kind == 2 && !template:
+		auto := object{"leaves": r.yamlQueue(0, false, true), "named-leaves": object{"bob": r.yamlQueue(0, false, true)}}
+		if r.oneIn(2) {
+			auto["parents"] = object{"submit": r.yamlGrants(true), "auto-create": object{"leaves": r.yamlQueue(0, false, true)}}
+		}
+		q["auto-create"], owned = auto, true
+	default:
+		leaf = true
+	}
+
+	set := func(oneIn int, key string, value any) {
+		if r.oneIn(oneIn) {
+			q[key] = value
+		}
+	}
+	set(2, "submit", r.yamlGrants(owned))
+	set(3, "administer", r.yamlGrants(owned))
+	set(4, "deny", r.yamlDeny(owned))
+	set(3, "priorities", []object{r.yamlRange(), r.yamlRange(), r.yamlRange()}[:r.IntN(4)])
+	set(6, "on-exceed", pick(r, "reject", "fallback"))
+	set(3, "lifetime", pick(r, object{"max": "1h"}, object{"max": "2h", "default": "10m"}, object{"max": "unlimited"}))
+	if leaf {
+		set(4, "default-priority", r.IntN(10)-1)
+	}
+	return q
+}
+
+func (r Random) yamlWho(owned bool) object {
+	who := pick(r,
+		object{"users": some(r, Users, 2), "groups": []string{pick(r, Groups...)}},
+		object{"users": []string{pick(r, Users...)}}, object{"groups": []string{pick(r, Groups...)}},
+		object{"teams": pick(r, "core", "all")}, object{"anyone-through": "hive"})
+	if users, ok := who["users"].([]string); ok && users == nil {
+		delete(who, "users")
+	}
+	if owned && r.oneIn(2) {
+		who["leaf-owner"] = true
+	}
+	return who
+}
+
+func (r Random) yamlRule(owned bool) object {
+	rule := pick(r, r.yamlWho(owned), r.yamlWho(owned), r.yamlWho(owned), object{"everyone": true})
+	if r.oneIn(4) {
+		rule["from"] = Hours[1].Format(time.RFC3339)
+	}
+	if r.oneIn(4) {
+		rule["until"] = pick(r, Hours[2:]...).Format(time.RFC3339)
+	}
+	return rule
+}
+
+func (r Random) yamlGrants(owned bool) []object {
+	return []object{r.yamlRule(owned), r.yamlRule(owned)}[:1+r.IntN(2)]
+}
+
+func (r Random) yamlDeny(owned bool) object {
+	deny := r.yamlRule(owned)
+	if r.oneIn(2) {
+		deny["except"] = r.yamlWho(owned)
+	}
+	if r.oneIn(2) {
+		deny["actions"] = append(some(r, []string{"view", "kill", "move", "update-priority"}, 2), pick(r, "submit", "update-lifetime"))
+	}
+	return deny
+}
+
+func (r Random) yamlRange() object {
+	entry := r.yamlRule(false)
+	lowest, highest, byDefault := r.span()
+	if entry["max"] = highest; r.oneIn(3) {
+		entry["min"] = lowest
+	}
+	if r.oneIn(2) {
+		entry["default"] = byDefault
+	}
+	return entry
+}
