@@ -31,7 +31,11 @@ func TestNoRequestMixesRevisions(t *testing.T) {
 		load.Go(func() {
 			for ctx.Err() == nil {
 				d := pipeline.Decide(t.Context(), submit("ann", ""))
-				if !assert.True(t, d.Allowed, d.Reasons) || !assert.Equal(t, want[d.Revision], []any{d.Queue, *d.Priority, *d.LifetimeSeconds}) {
+				if !assert.True(t, d.Allowed, d.Reasons) {
+					return
+				}
+				got := []any{d.Queue, *d.Priority, *d.LifetimeSeconds}
+				if !assert.Equal(t, want[d.Revision], got) {
 					return
 				}
 			}

@@ -38,8 +38,7 @@ func TestAClientIsItsProvider(t *testing.T) {
 	for i := range 2000 {
 		wg.Go(func() {
 			d, err := order(ctx, client, "r1", strconv.Itoa(i))
-			assert.NoError(t, err)
-			assert.Equal(t, strconv.Itoa(i), d.Queue, "each caller gets its own answer")
+			assert.Equal(t, strconv.Itoa(i), d.Queue, "each caller gets its own answer: %v", err)
 		})
 	}
 	wg.Wait()

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/signal"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -134,8 +135,7 @@ func configure(t testing.TB, provider plugins.Provider, revisions ...string) {
 type fickle struct {
 	plugins.Provider
 	mad    context.Context
-	mu     sync.Mutex
-	spoilt int
+	spoilt atomic.Int64
 }
 
 func newFickle() *fickle {
@@ -148,12 +148,11 @@ func (f *fickle) Decide(ctx context.Context, query plugins.Query) (plugins.Answe
 	if f.mad.Err() == nil {
 		return answer, err
 	}
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if f.spoilt++; f.spoilt == 200 {
+	spoilt := f.spoilt.Add(1)
+	if spoilt == 200 {
 		os.Exit(3)
 	}
-	switch d := &answer.Decision; f.spoilt % 6 {
+	switch d := &answer.Decision; spoilt % 6 {
 	case 0:
 		*d = entity.Decision{}
 	case 1:

@@ -86,8 +86,8 @@ func (h *host) scheduleRound() {
 	}
 	h.roundDue = true
 	interval := max(h.pipeline.Policy().EntitlementInterval, time.Millisecond)
-	ticks := h.clock.now.Sub(h.workload.Start)/interval + 1
-	h.clock.at(h.workload.Start.Add(ticks*interval), monitorTurn, h.round)
+	sinceTick := h.clock.now.Sub(h.workload.Start) % interval
+	h.clock.at(h.clock.now.Add(interval-sinceTick), monitorTurn, h.round)
 }
 
 func (h *host) round() {

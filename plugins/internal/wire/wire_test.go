@@ -35,8 +35,8 @@ func fill(v reflect.Value, n *int64) {
 			v.Set(reflect.ValueOf(time.Unix(*n, *n).UTC()))
 			return
 		}
-		for i := range v.NumField() {
-			fill(v.Field(i), n)
+		for _, field := range v.Fields() {
+			fill(field, n)
 		}
 	default:
 		v.Set(reflect.ValueOf(*n).Convert(v.Type()))
