@@ -33,8 +33,8 @@ final class Actor {
     GivenGroups.take(request);
     ObjectNode answer = attempt(request);
     // What a template gives a queue settles only at a refresh, so the request is made again then.
-    if (!manager.createdQueues().isEmpty() && request.path("action").asText().equals("submit")) {
-      manager.refreshQueues();
+    boolean submission = request.path("action").asText().equals("submit");
+    if (submission && !manager.createdQueues().isEmpty() && manager.refreshQueues()) {
       answer.set("settled", attempt(request));
     }
     manager.forgetCreatedQueues();
@@ -59,8 +59,8 @@ final class Actor {
       };
     } catch (YarnException | IOException | RuntimeException e) {
       String why = String.valueOf(e.getMessage()).lines().findFirst().orElse("");
-      if (why.contains("already has 0 applications")) {
-        return skipped("the queue has no capacity");
+      if (why.matches(".* already has \\d+ applications.*")) {
+        return skipped("the queue is full");
       }
       return verdict(false).put("error", why.replaceAll("application_\\d+_\\d+", "APP"));
     }

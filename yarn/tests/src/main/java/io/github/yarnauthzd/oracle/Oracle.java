@@ -5,6 +5,7 @@ import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import java.util.List;
+import org.apache.hadoop.service.ServiceOperations;
 import org.apache.hadoop.util.VersionInfo;
 
 /**
@@ -18,6 +19,12 @@ public final class Oracle {
   private Oracle() {}
 
   public static void main(String[] args) throws Exception {
+    Thread.currentThread()
+        .setUncaughtExceptionHandler(
+            (thread, e) -> {
+              e.printStackTrace();
+              System.exit(1);
+            });
     StockManager.prepareJvm();
     List<JsonNode> all = JSON.readerFor(JsonNode.class).<JsonNode>readValues(System.in).readAll();
     for (JsonNode scenario : all) {
@@ -37,7 +44,7 @@ public final class Oracle {
       while (cause.getCause() != null) {
         cause = cause.getCause();
       }
-      manager.stop();
+      ServiceOperations.stopQuietly(manager);
       return result.put("load_error", cause.toString());
     }
     Actor actor = new Actor(manager);

@@ -13,6 +13,7 @@ import java.util.regex.Pattern;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.metrics2.lib.DefaultMetricsSystem;
 import org.apache.hadoop.security.UserGroupInformation;
+import org.apache.hadoop.yarn.api.records.ApplicationAttemptId;
 import org.apache.hadoop.yarn.api.records.ApplicationId;
 import org.apache.hadoop.yarn.conf.YarnConfiguration;
 import org.apache.hadoop.yarn.security.YarnAuthorizationProvider;
@@ -22,7 +23,6 @@ import org.apache.hadoop.yarn.server.resourcemanager.recovery.records.Applicatio
 import org.apache.hadoop.yarn.server.resourcemanager.rmapp.RMApp;
 import org.apache.hadoop.yarn.server.resourcemanager.rmapp.RMAppEvent;
 import org.apache.hadoop.yarn.server.resourcemanager.rmapp.RMAppEventType;
-import org.apache.hadoop.yarn.server.resourcemanager.rmapp.RMAppState;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.QueueMetrics;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.SchedulerApplication;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.AutoCreatedLeafQueue;
@@ -105,12 +105,19 @@ final class StockManager extends ResourceManager {
     RMState state = new RMState();
     state.getApplicationState().put(id, application);
     rmAppManager.recover(state);
-    spin(() -> app(id).getState() == RMAppState.ACCEPTED || app(id).isAppInCompletedStates());
-    return app(id).getState() == RMAppState.ACCEPTED;
+    ApplicationAttemptId first = ApplicationAttemptId.newInstance(id, 1);
+    spin(() -> queues().getApplicationAttempt(first) != null || app(id).isAppInCompletedStates());
+    return !app(id).isAppInCompletedStates();
   }
 
-  void refreshQueues() throws IOException {
-    scheduler.reinitialize(site, rmContext);
+  /** Reports false where Hadoop cannot refresh: a parent of both configured and created leaves. */
+  boolean refreshQueues() throws IOException {
+    try {
+      scheduler.reinitialize(site, rmContext);
+      return true;
+    } catch (ClassCastException e) {
+      return false;
+    }
   }
 
   /** The queues that were auto-created, children first. */
