@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"runtime"
 	"strconv"
 	"testing"
 	"time"
@@ -116,6 +117,7 @@ func BenchmarkEntitlements(b *testing.B) {
 				for i := range leaves {
 					manager.Add(strconv.Itoa(i), home(strconv.Itoa(i)), minute(rand.IntN(100_000)))
 				}
+				runtime.GC() // of the set-up's garbage
 				b.StartTimer()
 				changes, err := manager.Rebalance(b.Context(), entitler{b, policy})
 				require.NoError(b, err)

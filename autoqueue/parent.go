@@ -101,16 +101,22 @@ func (p *parent) states(others []*leaf) []entity.LeafState {
 // apply makes changes that have been checked. newcomers are the leaves that
 // they name which hold nothing so far.
 func (p *parent) apply(changes []entity.QueueEntitlementChange, newcomers []*leaf) {
-	var former []*leaf
+	var first map[string]float64 // most newcomers get the same, and share one map
 	for _, c := range changes {
-		l := p.leaves[c.Queue]
-		capacity := map[string]float64{}
-		maps.Copy(capacity, l.capacity)
-		if capacity[c.Label] = c.Capacity; c.Capacity == 0 {
-			delete(capacity, c.Label)
+		switch l := p.leaves[c.Queue]; {
+		case l.holds():
+			l.capacity = maps.Clone(l.capacity)
+			if l.capacity[c.Label] = c.Capacity; c.Capacity == 0 {
+				delete(l.capacity, c.Label)
+			}
+		case c.Capacity > 0:
+			if first[c.Label] != c.Capacity {
+				first = map[string]float64{c.Label: c.Capacity}
+			}
+			l.capacity = first
 		}
-		l.capacity = capacity
 	}
+	var former []*leaf
 	p.holders = slices.DeleteFunc(p.holders, func(l *leaf) bool {
 		if !l.holds() {
 			former = append(former, l)
