@@ -80,7 +80,7 @@ func parseCheckpoint(value []byte) (checkpoint Checkpoint, err error) {
 		return checkpoint, errors.New("it has no heads")
 	}
 	for _, head := range checkpoint.Heads {
-		if head.Chain == "" || head.Seq < 0 || !validHash.MatchString(head.Hash) {
+		if head.Chain == "" || head.Seq < 0 || head.Seq == 0 && head.Hash != firstHash || !validHash.MatchString(head.Hash) {
 			return checkpoint, errors.New("each head needs a chain, a seq and a hash of 64 hex digits")
 		}
 	}

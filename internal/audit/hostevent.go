@@ -14,11 +14,11 @@ const (
 	OtherLifetime Difference = "lifetime"
 )
 
-// NewHostEvent returns the BreakGlass or Applied record of what a host did.
+// NewHostEvent returns the BreakGlass or Applied record of what a host did. Its
+// revision must be "" or one whose sources the log has.
 func NewHostEvent(kind Kind, id string, request entity.Request, host entity.Decision) Record {
 	record := NewDecision(request, host, 0)
 	record.ID, record.Kind = id, kind
-	record.Decision.Revision = "" // the daemon vouches for no policy behind it
 	return record
 }
 

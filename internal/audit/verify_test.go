@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -136,7 +137,8 @@ func TestParseCheckpoints(t *testing.T) {
 		"":                               "kept holds no checkpoint",
 		string(sample) + `{"version":2}`: "kept:2: not a checkpoint: its version is 2",
 		`{"version":1,"heads":[]}`:       "it has no heads",
-		string(sample[:60]):              "kept:1: not a checkpoint",
+		strings.Replace(string(sample), "2050", "null", 1): "each head needs a chain, a seq",
+		string(sample[:60]): "kept:1: not a checkpoint",
 	} {
 		_, err := audit.ParseCheckpoints("kept", content)
 		require.ErrorContains(t, err, want)

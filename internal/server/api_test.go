@@ -151,6 +151,17 @@ func TestHostEvents(t *testing.T) {
 	assert.False(t, got[2].Time.After(time.Now()))
 }
 
+func TestAnEventKeepsARevisionThatTheLogKnows(t *testing.T) {
+	d, _ := start(t)
+	old := decide(t, d, maria).Revision
+	d.Want(200, "PUT /v1/scheduler-configuration", schedulerWith("etl"))
+	for i, revision := range [][2]string{{old, old}, {"elsewhere", ""}} {
+		d.Want(200, "POST /v1/host-events", fmt.Sprintf(
+			`{"events":[{"id":"%d","kind":"applied","time":"2020-01-05T09:00:00Z","request":%s,"host":{"allowed":true,"revision":%q}}]}`, i, maria, revision[0]))
+		assert.Equal(t, revision[1], records(t, d, "kind=applied")[0].Decision.Revision)
+	}
+}
+
 func TestTheDocsHaveEachRouteAndOnlyRealMetrics(t *testing.T) {
 	api, err := os.ReadFile("../../docs/api.md")
 	require.NoError(t, err)

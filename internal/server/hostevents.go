@@ -50,6 +50,7 @@ func (s *Server) hostEvents(c *call) error {
 		return err
 	}
 	records := make([]audit.Record, len(body.Events))
+	known := map[string]bool{"": true, s.options.Pipeline.Policy().Revision: true}
 	for i, event := range body.Events {
 		if err := event.validate(); err != nil {
 			return refuse(http.StatusBadRequest, "events.%d: %v", i, err)
@@ -57,6 +58,7 @@ func (s *Server) hostEvents(c *call) error {
 		event.Request.Time = event.Time
 		request := event.Request.WithDefaults()
 		if event.Kind != audit.Shadow {
+			event.Host.Revision = s.storedRevision(c, event.Host.Revision, known)
 			records[i] = audit.NewHostEvent(event.Kind, event.ID, request, *event.Host)
 		} else if err := s.checkDigest(c); err != nil {
 			return err
@@ -75,6 +77,19 @@ func (s *Server) hostEvents(c *call) error {
 		return unavailable(err)
 	}
 	return c.reply(map[string]int{"recorded": len(records)})
+}
+
+// storedRevision returns a revision that a host names, or "" unless the log has
+// its sources: Verify would report them as lost. Answers are kept in known.
+func (s *Server) storedRevision(c *call, revision string, known map[string]bool) string {
+	if _, asked := known[revision]; !asked {
+		_, err := s.options.Log.Store().Sources(c.ctx, revision)
+		known[revision] = err == nil
+	}
+	if !known[revision] {
+		return ""
+	}
+	return revision
 }
 
 // unavailable keeps from a host where the store is, and why it fails.
