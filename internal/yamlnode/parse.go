@@ -7,11 +7,11 @@ import (
 	"errors"
 	"io"
 	"regexp"
-	"strconv"
 	"strings"
 
 	"gopkg.in/yaml.v3"
 
+	"github.com/yarn-authzd/authzd/internal/text"
 	"github.com/yarn-authzd/authzd/policies/model"
 )
 
@@ -26,6 +26,11 @@ const (
 // methods of Node do later, and then returns a Node that is absent.
 func Parse(source model.Source, errs *model.Errors) Node {
 	root := Node{file: source.Name, errs: errs}
+	// YAML takes it for a letter, so the line would often parse, as something else.
+	if at := noBreakSpace.FindStringIndex(source.Content); at != nil {
+		errs.Add(model.Position{File: source.Name, Line: text.LineAt(source.Content, at[1])}, "a no-break space stands where YAML needs a plain one")
+		return root
+	}
 	decoder := yaml.NewDecoder(strings.NewReader(source.Content))
 	for {
 		var document yaml.Node
@@ -52,40 +57,7 @@ func Parse(source model.Source, errs *model.Errors) Node {
 	}
 }
 
-var (
-	errorLine = regexp.MustCompile(`^yaml: (?:line (\d+): )?(?s:(.*))`)
-	// Each of these breaks YAML in a way that the parser's message hides.
-	commonSlips = []struct {
-		pattern *regexp.Regexp
-		advice  string
-	}{
-		{regexp.MustCompile(`^ *\t`), "the line is indented with a tab, and YAML takes only spaces"},
-		{regexp.MustCompile(`^ *\x{A0}`), "the line is indented with a no-break space, and YAML takes only plain ones"},
-		{regexp.MustCompile(`^(<{7}|={7}|>{7})`), "the file has an unresolved merge conflict"},
-		{regexp.MustCompile(`[:,\[-]\s*(\*\s*($|[,\]}])|[%@])`), "a value that begins with *, % or @ needs quotes"},
-	}
-)
-
-func syntaxError(source model.Source, err error) model.Error {
-	fault := model.Error{At: model.Position{File: source.Name, Line: 1}, Message: err.Error()}
-	if match := errorLine.FindStringSubmatch(err.Error()); match != nil {
-		line, _ := strconv.Atoi(match[1])
-		fault.At.Line, fault.Message = max(line, 1), "not valid YAML: "+match[2]
-	}
-	number := 0
-	for line := range strings.Lines(source.Content) {
-		// The parser gives the line on which the broken construct began.
-		if number++; number < fault.At.Line || strings.HasPrefix(strings.TrimSpace(line), "#") {
-			continue
-		}
-		for _, slip := range commonSlips {
-			if number <= fault.At.Line+2 && slip.pattern.MatchString(line) {
-				return model.Error{At: model.Position{File: source.Name, Line: number}, Message: slip.advice}
-			}
-		}
-	}
-	return fault
-}
+var noBreakSpace = regexp.MustCompile(`(?m)^( *-?|[^#"'\n]*:)\x{A0}`)
 
 // withinLimits walks the document as its readers will, through its aliases.
 func (n Node) withinLimits() bool {
