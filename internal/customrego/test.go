@@ -3,6 +3,7 @@ package customrego
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -57,6 +58,7 @@ func Test(ctx context.Context, sources []model.Source) (results []TestResult, fi
 	for outcome := range outcomes {
 		all = append(all, outcome)
 	}
+	slices.SortFunc(all, func(a, b *tester.Result) int { return position(a.Location).Compare(position(b.Location)) })
 	for _, outcome := range all {
 		result := TestResult{Name: outcome.Name, At: position(outcome.Location), Skipped: outcome.Skip, Took: outcome.Duration}
 		result.Failure = failureOf(outcome, trace.failedAt[result.At])

@@ -52,6 +52,10 @@ func Start(t testing.TB, state string, args ...string) *Daemon {
 	settings.AddFlags(flags)
 	require.NoError(t, flags.Parse(append([]string{"--state", state, "--listen", "127.0.0.1:0"}, args...)))
 	require.NoError(t, settings.Resolve(nil))
+	if settings.Providers.Mode != providers.InProcess {
+		// The default is this test binary, which would run its tests again, without end.
+		settings.Providers.Executable = testenv.Binary(t)
+	}
 	opened, err := daemon.Open(t.Context(), settings, settings.Logger(&d.log))
 	require.NoError(t, err)
 	ctx, stop := context.WithCancel(context.Background())

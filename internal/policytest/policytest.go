@@ -7,8 +7,12 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/yarn-authzd/authzd/policies"
+	"github.com/yarn-authzd/authzd/policies/language"
 	"github.com/yarn-authzd/authzd/policies/model"
+	"github.com/yarn-authzd/authzd/policies/translate"
 )
 
 var escape = strings.NewReplacer("&", "&amp;", "<", "&lt;")
@@ -70,4 +74,24 @@ func (r Random) Policy(t testing.TB) *model.Policy {
 		return Hadoop(t, r.Hadoop()...)
 	}
 	return YAML(t, r.YAML())
+}
+
+// LoadsOrSaysWhere is what fuzzing asks of any sources: that they are refused
+// with a file and a line, or give a policy that can be translated, and imported
+// as YAML that loads.
+func LoadsOrSaysWhere(t testing.TB, sources []model.Source) {
+	t.Helper()
+	policy, err := policies.Parse(sources)
+	if err != nil {
+		var faults model.Errors
+		require.ErrorAs(t, err, &faults)
+		for _, fault := range faults {
+			require.True(t, fault.At.File != "" && fault.At.Line > 0, fault)
+		}
+		return
+	}
+	translate.New(policy)
+	yaml := language.Write(policy)
+	_, err = policies.Parse([]model.Source{{Name: "imported.yaml", Kind: model.YAMLSource, Content: yaml}})
+	require.NoError(t, err, yaml)
 }

@@ -56,13 +56,20 @@ func (e *LookupError) Code() entity.Code {
 // Find returns the configured queue with this full path or unique short name.
 // Its error is a *LookupError.
 func (p *Policy) Find(name string) (*Queue, error) {
-	if q, ok := p.byPath[name]; ok {
+	if q := p.find(name); q != nil {
 		return q, nil
 	}
-	if named := p.byName[name]; len(named) == 1 {
-		return named[0], nil
-	}
 	return nil, p.lookupError(name)
+}
+
+func (p *Policy) find(name string) *Queue {
+	if q, ok := p.byPath[name]; ok {
+		return q
+	}
+	if named := p.byName[name]; len(named) == 1 {
+		return named[0]
+	}
+	return nil
 }
 
 func (p *Policy) lookupError(name string) *LookupError {
@@ -98,27 +105,21 @@ type Target struct {
 // that creates queues leads to the template of that leaf, whether or not the
 // leaf exists yet. Such a path may begin with a unique short name.
 func (p *Policy) Resolve(name string) (Target, error) {
-	q, err := p.Find(name)
-	if err == nil {
+	if q := p.find(name); q != nil {
 		return Target{Path: q.Path, Queue: q}, nil
 	}
-	first, rest, dotted := strings.Cut(name, ".")
-	if !dotted {
-		return Target{}, err
-	}
-	if q, _ = p.Find(first); q == nil {
-		return Target{}, err
-	}
-	path := q.Path + "." + rest
-	for more := true; more && q != nil; {
+	first, below, more := strings.Cut(name, ".")
+	start := p.find(first)
+	q := start
+	for rest := below; more && q != nil; {
 		var part string
 		part, rest, more = strings.Cut(rest, ".")
 		q = p.step(q, part, more)
 	}
 	if q == nil || !q.Template {
-		return Target{}, err
+		return Target{}, p.lookupError(name)
 	}
-	return Target{Path: path, Queue: q}, nil
+	return Target{Path: start.Path + "." + below, Queue: q}, nil
 }
 
 // step goes down one level, to a configured child or else to a template.

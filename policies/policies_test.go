@@ -1,0 +1,123 @@
+package policies_test
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/yarn-authzd/authzd/internal/bundles"
+	"github.com/yarn-authzd/authzd/internal/policytest"
+	"github.com/yarn-authzd/authzd/policies"
+	"github.com/yarn-authzd/authzd/policies/model"
+)
+
+func ExampleLoad() {
+	policy, err := policies.Load("../examples/cluster")
+	if err != nil {
+		panic(err)
+	}
+	etl, _ := policy.Find("etl")
+	fmt.Println(etl.Path, etl.Submit[0].Groups, etl.Submit[0].At)
+	// Output: root.prod.etl [data-eng] capacity-scheduler.xml:65
+}
+
+func names(sources []model.Source) (list []string) {
+	for _, source := range sources {
+		list = append(list, string(source.Kind)+" "+source.Name)
+	}
+	return list
+}
+
+func TestAFolderGivesItsPolicyFilesAndNoOthers(t *testing.T) {
+	xml := policytest.XML("root.queues=a")
+	folder := policytest.Folder(t, map[string]string{
+		"capacity-scheduler.xml": xml, "yarn-site.xml": xml, "priority-acls.xml": xml,
+		"authzd.yaml": "a", "access.authzd.yml": "b", "rules.rego": "c", "data.json": "d",
+		"core-site.xml": "<", "other.yaml": "", ".#rules.rego": "", "._x.authzd.yaml": "", "authzd.yaml~": "", "rules.rego.bak": "",
+	})
+	sources, err := policies.Read(folder, filepath.Join(folder, "authzd.yaml"))
+	require.NoError(t, err)
+	assert.Equal(t, []string{
+		"hadoop yarn-site.xml", "hadoop capacity-scheduler.xml", "hadoop priority-acls.xml",
+		"yaml authzd.yaml", "yaml access.authzd.yml", "data data.json", "rego rules.rego",
+	}, names(sources))
+}
+
+func TestAFileOnItsOwnIsKnownByItsContent(t *testing.T) {
+	for content, want := range map[string]string{
+		"# a policy\nversion: 1":                 "yaml f.txt",
+		"# rules\n\npackage authzd.custom":       "rego f.txt",
+		"yarn.scheduler.capacity.root.queues=a":  "hadoop f.txt",
+		policytest.XML("root.queues=\nversion:"): "hadoop f.txt",
+	} {
+		sources, err := policies.Read(policytest.Folder(t, map[string]string{"f.txt": content}) + "/f.txt")
+		require.NoError(t, err)
+		assert.Equal(t, []string{want}, names(sources))
+	}
+}
+
+func TestTheRevisionIsOfTheContentAlone(t *testing.T) {
+	const yaml = "version: 1\nqueues: {a: }\n"
+	revision := policytest.YAML(t, yaml).Revision
+	assert.Equal(t, revision, policytest.YAML(t, "\ufeffversion: 1\r\nqueues: {a: }\r\n").Revision, "in another folder, saved on Windows")
+	assert.NotEqual(t, revision, policytest.YAML(t, yaml+"stopped: true").Revision)
+}
+
+func TestWhatCannotBeReadIsNamed(t *testing.T) {
+	folder := policytest.Folder(t, map[string]string{"huge.xml": "", "x.rego": "caf\xe9"})
+	require.NoError(t, os.Truncate(filepath.Join(folder, "huge.xml"), 1<<30))
+	for path, want := range map[string]string{
+		filepath.Join(folder, "huge.xml"): "huge.xml: the file is larger than the limit of 64 MiB",
+		filepath.Join(folder, "gone.xml"): "gone.xml: no such file or directory",
+		filepath.Join(folder, "x.rego"):   "x.rego:1: the byte 0xE9 is not UTF-8",
+		t.TempDir():                       "the folder has no capacity-scheduler.xml",
+	} {
+		_, err := policies.Load(path)
+		assert.ErrorContains(t, err, want)
+	}
+}
+
+func TestABundleIsALayerLikeItsFiles(t *testing.T) {
+	folder := policytest.Folder(t, map[string]string{
+		"capacity-scheduler.xml": policytest.XML("root.queues=a", "mapping-rule-format=json", "mapping-rule-json-file=rules.json"),
+		"rules.json":             `{"rules": [{"type": "user", "matches": "mal", "policy": "reject"}]}`,
+	})
+	original, err := policies.Load(folder)
+	require.NoError(t, err)
+	var bundle bytes.Buffer
+	require.NoError(t, bundles.Write(&bundle, original, nil))
+	elsewhere := policytest.Folder(t, map[string]string{"b.tar.gz": bundle.String(), "more.xml": policytest.XML("root.queues=a,b")})
+
+	alone, err := policies.Load(elsewhere + "/b.tar.gz")
+	require.NoError(t, err)
+	assert.Equal(t, original.Revision, alone.Revision)
+	layered, err := policies.Load(elsewhere+"/b.tar.gz", elsewhere+"/more.xml")
+	require.NoError(t, err)
+	assert.Len(t, layered.Root.Children, 2)
+	assert.Equal(t, original.Placement, layered.Placement)
+}
+
+func TestAResourceManagersSettingsReplaceOnlyWhatItReads(t *testing.T) {
+	local := policytest.Load(t, map[string]string{
+		"capacity-scheduler.xml": policytest.XML("root.queues=a", "root.acl_submit_applications=ann", "root.a.state=STOPPED"),
+		"priority-acls.xml":      policytest.XML("priority-acls=[user=* max-priority=3]"),
+		"authzd.yaml":            "version: 1\nhadoop: {access: extend}\ndeny: {users: mal}",
+	})
+	sources, err := policies.WithScheduler(local.Sources, map[string]string{
+		"yarn.scheduler.capacity.root.queues": "a,b", "yarn.scheduler.capacity.root.acl_submit_applications": "ann", "db.password": "hunter2",
+	})
+	require.NoError(t, err)
+	policy, err := policies.Parse(sources)
+	require.NoError(t, err)
+	assert.Len(t, policy.Root.Children, 2)
+	assert.Nil(t, policy.Root.Children[0].StoppedBy())
+	assert.Equal(t, "capacity-scheduler.xml:3", policy.Root.Submit[0].At.String(), "a setting that a file has too keeps its line")
+	assert.NotNil(t, policy.Root.Priorities)
+	assert.Len(t, policy.Root.Denies, 1)
+	assert.NotContains(t, fmt.Sprint(sources), "hunter2")
+}
