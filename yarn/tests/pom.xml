@@ -81,4 +81,28 @@
       </plugin>
     </plugins>
   </build>
+
+  <profiles>
+    <!-- The differential test is against the default version, and uses its internals. -->
+    <profile>
+      <id>chosen-hadoop</id>
+      <activation>
+        <property>
+          <name>hadoop.version</name>
+        </property>
+      </activation>
+      <build>
+        <plugins>
+          <plugin>
+            <artifactId>maven-compiler-plugin</artifactId>
+            <configuration>
+              <excludes>
+                <exclude>**/oracle/**</exclude>
+              </excludes>
+            </configuration>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+  </profiles>
 </project>

@@ -50,6 +50,20 @@ abstract class EitherInstall extends SharedCluster {
   }
 
   @Test
+  void oddTextStaysTextAndTooMuchIsRefused() throws Exception {
+    String name = "\"},\u0000\n\u20ac\ud83d\ude00" + "\u0001".repeat(32_000);
+    Job odd = Job.in("default").name(name).acl(ApplicationAccessType.VIEW_APP, name);
+    ApplicationId id = as("maria").submit(odd.acl(ApplicationAccessType.MODIFY_APP, name));
+    assertEquals(name, recordsOf(id).get(0).at("/request/application/name").asText());
+    as("quinn").kill(id);
+
+    Job huge = Job.in("default").acl(ApplicationAccessType.MODIFY_APP, "x".repeat(2_000_000));
+    refused(() -> as("maria").submit(huge), "each ACL may have 32768 characters");
+    Job endless = Job.in("etl").lifetime(Long.MAX_VALUE);
+    as("quinn").kill(as("erin").submit(endless));
+  }
+
+  @Test
   void aFailedGroupLookUpRefuses() {
     // Hive's users may all submit to etl, whatever their groups.
     refused(() -> as("no-such-account via hive").submit(Job.in("etl")), "cannot find the groups");

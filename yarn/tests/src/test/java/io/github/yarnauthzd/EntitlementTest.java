@@ -3,7 +3,6 @@ package io.github.yarnauthzd;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 
 import io.github.yarnauthzd.cluster.Await;
-import io.github.yarnauthzd.cluster.Child;
 import io.github.yarnauthzd.cluster.Cluster;
 import io.github.yarnauthzd.cluster.Install;
 import io.github.yarnauthzd.cluster.Job;
@@ -11,15 +10,10 @@ import io.github.yarnauthzd.cluster.User;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
-import org.apache.hadoop.ipc.RPC;
 import org.apache.hadoop.util.VersionInfo;
 import org.apache.hadoop.yarn.api.records.ApplicationId;
-import org.apache.hadoop.yarn.api.records.NodeId;
 import org.apache.hadoop.yarn.api.records.QueueInfo;
 import org.apache.hadoop.yarn.api.records.Resource;
-import org.apache.hadoop.yarn.server.api.ResourceTracker;
-import org.apache.hadoop.yarn.server.api.ServerRMProxy;
-import org.apache.hadoop.yarn.server.api.protocolrecords.RegisterNodeManagerRequest;
 import org.junit.jupiter.api.Assumptions;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -84,7 +78,7 @@ class EntitlementTest {
         cluster.queues.set("root.users.capacity=[memory=40960,vcores=40]");
         cluster.queues.set("root.users.leaf-queue-template.capacity=[memory=20480,vcores=20]");
       }
-      join(cluster.start(), Resource.newInstance(102_400, 100));
+      cluster.start().addNode(Resource.newInstance(102_400, 100));
       ApplicationId cys = cluster.as("cy").submit(Job.in("default"));
       cluster.as("bob").submit(Job.in("default"));
       cluster.as("ann").submit(Job.in("default"));
@@ -112,16 +106,5 @@ class EntitlementTest {
       guaranteed.add(1024 * Math.round(minimum.getMemorySize() / 1024.0));
     }
     return guaranteed;
-  }
-
-  // Registers as a NodeManager would. No container is started, so none has to listen.
-  private static void join(Cluster cluster, Resource size) throws Exception {
-    ResourceTracker tracker =
-        ServerRMProxy.createRMProxy(cluster.clientConfiguration(), ResourceTracker.class);
-    NodeId node = NodeId.newInstance("localhost", Child.freePort());
-    tracker.registerNodeManager(
-        RegisterNodeManagerRequest.newInstance(
-            node, 0, size, VersionInfo.getVersion(), List.of(), List.of()));
-    RPC.stopProxy(tracker);
   }
 }

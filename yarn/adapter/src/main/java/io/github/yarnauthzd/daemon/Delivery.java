@@ -20,10 +20,13 @@ final class Delivery {
   private static final Logger LOG = LoggerFactory.getLogger(Delivery.class);
   private static final String PATH = "/v1/scheduler-configuration";
   private static final int LOAD_TIMEOUT_MILLIS = 30_000;
+  // A refused configuration may load once the YAML is mended, but each try is an audit record.
+  private static final long RETRY_NANOS = TimeUnit.SECONDS.toNanos(10);
 
   private final Http http;
   private final Executor sender = Threads.named("configuration");
   private volatile Map<String, String> properties;
+  private volatile long retryAt = System.nanoTime();
   private CompletableFuture<String> digest;
 
   Delivery(Http http) {
@@ -45,7 +48,7 @@ final class Delivery {
     if (properties == null) {
       throw new UnavailableException("the scheduler has not started", null);
     }
-    if (digest.isCompletedExceptionally()) {
+    if (digest.isCompletedExceptionally() && System.nanoTime() - retryAt >= 0) {
       send();
     }
     return digest;
@@ -95,6 +98,7 @@ final class Delivery {
   private String load() throws UnavailableException {
     Reply reply = put(PATH, properties);
     if (reply.blamesRequest()) {
+      retryAt = System.nanoTime() + RETRY_NANOS;
       throw new UnavailableException(
           "authzd cannot load the scheduler's configuration", new IOException(reply.detail()));
     }

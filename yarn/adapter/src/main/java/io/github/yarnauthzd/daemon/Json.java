@@ -9,6 +9,7 @@ import java.time.Instant;
 /** The few things that the adapter does with JSON. */
 public final class Json {
   private static final ObjectMapper MAPPER = new ObjectMapper();
+  private static final long LATEST = Instant.parse("9999-12-31T00:00:00Z").toEpochMilli();
 
   private Json() {}
 
@@ -21,9 +22,9 @@ public final class Json {
     values.forEach(object.putArray(field)::add);
   }
 
-  /** Writes milliseconds since 1970 in RFC 3339. */
+  /** Writes milliseconds since 1970 in RFC 3339, whose years end at 9999. */
   public static String time(long millis) {
-    return Instant.ofEpochMilli(millis).toString();
+    return Instant.ofEpochMilli(Math.min(millis, LATEST)).toString();
   }
 
   static byte[] bytes(JsonNode node) throws IOException {

@@ -57,6 +57,9 @@ final class ApplicationAccess extends ApplicationACLsManager {
   }
 
   private boolean mayView(Caller caller, RMApp app, ClientCall call) {
+    if (caller.isResourceManager()) { // the REST API lists as that user, and then checks its own
+      return true;
+    }
     Answers answers = scheduler.authorizer().answers();
     Question question = view(caller, app);
     boolean listing = call != null && call.misses >= 0;
@@ -73,7 +76,7 @@ final class ApplicationAccess extends ApplicationACLsManager {
   }
 
   private Question view(Caller caller, RMApp app) {
-    return Question.view(caller, app, aclsOf(app).getOrDefault(ApplicationAccessType.VIEW_APP, ""));
+    return Question.view(caller, app, aclsOf(app).get(ApplicationAccessType.VIEW_APP));
   }
 
   private boolean mayKill(Caller caller, RMApp app, ClientCall call) {

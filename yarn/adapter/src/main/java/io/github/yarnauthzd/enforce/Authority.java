@@ -57,7 +57,7 @@ final class Authority {
   /** Decides a kill or an administrative command, which must work during an outage too. */
   Decision decideOrBreakGlass(Caller caller, ObjectNode request) {
     Decision decision = decide(request);
-    if (decision.failed()) {
+    if (decision.failed() || decision.has("invalid_request")) {
       decision = withoutDaemon(caller, request, decision);
       if (decision.allowed()) {
         report(Events.BREAK_GLASS, request, decision.toJson());
@@ -72,7 +72,7 @@ final class Authority {
     if (owns(caller, request)) {
       return Decision.of(true, "owner_granted", caller.user() + " owns the application" + cause);
     }
-    if (breakGlass.isUserAllowed(caller.ugi())) {
+    if (caller.isResourceManager() || breakGlass.isUserAllowed(caller.ugi())) {
       return Decision.of(true, "admin_granted", caller.user() + " is a break-glass admin" + cause);
     }
     return failure;

@@ -5,8 +5,10 @@ import io.github.yarnauthzd.daemon.Decision;
 import io.github.yarnauthzd.daemon.UnavailableException;
 import io.github.yarnauthzd.host.Caller;
 import io.github.yarnauthzd.host.Requests;
+import java.util.Collection;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.stream.Stream;
 import org.apache.hadoop.service.Service;
 import org.apache.hadoop.yarn.api.records.ApplicationSubmissionContext;
 import org.apache.hadoop.yarn.api.records.ApplicationTimeoutType;
@@ -71,6 +73,10 @@ final class Submissions extends PlacementManager {
       Requests.placeFor(request, placeFor);
     }
     String what = "the submission of " + context.getApplicationId();
+    if (isTooLong(context)) {
+      String limit = "its name and each ACL may have " + Requests.MAX_TEXT + " characters";
+      throw Refusals.of(Decision.of(false, "invalid_request", limit), what);
+    }
     Decision decision = Refusals.require(authority.decide(request), what);
     try {
       String queue = decision.queue();
@@ -85,6 +91,12 @@ final class Submissions extends PlacementManager {
     } catch (UnavailableException e) {
       throw Refusals.of(e, what);
     }
+  }
+
+  private static boolean isTooLong(ApplicationSubmissionContext context) {
+    Collection<String> acls = context.getAMContainerSpec().getApplicationACLs().values();
+    return Stream.concat(Stream.of(context.getApplicationName()), acls.stream())
+        .anyMatch(text -> text.length() > Requests.MAX_TEXT);
   }
 
   // The application was admitted before, so nobody is asked. Its leaf may have to be made again.

@@ -67,7 +67,6 @@ public final class Entitlements {
 
   /** Puts back what a refresh has zeroed. The caller holds the scheduler's lock. */
   public void restore() {
-    refreshes.incrementAndGet();
     Map<String, Ledger> before = new HashMap<>(ledgers);
     ledgers.clear();
     List<Parent> parents = parents();
@@ -77,6 +76,7 @@ public final class Entitlements {
     if (!parents.isEmpty()) {
       recalculate();
     }
+    refreshes.incrementAndGet(); // last, so that a round that saw any of this is stale
   }
 
   private void review() throws UnavailableException {

@@ -44,7 +44,7 @@ public final class Question {
   /** Whether the caller may see an application. */
   public static Question view(Caller caller, RMApp app, String viewAcl) {
     return new Question(
-        caller, null, app.getQueue(), app.getUser(), viewAcl, app.getApplicationId());
+        caller, null, app.getQueue(), app.getUser(), Requests.fit(viewAcl), app.getApplicationId());
   }
 
   public Caller caller() {

@@ -15,6 +15,12 @@ import org.apache.hadoop.yarn.server.resourcemanager.rmapp.RMApp;
 
 /** Writes the requests that concern an application. */
 public final class Requests {
+  /**
+   * The most characters of an application's name and of each of its ACLs. More could make the
+   * request to kill it too large to be decided.
+   */
+  public static final int MAX_TEXT = 32_768;
+
   private Requests() {}
 
   /** A submission, as the client sent it. */
@@ -43,7 +49,7 @@ public final class Requests {
   public static ObjectNode about(Caller caller, String action, RMApp app) {
     ObjectNode request = caller.request(action);
     ObjectNode application = request.putObject("application");
-    application.put("id", app.getApplicationId().toString()).put("name", app.getName());
+    application.put("id", app.getApplicationId().toString()).put("name", fit(app.getName()));
     Json.putAll(application, "tags", app.getApplicationTags());
     application.put("owner", app.getUser()).put("queue", app.getQueue());
     application.put("priority", app.getApplicationPriority().getPriority());
@@ -62,8 +68,8 @@ public final class Requests {
   /** Puts an application's own ACLs in a request about it. */
   public static void setAcls(ObjectNode request, Map<ApplicationAccessType, String> acls) {
     ObjectNode application = (ObjectNode) request.get("application");
-    application.put("view_acl", acls.getOrDefault(ApplicationAccessType.VIEW_APP, ""));
-    application.put("modify_acl", acls.getOrDefault(ApplicationAccessType.MODIFY_APP, ""));
+    application.put("view_acl", fit(acls.get(ApplicationAccessType.VIEW_APP)));
+    application.put("modify_acl", fit(acls.get(ApplicationAccessType.MODIFY_APP)));
   }
 
   /** When an application's life ends, in milliseconds since 1970, or 0 if never. */
@@ -78,6 +84,11 @@ public final class Requests {
       addGroups((ObjectNode) request.get("place_for"));
     }
     return request;
+  }
+
+  /** Leaves out a text that is too long, which only an application from before authzd can have. */
+  static String fit(String text) {
+    return text == null || text.length() > MAX_TEXT ? "" : text;
   }
 
   // UserGroupInformation would turn a failure into no groups, which slips past a deny on a group.

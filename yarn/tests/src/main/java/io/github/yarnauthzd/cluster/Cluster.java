@@ -12,8 +12,16 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import org.apache.hadoop.ipc.RPC;
 import org.apache.hadoop.security.UserGroupInformation;
+import org.apache.hadoop.util.VersionInfo;
+import org.apache.hadoop.yarn.api.records.NodeId;
+import org.apache.hadoop.yarn.api.records.Resource;
 import org.apache.hadoop.yarn.conf.YarnConfiguration;
+import org.apache.hadoop.yarn.exceptions.YarnException;
+import org.apache.hadoop.yarn.server.api.ResourceTracker;
+import org.apache.hadoop.yarn.server.api.ServerRMProxy;
+import org.apache.hadoop.yarn.server.api.protocolrecords.RegisterNodeManagerRequest;
 
 /**
  * A ResourceManager and its authzd, set up as docs/hadoop.md tells an operator to. The system
@@ -98,6 +106,17 @@ public final class Cluster implements AutoCloseable {
 
   public Child manager() {
     return manager;
+  }
+
+  /** Registers as a NodeManager would. No container is started, so none has to listen. */
+  public void addNode(Resource size) throws IOException, YarnException {
+    ResourceTracker tracker =
+        ServerRMProxy.createRMProxy(clientConfiguration(), ResourceTracker.class);
+    NodeId node = NodeId.newInstance("localhost", Child.freePort());
+    tracker.registerNodeManager(
+        RegisterNodeManagerRequest.newInstance(
+            node, 0, size, VersionInfo.getVersion(), List.of(), List.of()));
+    RPC.stopProxy(tracker);
   }
 
   /** A client, with simple authentication. "ann via hive" is ann with hive as her proxy. */

@@ -34,7 +34,8 @@ final class Actor {
     ObjectNode answer = attempt(request);
     // What a template gives a queue settles only at a refresh, so the request is made again then.
     boolean submission = request.path("action").asText().equals("submit");
-    if (submission && !manager.createdQueues().isEmpty() && manager.refreshQueues()) {
+    if (submission && !manager.createdQueues().isEmpty()) {
+      manager.refreshQueues();
       answer.set("settled", attempt(request));
     }
     manager.forgetCreatedQueues();

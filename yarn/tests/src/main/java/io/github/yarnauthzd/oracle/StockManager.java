@@ -56,8 +56,9 @@ final class StockManager extends ResourceManager {
       files.addResource(Path.of(file.asText()).toUri().toURL());
     }
     for (Map.Entry<String, String> entry : files) {
-      if (POLICY_KEY.matcher(entry.getKey()).matches()) {
-        site.set(entry.getKey(), files.get(entry.getKey()));
+      String key = entry.getKey();
+      if (POLICY_KEY.matcher(key).matches() && !key.contains("node-label")) { // it has no nodes
+        site.set(key, files.get(key));
       }
     }
     site.set("yarn.acl.enable", "true"); // authzd takes it as on
@@ -110,13 +111,12 @@ final class StockManager extends ResourceManager {
     return !app(id).isAppInCompletedStates();
   }
 
-  /** Reports false where Hadoop cannot refresh: a parent of both configured and created leaves. */
-  boolean refreshQueues() throws IOException {
+  void refreshQueues() {
     try {
       scheduler.reinitialize(site, rmContext);
-      return true;
-    } catch (ClassCastException e) {
-      return false;
+    } catch (IOException | ClassCastException e) {
+      // A created queue has made a mapping's short name ambiguous, or has a configured sibling.
+      // Hadoop finds that out after it has refreshed the queues, and keeps the old mappings.
     }
   }
 

@@ -1,0 +1,104 @@
+package io.github.yarnauthzd.bench;
+
+import io.github.yarnauthzd.cluster.Example;
+import io.github.yarnauthzd.cluster.Install;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Locale;
+import org.apache.hadoop.util.VersionInfo;
+
+/**
+ * Runs a stock ResourceManager, one with the jar and one with the launcher side by side. They take
+ * turns, so that whatever else the machine does falls on all alike. The daemons run as they ship:
+ * plugin processes, tokens and durable audit.
+ */
+public final class Benchmark {
+  private static final int LISTED = 5_000;
+  private static final int THREADS = 50;
+  private static final int HADOOPS_POLL_MILLIS = 200;
+  private static final int EAGER_POLL_MILLIS = 20;
+  private static final int CACHE_MILLIS = 10_000;
+
+  private final List<Contender> contenders = new ArrayList<>();
+
+  private interface Turn {
+    double perSecond(Contender contender) throws Exception;
+  }
+
+  private Benchmark() {}
+
+  public static void main(String[] args) throws Exception {
+    Path dir = Files.createTempDirectory("authzd-bench");
+    Benchmark benchmark = new Benchmark();
+    try {
+      for (Install install : List.of(Install.STOCK, Install.JAR, Install.LAUNCHER)) {
+        benchmark.contenders.add(new Contender(dir.resolve(install.name()), install));
+      }
+      benchmark.run();
+    } finally {
+      benchmark.contenders.forEach(Contender::close);
+      Example.deleteTree(dir);
+    }
+  }
+
+  private void run() throws Exception {
+    int cores = Runtime.getRuntime().availableProcessors();
+    System.out.printf(
+        "Hadoop %s, with clients, ResourceManager and daemon on the same %d cores.%n"
+            + "Medians over the rounds, and of each round's ratio to stock.%n%n"
+            + "| a second | stock | jar | launcher |%n| --- | --- | --- | --- |%n",
+        VersionInfo.getVersion(), cores);
+
+    warmUp(each -> each.submit(LISTED, THREADS, EAGER_POLL_MILLIS));
+    warmUp(each -> each.list(60));
+    row("listings of 5,000 applications, one after another", 11, 0, each -> each.list(10));
+    row("the same, each with the adapter's cache expired", 5, CACHE_MILLIS, each -> each.list(1));
+
+    warmUp(each -> each.submit(10_000, THREADS, EAGER_POLL_MILLIS));
+    row(
+        "submissions by 50 YarnClients as they ship",
+        5,
+        0,
+        each -> each.submit(1_000, THREADS, HADOOPS_POLL_MILLIS));
+    row(
+        "the same, polling every 20 ms, which saturates the cores",
+        11,
+        0,
+        each -> each.submit(1_500, THREADS, EAGER_POLL_MILLIS));
+    for (Contender each : contenders) {
+      each.checkAudit();
+    }
+  }
+
+  private void warmUp(Turn turn) throws Exception {
+    for (Contender each : contenders) {
+      turn.perSecond(each);
+    }
+  }
+
+  private void row(String what, int rounds, int pauseMillis, Turn turn) throws Exception {
+    int count = contenders.size();
+    double[][] rates = new double[count][rounds];
+    for (int round = 0; round < rounds; round++) {
+      Thread.sleep(pauseMillis);
+      for (int i = 0; i < count; i++) {
+        int next = (round + i) % count; // nobody always goes first
+        rates[next][round] = turn.perSecond(contenders.get(next));
+      }
+    }
+    System.out.printf(Locale.ROOT, "| %s | %.1f |", what, median(rates[0]));
+    for (double[] ours : Arrays.copyOfRange(rates, 1, count)) {
+      double[] ratios = new double[rounds];
+      Arrays.setAll(ratios, round -> ours[round] / rates[0][round]);
+      System.out.printf(Locale.ROOT, " %.1f (%.2f) |", median(ours), median(ratios));
+    }
+    System.out.println();
+  }
+
+  private static double median(double[] values) {
+    return Arrays.stream(values).sorted().toArray()[values.length / 2];
+  }
+}

@@ -1,0 +1,2 @@
+/** Measures what authzd costs a ResourceManager. */
+package io.github.yarnauthzd.bench;

@@ -1,0 +1,114 @@
+package io.github.yarnauthzd;
+
+import static io.github.yarnauthzd.Checks.refused;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
+import static org.junit.jupiter.api.Assertions.assertThrows;
+
+import io.github.yarnauthzd.cluster.Install;
+import io.github.yarnauthzd.cluster.Job;
+import java.io.IOException;
+import java.nio.file.Files;
+import org.apache.hadoop.yarn.api.records.ApplicationId;
+import org.apache.hadoop.yarn.exceptions.YarnException;
+import org.junit.jupiter.api.Test;
+
+/** YAML, Rego and priority-acls.xml, none of which the ResourceManager itself reads. */
+class PolicyLanguageTest extends SharedCluster {
+  private static final String YAML =
+      """
+      version: 1
+      hadoop: {access: extend, priorities: extend, lifetimes: replace}
+      queues:
+        default:
+          deny:
+            - users: [jacob]
+              message: jacob is on leave
+          lifetime: {max: 48h}
+        short:
+          priorities:
+            - {users: [maria], max: 9}
+          deny:
+            - groups: [queue-admins]
+              message: short is audited
+      """;
+
+  private static final String REGO =
+      """
+      package authzd.custom
+
+      deny contains "etl needs a cost-centre tag" if {
+        input.action == "submit"
+        input.queue == "root.etl"
+        not "cost-centre:7" in input.application.tags
+      }
+
+      max_lifetime_seconds contains 600 if "trial" in input.application.tags
+      """;
+
+  @Override
+  Install install() {
+    return Install.JAR;
+  }
+
+  @Override
+  void configure() throws IOException {
+    Files.writeString(cluster.conf.resolve("authzd.yaml"), YAML);
+    Files.writeString(cluster.conf.resolve("custom.rego"), REGO);
+    Files.writeString(
+        cluster.conf.resolve("priority-acls.xml"),
+        """
+        <configuration><property>
+          <name>yarn.scheduler.capacity.root.etl.priority-acls</name>
+          <value>[user=erin max-priority=7]</value>
+        </property></configuration>
+        """);
+    // Hadoop's own list, which it would apply after authzd's.
+    cluster.queues.unset("root.short.priority-acls");
+    cluster.queues.set(
+        "root.short.acl_application_max_priority=[user=* max_priority=1 default_priority=0]");
+  }
+
+  @Test
+  void aYamlDenyStopsASubmission() {
+    refused(() -> as("jacob").submit(Job.in("default")), "jacob is on leave", "authzd.yaml:6");
+  }
+
+  @Test
+  void aRegoDenyStopsASubmission() throws Exception {
+    refused(() -> as("erin").submit(Job.in("etl")), "needs a cost-centre tag", "custom.rego:3");
+    assertEquals("root.etl", terms("erin", Job.in("etl").tags("cost-centre:7")).queue());
+  }
+
+  @Test
+  void aLooserLifetimeHoldsAtSubmissionAndUpdate() throws Exception {
+    ApplicationId id = as("maria").submit(Job.in("default").lifetime(86_400));
+    assertEquals(86_400, as("maria").terms(id).lifetimeSeconds());
+    assertEquals(172_800, as("maria").setLifetime(id, 604_800));
+  }
+
+  @Test
+  void aLooserPriorityHoldsAtSubmissionAndUpdate() throws Exception {
+    ApplicationId id = as("maria").submit(Job.in("short").priority(8));
+    assertEquals(8, as("maria").terms(id).priority());
+    assertEquals(9, as("maria").setPriority(id, 9));
+  }
+
+  @Test
+  void aRegoCapSeesTheApplicationThatIsUpdated() throws Exception {
+    ApplicationId trial = as("maria").submit(Job.in("default").tags("trial").lifetime(60));
+    assertEquals(600, as("maria").setLifetime(trial, 7_200));
+  }
+
+  @Test
+  void aDenyKeepsAQueueAdminOut() throws Exception {
+    ApplicationId id = as("maria").submit(Job.in("short"));
+    assertFalse(as("quinn").canView(id));
+    assertThrows(YarnException.class, () -> as("quinn").client.killApplication(id));
+  }
+
+  @Test
+  void priorityAclsInAFileOfTheirOwnHold() throws Exception {
+    assertEquals(7, terms("erin", Job.in("etl").tags("cost-centre:7").priority(12)).priority());
+  }
+}
