@@ -132,7 +132,7 @@ func (a *ConfiguredAuthorizer) checks(ctx context.Context, r *entity.Request, ta
 // evaluate takes a copy of the request, so that one which is answered from the
 // cache stays off the heap.
 func (a *ConfiguredAuthorizer) evaluate(ctx context.Context, r entity.Request, target model.Target) ([]check, error) {
-	results, err := a.engine.eval(ctx, a.tables.Input(&r, target))
+	results, err := a.engine.eval(ctx, r.Action, a.tables.Input(&r, target))
 	if err != nil {
 		return nil, err
 	}

@@ -19,18 +19,20 @@ import (
 // A program is the translated Rego, compiled. Every policy has the same one.
 type program struct {
 	compiler *ast.Compiler
-	query    ast.Body
+	queries  map[entity.Action]ast.Body
 }
 
 const resultsVar = "results"
 
 var compiled = sync.OnceValues(func() (program, error) {
 	compiler, err := ast.CompileModules(translate.CheckModules())
-	if err != nil {
-		return program{}, err
+	p := program{compiler, map[entity.Action]ast.Body{}}
+	for _, action := range entity.Actions() {
+		if err == nil {
+			p.queries[action], err = compiler.QueryCompiler().Compile(ast.MustParseBody(translate.ChecksQuery(action) + " = " + resultsVar))
+		}
 	}
-	query, err := compiler.QueryCompiler().Compile(ast.MustParseBody(translate.ChecksQuery + " = " + resultsVar))
-	return program{compiler, query}, err
+	return p, err
 })
 
 // An engine evaluates the program on one policy's tables.
@@ -61,9 +63,9 @@ type result struct {
 
 // eval needs no deadline: the Rego is ours, and its work is bounded by the
 // limits of a request.
-func (e *engine) eval(ctx context.Context, input ast.Object) ([]result, error) {
+func (e *engine) eval(ctx context.Context, action entity.Action, input ast.Object) ([]result, error) {
 	var answer *ast.Term
-	err := topdown.NewQuery(e.query).
+	err := topdown.NewQuery(e.queries[action]).
 		WithCompiler(e.compiler).
 		WithStore(e.store).
 		WithTransaction(e.txn).

@@ -59,7 +59,7 @@ func (a *ConfiguredAuthorizer) explain(r *entity.Request, target model.Target, r
 
 func (e *explainer) granted() string {
 	verb := " may submit to "
-	if e.rule.Table == translate.Administer {
+	if e.rule.Kind == translate.Administer {
 		verb = " may administer "
 	}
 	where := e.rule.Queue.Path

@@ -11,7 +11,7 @@ import (
 
 func ExampleNew() {
 	policy, _ := policies.Load("../../examples/cluster")
-	row, _ := translate.New(policy).Data.Find(ast.MustParseRef(`data.authzd.tables.queues["root.prod.etl"]`)[1:])
-	fmt.Println(row)
-	// Output: {"administer": ["root"], "default_priority": 0, "priorities": "root.prod", "rejects": true, "submit": ["root.prod.etl"], "template": false}
+	acls, _ := translate.New(policy).Data.Find(ast.MustParseRef(`data.authzd.tables.queues["root.prod.etl"].submit_or_administer`)[1:])
+	fmt.Println(acls)
+	// Output: ["submit root.prod.etl", "administer root"]
 }

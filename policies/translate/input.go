@@ -21,7 +21,7 @@ func (t *Tables) Input(r *entity.Request, target model.Target) ast.Object {
 	input := ast.NewObject(
 		ast.Item(word("action"), word(string(r.Action))),
 		ast.Item(word("time"), number(r.Time.UnixMilli())),
-		ast.Item(word("queue"), row.key),
+		ast.Item(word("queue"), row.term),
 		ast.Item(word("principals"), ast.ArrayTerm(row.principals(nil, r, target)...)),
 	)
 	if priority := r.PriorityAtStake(); priority != nil {
@@ -43,7 +43,7 @@ func (t *Tables) application(r *entity.Request) *ast.Term {
 	acl := named.add(hadoop.ParseACL(r.ApplicationACL()))
 	row := t.rowOf(home)
 	return ast.ObjectTerm(
-		ast.Item(word("queue"), row.key),
+		ast.Item(word("queue"), row.term),
 		ast.Item(word("gone"), ast.InternedTerm(home.Queue == nil)),
 		ast.Item(word("principals"), ast.ArrayTerm(row.principals(named.collect(nil, &r.Subject, false), r, home)...)),
 		ast.Item(word("owned"), ast.InternedTerm(r.User == r.Application.Owner)),

@@ -12,7 +12,7 @@ import (
 
 // A Rule ties a rule in the tables to the model, so that a check can be explained.
 type Rule struct {
-	Table Table
+	Kind Kind
 	// Queue is where the rule is written.
 	Queue *model.Queue
 	Who   model.Who
@@ -38,7 +38,7 @@ func (r *Rule) FirstGroup(groups []string) string {
 // forever is the last millisecond that JSON's numbers hold exactly.
 var forever = number(int64(1<<53 - 1))
 
-// An index has one queue's rules of one table, by principal.
+// An index has one queue's rules of one kind, by principal.
 type index map[*ast.Term][]*ast.Term
 
 func (ix index) term() *ast.Term {
@@ -86,10 +86,10 @@ func (t *Tables) add(ix index, r *row, rule Rule, fields ...[2]*ast.Term) {
 	}
 }
 
-func (t *Tables) grants(q *model.Queue, r *row, table Table, grants []model.Grant) index {
+func (t *Tables) grants(q *model.Queue, r *row, kind Kind, grants []model.Grant) index {
 	ix := index{}
 	for _, grant := range grants {
-		t.add(ix, r, Rule{Table: table, Queue: q, Who: grant.Who, Window: grant.Window, At: grant.At})
+		t.add(ix, r, Rule{Kind: kind, Queue: q, Who: grant.Who, Window: grant.Window, At: grant.At})
 	}
 	return ix
 }
@@ -101,7 +101,7 @@ func (t *Tables) denies(q *model.Queue, r *row) index {
 		for _, action := range deny.Actions {
 			actions = append(actions, word(string(action)))
 		}
-		t.add(ix, r, Rule{Table: Denies, Queue: q, Who: deny.Who, Window: deny.Window, At: deny.At, Deny: &q.Denies[i]},
+		t.add(ix, r, Rule{Kind: Denies, Queue: q, Who: deny.Who, Window: deny.Window, At: deny.At, Deny: &q.Denies[i]},
 			ast.Item(word("actions"), setOf(actions)),
 			ast.Item(word("except"), setOf(r.named.add(deny.Except))))
 	}
@@ -124,7 +124,7 @@ func (t *Tables) priorities(q *model.Queue, r *row) index {
 		if entry.Default.Set {
 			fields = append(fields, ast.Item(word("default"), number(t.cut(entry.Default.Value))))
 		}
-		t.add(ix, r, Rule{Table: Priorities, Queue: q, Who: entry.Who, Window: entry.Window, At: entry.At, Entry: &entries[i]}, fields...)
+		t.add(ix, r, Rule{Kind: Priorities, Queue: q, Who: entry.Who, Window: entry.Window, At: entry.At, Entry: &entries[i]}, fields...)
 	}
 	return ix
 }

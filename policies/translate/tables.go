@@ -1,6 +1,8 @@
 package translate
 
 import (
+	"slices"
+
 	"github.com/open-policy-agent/opa/v1/ast"
 
 	"github.com/yarn-authzd/authzd/entity"
@@ -14,118 +16,114 @@ type Tables struct {
 	// Rules has the policy's rules by the "id" that each has in Data.
 	Rules []Rule
 
-	policy *model.Policy
-	rows   map[*model.Queue]*row
-	// The tables of rules, each by queue and then by principal.
-	indexes map[Table]ast.Object
+	policy  *model.Policy
+	hasRego bool
+	rows    map[*model.Queue]*row
+	// acls has each queue's rules of one kind, by a name such as "submit
+	// root.etl", and then by principal.
+	acls ast.Object
 }
 
-// A Table holds one kind of rule.
-type Table string
+// A Kind is what a rule is about.
+type Kind string
 
-// The tables of rules.
+// The kinds of rule.
 const (
-	Admins     Table = "admins"
-	Submit     Table = "submit"
-	Administer Table = "administer"
-	Denies     Table = "denies"
-	Priorities Table = "priorities"
+	Admins     Kind = "admins"
+	Submit     Kind = "submit"
+	Administer Kind = "administer"
+	Denies     Kind = "denies"
+	Priorities Kind = "priorities"
 )
 
 // A row is what translation knows of one queue.
 type row struct {
-	key    *ast.Term
+	key    string
 	parent *row
 	// named has the principals that the queue's own rules name.
 	named principals
-	// inherits lists, for each table, the queues with rules that hold here.
-	inherits map[Table]*ast.Term
+	// These name the ACLs that hold in the queue, nearest first.
+	submit, administer, denies, priorities []*ast.Term
+	// term is the row in tables.queues.
+	term *ast.Term
 }
 
 // New translates a policy. A queue refers to the rules that it inherits, so the
 // tables grow with the policy's text, however many leaves share a long ACL.
 func New(policy *model.Policy) *Tables {
-	t := &Tables{policy: policy, rows: map[*model.Queue]*row{}, indexes: map[Table]ast.Object{}}
-	queues, names, tables := ast.NewObject(), ast.NewObject(), ast.NewObject()
-	for _, table := range []Table{Admins, Submit, Administer, Denies, Priorities} {
-		t.indexes[table] = ast.NewObject()
-	}
+	t := &Tables{policy: policy, hasRego: policy.HasRego(), rows: map[*model.Queue]*row{}, acls: ast.NewObject()}
+	queues, names := ast.NewObject(), ast.NewObject()
 	for q := range policy.Root.Subtree() {
-		r := t.addRules(q)
-		queues.Insert(r.key, t.describe(q, r))
+		r := t.addQueue(q)
+		key := ast.StringTerm(r.key)
+		queues.Insert(key, r.term)
 		if found, _ := policy.Find(q.Name); found == q {
-			names.Insert(ast.StringTerm(q.Name), r.key)
+			names.Insert(ast.StringTerm(q.Name), key)
 		}
 	}
-	for table, byQueue := range t.indexes {
-		tables.Insert(word(string(table)), ast.NewTerm(byQueue))
-	}
-	tables.Insert(word("queues"), ast.NewTerm(queues))
-	tables.Insert(word("names"), ast.NewTerm(names))
-	tables.Insert(word("max_priority"), number(policy.MaxPriority.Value))
-	tables.Insert(word("custom"), ast.InternedTerm(policy.HasRego()))
-	t.Data = ast.NewObject(ast.Item(word("authzd"), ast.ObjectTerm(ast.Item(word("tables"), ast.NewTerm(tables)))))
+	tables := ast.ObjectTerm(
+		ast.Item(word("acls"), ast.NewTerm(t.acls)),
+		ast.Item(word("queues"), ast.NewTerm(queues)),
+		ast.Item(word("names"), ast.NewTerm(names)),
+		ast.Item(word("custom"), ast.InternedTerm(t.hasRego)),
+	)
+	t.Data = ast.NewObject(ast.Item(word("authzd"), ast.ObjectTerm(ast.Item(word("tables"), tables))))
 	return t
 }
 
-func (t *Tables) addRules(q *model.Queue) *row {
-	key := q.Path
+func (t *Tables) addQueue(q *model.Queue) *row {
+	r := &row{key: q.Path, parent: t.rows[q.Parent]}
 	if q.Template && !q.IsLeaf() {
-		key += "." // a leaf's template may have the same path
+		r.key += "." // a leaf's template may have the same path
 	}
-	r := &row{key: ast.StringTerm(key), parent: t.rows[q.Parent], inherits: map[Table]*ast.Term{}}
-	t.rows[q] = r
-	if q.Parent == nil {
-		t.addTable(r, Admins, t.grants(q, r, Admins, t.policy.Admins))
+	above := r.parent
+	if above == nil {
+		above = &row{}
+		t.addACL(r, Admins, t.grants(q, r, Admins, t.policy.Admins), nil)
 	}
-	t.addTable(r, Submit, t.grants(q, r, Submit, q.Submit))
-	t.addTable(r, Administer, t.grants(q, r, Administer, q.Administer))
-	t.addTable(r, Denies, t.denies(q, r))
-
-	if q.Priorities != nil {
-		t.indexes[Priorities].Insert(r.key, t.priorities(q, r).term())
-		r.inherits[Priorities] = r.key
-	} else if r.parent != nil {
-		r.inherits[Priorities] = r.parent.inherits[Priorities]
+	r.submit = t.addACL(r, Submit, t.grants(q, r, Submit, q.Submit), above.submit)
+	r.administer = t.addACL(r, Administer, t.grants(q, r, Administer, q.Administer), above.administer)
+	r.denies = t.addACL(r, Denies, t.denies(q, r), above.denies)
+	if r.priorities = above.priorities; q.Priorities != nil {
+		r.priorities = t.addACL(r, Priorities, t.priorities(q, r), nil)
 	}
+	r.term, t.rows[q] = t.describe(q, r), r
 	return r
 }
 
-func (t *Tables) addTable(r *row, table Table, own index) {
-	var inherited *ast.Term
-	if r.parent != nil {
-		inherited = r.parent.inherits[table]
+// addACL returns the names of the queue's own ACL and of those inherited.
+func (t *Tables) addACL(r *row, kind Kind, own index, inherited []*ast.Term) []*ast.Term {
+	if len(own) == 0 && kind != Priorities { // an empty list of priorities still replaces the others
+		return inherited
 	}
-	if r.inherits[table] = inherited; len(own) == 0 {
-		return
-	}
-	t.indexes[table].Insert(r.key, own.term())
-	keys := []*ast.Term{r.key}
-	if inherited != nil {
-		inherited.Value.(*ast.Array).Foreach(func(key *ast.Term) { keys = append(keys, key) })
-	}
-	r.inherits[table] = ast.ArrayTerm(keys...)
+	name := ast.StringTerm(string(kind) + " " + r.key)
+	t.acls.Insert(name, own.term())
+	return append([]*ast.Term{name}, inherited...)
 }
 
-// describe returns the queue's row in tables.queues.
 func (t *Tables) describe(q *model.Queue, r *row) *ast.Term {
-	list, onExceed := q.PriorityRules()
 	fields := ast.NewObject(
 		ast.Item(word("template"), ast.InternedTerm(q.Template)),
+		ast.Item(word("max_priority"), number(t.policy.MaxPriority.Value)),
 		ast.Item(word("default_priority"), number(t.cut(q.DefaultPriority.Value))),
 	)
-	for table, keys := range r.inherits {
-		if keys != nil {
-			fields.Insert(word(string(table)), keys)
+	addNames := func(field string, names []*ast.Term) {
+		if len(names) > 0 {
+			fields.Insert(word(field), ast.ArrayTerm(names...))
 		}
 	}
-	if list != nil && onExceed.Value == model.Reject {
-		fields.Insert(word("rejects"), ast.InternedTerm(true))
+	addNames("submit", r.submit)
+	addNames("administer", r.administer)
+	addNames("submit_or_administer", slices.Concat(r.submit, r.administer))
+	addNames("denies", r.denies)
+	if list, onExceed := q.PriorityRules(); list != nil {
+		fields.Insert(word("priorities"), r.priorities[0])
+		fields.Insert(word("rejects"), ast.InternedTerm(onExceed.Value == model.Reject))
 	}
 	if code := refusal(q); code != "" {
 		fields.Insert(word("refusal"), word(string(code)))
 	}
-	if t.policy.HasRego() {
+	if t.hasRego {
 		limit, byDefault := q.Lifetimes()
 		fields.Insert(word("max_lifetime"), number(limit.Value))
 		fields.Insert(word("default_lifetime"), number(byDefault.Value))

@@ -8,12 +8,18 @@ package translate
 
 import (
 	"embed"
+	"fmt"
 	"io/fs"
 	"path"
+
+	"github.com/yarn-authzd/authzd/entity"
 )
 
-// ChecksQuery evaluates the input that Tables.Input builds, to a list of checks.
-const ChecksQuery = "data.authzd.checks.results"
+// ChecksQuery returns the query that evaluates the input from Tables.Input to
+// the list of checks for an action.
+func ChecksQuery(action entity.Action) string {
+	return fmt.Sprintf("data.authzd.checks.needs[%q]", action)
+}
 
 //go:embed rego/*.rego
 var files embed.FS

@@ -1,8 +1,8 @@
 # METADATA
 # title: What each action needs
 # description: |
-#   authzd resolves a request's names, and then evaluates `results`. The
-#   request is allowed if every check in it is `ok`.
+#   authzd resolves a request's names, and then evaluates `needs` for its
+#   action. The request is allowed if every check in that list is `ok`.
 #
 #   The input here is the resolved request, which request.rego builds for a
 #   stock OPA:
@@ -19,18 +19,18 @@ package authzd.checks
 import data.authzd.access
 import data.authzd.priority
 
-results := [access.to_submit, priority.check] if input.action == "submit"
+needs["submit"] := [access.to_submit, priority.check]
 
-results := [access.to_acl] if input.action == "access"
+needs["access"] := [access.to_acl]
 
-results := [access.to_cluster] if input.action == "admin"
+needs["admin"] := [access.to_cluster]
 
-results := [access.to_application] if input.action == "view"
+needs["view"] := [access.to_application]
 
-results := [access.to_application] if input.action == "kill"
+needs["kill"] := [access.to_application]
 
-results := [access.to_application] if input.action == "update-lifetime"
+needs["update-lifetime"] := [access.to_application]
 
-results := [access.to_application, priority.check] if input.action == "update-priority"
+needs["update-priority"] := [access.to_application, priority.check]
 
-results := [access.to_application, access.to_submit, priority.check] if input.action == "move"
+needs["move"] := [access.to_application, access.to_submit, priority.check]

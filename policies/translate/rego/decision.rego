@@ -27,7 +27,7 @@ decision := {"allowed": false, "reasons": [{"code": request.refusal}]} if {
 
 _results := results if {
 	resolved := request.resolved
-	results := checks.results with input as resolved
+	results := checks.needs[resolved.action] with input as resolved
 }
 
 _passes(check) if check.ok

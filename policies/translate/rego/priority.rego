@@ -13,36 +13,42 @@ import data.authzd.tables
 
 # METADATA
 # description: Which priority does the caller get?
-check := result if {
-	queue := tables.queues[input.queue]
-	entries := [entry |
-		entry := tables.priorities[queue.priorities][input.principals[_]][_]
+check := {"ok": true, "code": "priority_granted", "priority": wanted, "rules": holding} if {
+	# One of the caller's ranges holds what they asked for.
+	wanted := min([input.priority, input.queue.max_priority])
+	list := tables.acls[input.queue.priorities]
+	holding := [entry |
+		entry := list[input.principals[_]][_]
+		wanted <= entry.max
+		entry.min <= wanted
 		entry.from <= input.time
 		input.time < entry.until
 	]
-	result := _judge(object.get(input, "priority", null), entries, queue)
-}
+	holding[0]
+} else := {"ok": true, "code": "priority_defaulted", "priority": n, "rules": [entry]} if {
+	# They asked for none, and their entry that ranks highest gives the default.
+	not input.priority
+	[_, entry] := max([[e.rank, e] | some e in _entries])
+	n := max([entry.min, min([entry.max, object.get(entry, "default", input.queue.default_priority)])])
+} else := {"ok": false, "code": "priority_denied", "rules": _entries} if {
+	input.queue.rejects
+} else := {"ok": true, "code": "priority_defaulted", "priority": input.queue.default_priority} if {
+	not input.priority
+} else := _fall_back(min([input.priority, input.queue.max_priority]))
 
-# No priority was asked for. Of the caller's entries, the one ranked highest
-# gives the default.
-_judge(null, entries, queue) := {"ok": true, "code": "priority_defaulted", "priority": n, "rules": [entry]} if {
-	[_, entry] := max([[e.rank, e] | some e in entries])
-	n := max([entry.min, min([entry.max, object.get(entry, "default", queue.default_priority)])])
-} else := {"ok": false, "code": "priority_denied", "rules": []} if {
-	queue.rejects
-} else := {"ok": true, "code": "priority_defaulted", "priority": queue.default_priority, "rules": []}
+# To the top of the nearest range below, or else to the queue's default. It
+# never raises a priority, and where no list applies it lowers none.
+_fall_back(wanted) := {"ok": true, "code": "priority_lowered", "priority": n, "rules": [entry]} if {
+	[n, entry] := max([[e.max, e] | some e in _entries; e.max < wanted])
+} else := {"ok": true, "code": "priority_lowered", "priority": input.queue.default_priority} if {
+	input.queue.priorities
+	input.queue.default_priority < wanted
+} else := {"ok": true, "code": "priority_granted", "priority": wanted}
 
-_judge(asked, entries, queue) := _grant(min([asked, tables.max_priority]), entries, queue) if asked != null
-
-_grant(wanted, entries, queue) := {"ok": true, "code": "priority_granted", "priority": wanted, "rules": holding} if {
-	holding := [entry | some entry in entries; entry.min <= wanted; wanted <= entry.max]
-	holding != []
-} else := {"ok": true, "code": "priority_granted", "priority": wanted, "rules": []} if {
-	not queue.priorities
-} else := {"ok": false, "code": "priority_denied", "rules": entries} if {
-	queue.rejects
-} else := {"ok": true, "code": "priority_lowered", "priority": highest, "rules": [entry]} if {
-	[highest, entry] := max([[e.max, e] | some e in entries; e.max < wanted])
-} else := {"ok": true, "code": "priority_lowered", "priority": queue.default_priority, "rules": []} if {
-	queue.default_priority < wanted
-} else := {"ok": true, "code": "priority_granted", "priority": wanted, "rules": []}
+# The caller's entries in the list, just now.
+_entries := [entry |
+	list := tables.acls[input.queue.priorities]
+	entry := list[input.principals[_]][_]
+	entry.from <= input.time
+	input.time < entry.until
+]

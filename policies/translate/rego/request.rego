@@ -50,7 +50,7 @@ resolved := object.union_n([
 	{
 		"action": action,
 		"time": _milliseconds,
-		"queue": target.key,
+		"queue": tables.queues[target.key],
 		"principals": _principals(target),
 	},
 	object.filter(input, {"access", "priority"}),
@@ -64,7 +64,7 @@ _milliseconds := floor(time.now_ns() / 1000000) if not input.time
 default _about_application := {}
 
 _about_application := object.union(carried, {"application": {
-	"queue": home.key,
+	"queue": tables.queues[home.key],
 	"gone": object.get(home, "gone", false),
 	"principals": _principals(home),
 	"owned": input.user == input.application.owner,
