@@ -1,0 +1,12 @@
+# A small run of the benchmark, which checks every peer's verdicts and builds OPA.
+go test -C bench -timeout 30m ./...
+
+# The real opa command, on the Rego and on a bundle.
+opa=.tools/bench/opa
+$opa fmt --fail --list policies/translate/rego examples/recipes
+$opa check --strict policies/translate/rego
+"$AUTHZD" compile --policy examples/cluster --out .tools/policy.tar.gz
+$opa check --strict --bundle .tools/policy.tar.gz
+priority=$(echo '{"user": "maria", "priority": 10}' |
+	$opa eval --strict-builtin-errors --bundle .tools/policy.tar.gz --stdin-input --format raw data.authzd.stock.decision.priority)
+[ "$priority" = 4 ] || { echo "a stock OPA gave maria priority $priority" >&2; exit 1; }
