@@ -30,6 +30,7 @@ func commands() []*cobra.Command {
 		importCommand(),
 		schemaCommand(),
 		testCommand(),
+		lintCommand(),
 		simulateCommand(),
 		pluginCommand(),
 		serveCommand(),

@@ -1,0 +1,105 @@
+package lint
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/yarn-authzd/authzd/policies/hadoop"
+	"github.com/yarn-authzd/authzd/policies/model"
+)
+
+var (
+	variable    = regexp.MustCompile(`%(user|primary_group|secondary_group)|\$\{[^}]*\}|\{user\}`)
+	groupishEnd = regexp.MustCompile(`(?i)(^|[-_.])(group|grp|team|admins|users)$`)
+)
+
+// aclTexts looks at how Hadoop's ACLs are written.
+func (l *linter) aclTexts() {
+	// YAML may have replaced an ACL, which then does no harm.
+	used := map[model.Position]bool{}
+	for _, grant := range l.policy.Admins {
+		used[grant.At] = true
+	}
+	for _, q := range l.queues {
+		for _, grant := range slices.Concat(q.Submit, q.Administer) {
+			used[grant.At] = true
+		}
+	}
+	users, groups := l.knownNames()
+	for _, p := range l.inForce {
+		queue, isACL := aclKey(p.Key)
+		who := hadoop.ParseACL(p.Value)
+		if !isACL || !used[p.At] || who.Everyone {
+			continue
+		}
+		report := func(code Code, fix, format string, args ...any) {
+			l.report(code, p.At, queue, "in "+short(p.Key)+", "+fmt.Sprintf(format, args...), fix)
+		}
+		before, after, _ := strings.Cut(p.Value, " ")
+		switch {
+		case len(who.Groups) == 0:
+			for _, name := range who.Users {
+				if at, known := groups[name]; known && !users[name] {
+					report(GroupAsUser, groupFix(name), "%q is a user, though it is a group at %s; its members get nothing", name, at)
+				} else if groupishEnd.MatchString(name) && !users[name] {
+					report(GroupAsUser, groupFix(name), "%q is a user; if it is a group, its members get nothing", name)
+				}
+			}
+		case strings.HasSuffix(strings.TrimSpace(before), ","):
+			report(SpaceAfterComma, "remove the spaces after commas; the first space ends the users and begins the groups",
+				"the space after %.60q makes groups of %s, so users with those names get nothing", strings.TrimSpace(before), few(who.Groups))
+		case before != "" && strings.TrimSpace(before) == "" && strings.TrimSpace(after) != "":
+			report(IndentedACL, "write the ACL on the line of <value>, with a leading space only if it has no users",
+				"the indentation is the space that begins the groups, so only groups are named: %s", few(who.Groups))
+		}
+		if slices.Contains(who.Users, "*") || slices.Contains(who.Groups, "*") {
+			report(StarInList, `write "*" alone for everyone, or remove it`, `"*" stands in a list, where it is a name and matches nobody`)
+		}
+		if found := variable.FindString(p.Value); found != "" {
+			report(UnexpandedVariable, "name users or groups; to give each auto-created leaf to its user, write \"submit: leaf-owner\" in authzd.yaml",
+				"%.60s is not expanded, and matches only someone with that very name", found)
+		}
+	}
+}
+
+func groupFix(name string) string {
+	return fmt.Sprintf("groups follow a space, as in %q; to say that it is a user, end the list with a space", " "+name)
+}
+
+// knownNames returns the names that the policy leaves no doubt about.
+func (l *linter) knownNames() (users map[string]bool, groups map[string]model.Position) {
+	users, groups = map[string]bool{}, map[string]model.Position{}
+	note := func(who model.Who, at model.Position) {
+		for _, name := range who.Users {
+			users[name] = true
+		}
+		for _, name := range who.Groups {
+			if _, seen := groups[name]; !seen {
+				groups[name] = at
+			}
+		}
+	}
+	for _, p := range l.policy.Properties {
+		before, _, parted := strings.Cut(p.Value, " ")
+		if _, isACL := aclKey(p.Key); isACL && parted && !p.Overridden && !strings.ContainsAny(before[max(len(before)-1, 0):], ",\n") {
+			note(hadoop.ParseACL(p.Value), p.At)
+		}
+	}
+	for _, q := range l.queues {
+		if q.Priorities != nil {
+			for _, entry := range q.Priorities.Entries {
+				note(entry.Who, entry.At)
+			}
+		}
+	}
+	for _, rule := range l.policy.Placement.Rules {
+		if rule.Match == model.MatchUser {
+			note(model.Who{Users: []string{rule.Name}}, rule.At)
+		} else if rule.Match == model.MatchGroup {
+			note(model.Who{Groups: []string{rule.Name}}, rule.At)
+		}
+	}
+	return users, groups
+}

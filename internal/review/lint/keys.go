@@ -1,0 +1,164 @@
+package lint
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+
+	"github.com/yarn-authzd/authzd/policies/hadoop"
+	"github.com/yarn-authzd/authzd/policies/model"
+)
+
+var (
+	queueSettings, clusterSettings = hadoop.QueueSettings(), hadoop.ClusterSettings()
+
+	// retired has the keys that old manuals and templates still spread.
+	retired = map[string]string{
+		"acl_submit_jobs": "acl_submit_applications", "acl_submit_job": "acl_submit_applications",
+		"acl_administer_jobs": "acl_administer_queue", "acl_administer_applications": "acl_administer_queue",
+		"aclSubmitApps": "acl_submit_applications", "aclAdministerApps": "acl_administer_queue",
+		"max-application-lifetime": "maximum-application-lifetime",
+	}
+)
+
+// keys reports the keys that were meant to say who may do what, and are not
+// read. It leaves alone those about capacity and the like, of which every
+// version and vendor has more.
+func (l *linter) keys() {
+	strays := map[string][]model.Property{}
+	for _, p := range l.policy.Properties {
+		key, ours := strings.CutPrefix(p.Key, hadoop.Prefix)
+		if !ours || p.Empty || p.Overridden {
+			continue
+		}
+		if slices.Contains(clusterSettings, key) {
+			l.clusterKey(p, key)
+			continue
+		}
+		queue, setting := cutSetting(key)
+		parent, _, firstGeneration, isTemplate := hadoop.CutTemplate(key)
+		switch {
+		case setting == "":
+			l.misspelt(p, key)
+		case isTemplate && strings.Contains(parent, model.AnyName):
+		case isTemplate:
+			if target, err := l.policy.Resolve(parent); err != nil || target.Path != parent {
+				strays[parent] = append(strays[parent], p)
+			} else if auto := target.Queue.AutoCreate; !target.Queue.Template && (auto == nil || auto.ByRuleOnly != firstGeneration) {
+				l.report(IgnoredKey, p.At, parent, key+" has no effect, since "+parent+" creates no queues from that template",
+					"leaf-queue-template goes with auto-create-child-queue.enabled, and the other templates with auto-queue-creation-v2.enabled")
+			}
+		case strings.HasPrefix(setting, "priority-acls"): // may have a short name, and doesn't load with a wrong one
+		case queue == "":
+			l.report(IgnoredKey, p.At, "", p.Key+" names no queue, and has no effect", "for the whole cluster, write "+hadoop.Prefix+"root."+setting)
+		default:
+			if target, err := l.policy.Resolve(queue); err != nil || target.Path != queue || strings.Contains(queue, model.AnyName) {
+				strays[queue] = append(strays[queue], p)
+			} else if !target.Queue.IsLeaf() {
+				l.parentKey(p, queue, setting)
+			}
+		}
+	}
+	l.strayKeys(strays)
+}
+
+// cutSetting splits a key into a queue and a setting that authzd reads.
+func cutSetting(key string) (queue, setting string) {
+	for _, setting := range queueSettings {
+		if queue, ok := strings.CutSuffix(key, setting); ok && (queue == "" || strings.HasSuffix(queue, ".")) {
+			return strings.TrimSuffix(queue, "."), setting
+		}
+	}
+	return "", ""
+}
+
+func (l *linter) clusterKey(p model.Property, key string) {
+	isJSON := strings.TrimSpace(l.inForce[hadoop.Prefix+"mapping-rule-format"].Value) == "json"
+	switch {
+	case strings.TrimSpace(p.Value) == "":
+	case key == "queue-mappings" && isJSON:
+		l.report(IgnoredKey, p.At, "", key+" has no effect, since mapping-rule-format is json", "move the mappings into the JSON rules")
+	case strings.HasPrefix(key, "mapping-rule-json") && !isJSON:
+		l.report(IgnoredKey, p.At, "", key+" has no effect, since mapping-rule-format is not json", "set "+hadoop.Prefix+"mapping-rule-format to json")
+	}
+}
+
+func (l *linter) parentKey(p model.Property, queue, setting string) {
+	if setting == "acl_application_max_priority" && strings.Contains(p.Value, "[") {
+		l.report(IgnoredKey, p.At, queue, setting+" counts only on a leaf, so it limits nobody under "+queue, "rename it to priority-acls, which is inherited")
+	} else if setting == "default-application-priority" && strings.TrimSpace(p.Value) != "0" {
+		l.report(IgnoredKey, p.At, queue, setting+" is not inherited, so no leaf under "+queue+" gets it", "set it on each leaf, or give a priority entry a default-priority")
+	}
+}
+
+func (l *linter) strayKeys(strays map[string][]model.Property) {
+	var queues []string
+	for queue := range strays {
+		queues = append(queues, queue)
+	}
+	slices.Sort(queues)
+	for _, queue := range queues {
+		var keys []string
+		for _, p := range strays[queue] {
+			keys = append(keys, strings.TrimPrefix(short(p.Key), queue+"."))
+		}
+		fix := "list the queue in its parent's \"queues\", or correct or remove the keys"
+		if target, err := l.policy.Resolve(queue); err == nil && target.Path != queue {
+			fix = "write the full path, " + target.Path
+		} else {
+			fix += l.suggest(queue)
+		}
+		l.report(UnknownQueue, strays[queue][0].At, queue, fmt.Sprintf("no queue has the path %s, so nothing reads its %s", queue, few(keys)), fix)
+	}
+}
+
+func (l *linter) misspelt(p model.Property, key string) {
+	queue, written, meant := "", key, nearly(key, clusterSettings)
+	// A setting has one part or two. A queue's name, such as "status", is no setting.
+	for cut, parts := len(key), 0; meant == "" && parts < 2 && cut > 0; parts++ {
+		cut = strings.LastIndexByte(key[:cut], '.')
+		queue, written = key[:max(cut, 0)], key[cut+1:]
+		if meant = retired[written]; meant == "" {
+			meant = nearly(written, queueSettings)
+		}
+	}
+	if meant == "" {
+		return
+	}
+	right := strings.TrimSuffix(p.Key, written) + meant
+	fix := "rename it to " + meant
+	if other, set := l.inForce[right]; set {
+		fix = fmt.Sprintf("remove it; %s is set at %s", meant, other.At)
+	}
+	l.report(UnknownKey, p.At, queue, fmt.Sprintf("nothing reads %s, so %.60q has no effect", key, p.Value), fix)
+}
+
+// nearly returns the setting that is a slip of the hand away, or "".
+func nearly(written string, settings []string) string {
+	plain := func(s string) string { return strings.ReplaceAll(strings.ToLower(s), "_", "-") }
+	word := plain(written)
+	for _, setting := range settings {
+		slips := min(1+len(setting)/10, 3)
+		if gap := len(word) - len(setting); max(gap, -gap) <= slips && levenshtein.ComputeDistance(word, plain(setting)) <= slips {
+			return setting
+		}
+	}
+	return ""
+}
+
+// duplicateKeys leaves alone a later file that overrides an earlier one, which
+// is what layers are for.
+func (l *linter) duplicateKeys() {
+	for _, p := range l.policy.Properties {
+		winner := l.inForce[p.Key]
+		if !p.Overridden || winner.At.File != p.At.File || winner.Value == p.Value {
+			continue
+		}
+		queue, setting := cutSetting(short(p.Key))
+		if setting != "" || short(p.Key) == p.Key || slices.Contains(clusterSettings, short(p.Key)) {
+			l.report(DuplicateKey, p.At, queue, fmt.Sprintf("%s is %.60q here, but %.60q from %s holds", short(p.Key), p.Value, winner.Value, winner.At), "keep one of them")
+		}
+	}
+}

@@ -1,0 +1,130 @@
+package lint
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/yarn-authzd/authzd/policies/hadoop"
+	"github.com/yarn-authzd/authzd/policies/model"
+)
+
+// openGrant returns the grant by which an ACL takes in everyone for good, or nil.
+func (l *linter) openGrant(acl []model.Grant) *model.Grant {
+	for i, grant := range acl {
+		if grant.Everyone && grant.Until.IsZero() && grant.Holds(l.now) {
+			return &acl[i]
+		}
+	}
+	return nil
+}
+
+func restricts(acl []model.Grant) bool {
+	return len(acl) > 0 && !slices.ContainsFunc(acl, func(g model.Grant) bool { return g.Everyone })
+}
+
+// voidACLs reports each open ACL once, with all that it makes void.
+func (l *linter) voidACLs() {
+	l.voidBelow(l.policy.Root, OpenParent, func(q *model.Queue) []model.Grant { return q.Submit })
+	l.voidBelow(l.policy.Root, OpenAdminister, func(q *model.Queue) []model.Grant { return q.Administer })
+}
+
+func (l *linter) voidBelow(top *model.Queue, code Code, acl func(*model.Queue) []model.Grant) {
+	open := l.openGrant(acl(top))
+	if open == nil {
+		for _, below := range top.Below() {
+			l.voidBelow(below, code, acl)
+		}
+		return
+	}
+	var void []string
+	var first model.Position
+	for q := range top.Subtree() {
+		// Those who administer a queue may submit to it too.
+		for _, closed := range [][]model.Grant{q.Submit, acl(q)} {
+			if restricts(closed) {
+				void, first = append(void, q.Path), cmp.Or(first, closed[0].At)
+				break
+			}
+		}
+	}
+	if len(void) == 0 {
+		return
+	}
+	key, may := "acl_submit_applications", "submit to "+top.Path+" and all below it"
+	if code == OpenAdminister {
+		key, may = "acl_administer_queue", "administer "+top.Path+" and all below it, which includes submitting, and killing others' work"
+	}
+	since, fix := "", "name those who need it; a single space means nobody"
+	if open.At.File == "" {
+		since, fix = top.Path+"."+key+" is not set, so ", "set "+hadoop.Prefix+top.Path+"."+key+" to a single space, which means nobody"
+	} else if open.At.Column > 0 { // YAML
+		fix = "name those who need it, or grant everyone only the leaves that should be open"
+	}
+	l.report(code, cmp.Or(open.At, first), top.Path, fmt.Sprintf("%severyone may %s; the ACLs of %s keep nobody out", since, may, few(void)), fix)
+}
+
+// clusterSwitches checks what yarn-site.xml sets. Where that file was not
+// given, an unset key says nothing about the cluster.
+func (l *linter) clusterSwitches() {
+	enable, enableSet := l.inForce[hadoop.ACLEnableKey]
+	site := enable.At
+	for _, source := range l.policy.Sources {
+		if path.Base(source.Name) == "yarn-site.xml" {
+			site = cmp.Or(site, model.Position{File: source.Name, Line: 1})
+		}
+	}
+	if open := l.openGrant(l.policy.Admins); open != nil && cmp.Or(open.At, site).File != "" {
+		message := "everyone is a cluster admin, and may refresh queues and kill any application"
+		if open.At.File == "" {
+			message = hadoop.AdminACLKey + " is not set, so " + message
+		}
+		l.report(OpenAdmins, cmp.Or(open.At, site), "", message, `name the admins, as in "yarn hadoop-admins"`)
+	}
+
+	restricted := restricts(l.policy.Admins) ||
+		slices.ContainsFunc(l.queues, func(q *model.Queue) bool { return restricts(q.Submit) || restricts(q.Administer) })
+	if !strings.EqualFold(strings.TrimSpace(enable.Value), "true") && (enableSet || site.File != "" && restricted) {
+		l.report(ACLsOff, site, "", hadoop.ACLEnableKey+" is not true, so Hadoop by itself checks no ACL and lets everyone do everything; authzd enforces them regardless",
+			"set "+hadoop.ACLEnableKey+" to true in yarn-site.xml")
+	}
+}
+
+// emptyACLs reports <value/> only where ignoring it leaves someone with access.
+func (l *linter) emptyACLs() {
+	unset := func(acl []model.Grant) bool { open := l.openGrant(acl); return open != nil && open.At.File == "" }
+	openByDefault := map[string]bool{
+		hadoop.AdminACLKey:                             unset(l.policy.Admins),
+		hadoop.Prefix + "root.acl_submit_applications": unset(l.policy.Root.Submit),
+		hadoop.Prefix + "root.acl_administer_queue":    unset(l.policy.Root.Administer),
+	}
+	const fix = "for nobody, write a single space: <value> </value>"
+	for _, p := range l.policy.Properties {
+		queue, isACL := aclKey(p.Key)
+		if !p.Empty || !isACL {
+			continue
+		}
+		if other, set := l.inForce[p.Key]; set && !hadoop.ParseACL(other.Value).Nobody() && other.At.Compare(p.At) != 0 {
+			l.report(EmptyACL, p.At, queue, fmt.Sprintf("an empty %s is ignored, so %.60q from %s holds", short(p.Key), other.Value, other.At), fix)
+		} else if openByDefault[p.Key] {
+			l.report(EmptyACL, p.At, queue, "an empty "+short(p.Key)+" is ignored, so the default holds, which is everyone", fix)
+		}
+	}
+}
+
+func short(key string) string { return strings.TrimPrefix(key, hadoop.Prefix) }
+
+// aclKey reports whether a key holds "users groups", and for which queue.
+func aclKey(key string) (queue string, ok bool) {
+	for _, setting := range []string{".acl_submit_applications", ".acl_administer_queue"} {
+		if queue, ok := strings.CutSuffix(short(key), setting); ok {
+			if parent, _, _, isTemplate := hadoop.CutTemplate(short(key)); isTemplate {
+				queue = parent
+			}
+			return queue, true
+		}
+	}
+	return "", key == hadoop.AdminACLKey
+}

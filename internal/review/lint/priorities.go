@@ -1,0 +1,157 @@
+package lint
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/yarn-authzd/authzd/policies/model"
+)
+
+func (l *linter) priorityLists() {
+	const raise = "yarn.cluster.max-application-priority in yarn-site.xml (max-priority in YAML)"
+	highest := l.policy.MaxPriority.Value
+	for _, q := range l.queues {
+		if byDefault := q.DefaultPriority; byDefault.Value > highest && l.policy.MaxPriority.Set {
+			l.report(PriorityAboveMaximum, byDefault.At, q.Path,
+				fmt.Sprintf("the default priority %d is cut to the cluster's highest, %d", byDefault.Value, highest), "lower it, or raise "+raise)
+		}
+	}
+	for _, q := range l.queues {
+		if q.Priorities == nil {
+			continue
+		}
+		for i, entry := range q.Priorities.Entries {
+			switch {
+			case entry.Max > highest && highest == 0:
+				l.report(PrioritiesOff, q.Priorities.At, q.Path, "the cluster's highest priority is 0, so every application gets 0, whatever the priority ACLs say",
+					"set "+raise+", and give that file with --policy")
+				return
+			case entry.Max > highest:
+				l.report(PriorityAboveMaximum, entry.At, q.Path,
+					fmt.Sprintf("the entry for %s goes up to %d, and is cut to the cluster's highest, %d", describe(entry.Who), entry.Max, highest), "lower it, or raise "+raise)
+			}
+			l.redundant(q, i)
+		}
+	}
+}
+
+// redundant reports an entry whose callers all have its range from another,
+// and whose default is never the one chosen or is the same.
+func (l *linter) redundant(q *model.Queue, i int) {
+	const mostCompared = 2000
+	list := q.Priorities
+	entry := &list.Entries[i]
+	lowest := func(e *model.PriorityEntry) int {
+		if e.Min.Set {
+			return e.Min.Value
+		}
+		return math.MinInt
+	}
+	for j := range list.Entries[:min(len(list.Entries), mostCompared)] {
+		other := &list.Entries[j]
+		if j == i || other.Max < entry.Max || lowest(other) > lowest(entry) || !lasts(other.Window, entry.Window) || !covers(other.Who, entry.Who) {
+			continue
+		}
+		outranks := other.Max > entry.Max || j < i
+		if list.Hadoop {
+			outranks = other.Max == entry.Max && j > i
+		}
+		if outranks {
+			l.report(RedundantPriority, entry.At, q.Path,
+				fmt.Sprintf("the entry for %s up to %d changes nothing: the one for %s (%s) gives them up to %d, and their default",
+					describe(entry.Who), entry.Max, describe(other.Who), other.At, other.Max),
+				"remove it; entries add up, so one can't hold a caller below another")
+			return
+		}
+	}
+}
+
+func lasts(outer, inner model.Window) bool {
+	return !outer.From.After(inner.From) && (outer.Until.IsZero() || !inner.Until.IsZero() && !outer.Until.Before(inner.Until))
+}
+
+func covers(outer, inner model.Who) bool {
+	subset := func(all, some []string) bool {
+		return !slices.ContainsFunc(some, func(name string) bool { return !slices.Contains(all, name) })
+	}
+	return outer.Everyone || !inner.Everyone && (outer.LeafOwner || !inner.LeafOwner) &&
+		subset(outer.Users, inner.Users) && subset(outer.Groups, inner.Groups) && subset(outer.RealUsers, inner.RealUsers)
+}
+
+func describe(who model.Who) string {
+	names := slices.Concat(who.Users, who.Groups, who.RealUsers)
+	switch {
+	case who.Everyone:
+		return "everyone"
+	case who.LeafOwner:
+		names = append(names, "the leaf's owner")
+	case len(names) == 0:
+		return "nobody"
+	}
+	return few(names)
+}
+
+// prioritiesWithoutAccess reports the names in priority entries that no ACL of
+// the same queues has. A user may be in any group, so users are reported only
+// where no group may submit.
+func (l *linter) prioritiesWithoutAccess() {
+	type mention struct {
+		at         model.Position
+		kind, name string
+	}
+	// Layers may put one written entry into several lists.
+	admitted, stranded := map[mention]bool{}, map[mention]string{}
+	for _, q := range l.queues {
+		if q.Priorities == nil {
+			continue
+		}
+		submit, others := aclsWithin(q)
+		others = append(others, l.policy.Admins...)
+		all := slices.Concat(submit, others)
+		open := slices.ContainsFunc(all, func(g model.Grant) bool { return g.Everyone && g.At.File != "" }) ||
+			slices.ContainsFunc(all[:len(all)-len(l.policy.Admins)], func(g model.Grant) bool { return g.Everyone }) ||
+			slices.ContainsFunc(submit, func(g model.Grant) bool { return g.LeafOwner || len(g.RealUsers) > 0 })
+		anyGroup := slices.ContainsFunc(submit, func(g model.Grant) bool { return len(g.Groups) > 0 })
+		note := func(m mention, ok bool, names func(model.Grant) []string) {
+			if ok || slices.ContainsFunc(all, func(g model.Grant) bool { return slices.Contains(names(g), m.name) }) {
+				admitted[m] = true
+			} else if stranded[m] == "" {
+				stranded[m] = q.Path
+			}
+		}
+		for _, entry := range q.Priorities.Entries {
+			for _, name := range entry.Users {
+				note(mention{entry.At, "user", name}, open || anyGroup, func(g model.Grant) []string { return g.Users })
+			}
+			for _, name := range entry.Groups {
+				note(mention{entry.At, "group", name}, open, func(g model.Grant) []string { return g.Groups })
+			}
+		}
+	}
+	for m, queue := range stranded {
+		if !admitted[m] {
+			l.report(PriorityWithoutAccess, m.at, queue,
+				fmt.Sprintf("the %s %s has priorities in %s, but is in no queue ACL there, and a priority ACL opens no queue", m.kind, m.name, queue),
+				"add "+m.name+" to the submit ACL, or remove it from the entry")
+		}
+	}
+}
+
+// aclsWithin returns the grants that hold somewhere under a queue's priority list.
+func aclsWithin(top *model.Queue) (submit, administer []model.Grant) {
+	var add func(q *model.Queue)
+	add = func(q *model.Queue) {
+		for _, below := range q.Below() {
+			if below.Priorities == nil {
+				submit, administer = append(submit, below.Submit...), append(administer, below.Administer...)
+				add(below)
+			}
+		}
+	}
+	for q := range top.Lineage() {
+		submit, administer = append(submit, q.Submit...), append(administer, q.Administer...)
+	}
+	add(top)
+	return submit, administer
+}
