@@ -31,6 +31,7 @@ func commands() []*cobra.Command {
 		schemaCommand(),
 		testCommand(),
 		lintCommand(),
+		diffCommand(),
 		simulateCommand(),
 		pluginCommand(),
 		serveCommand(),

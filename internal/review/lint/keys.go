@@ -131,6 +131,8 @@ func (l *linter) misspelt(p model.Property, key string) {
 	fix := "rename it to " + meant
 	if other, set := l.inForce[right]; set {
 		fix = fmt.Sprintf("remove it; %s is set at %s", meant, other.At)
+	} else if _, isACL := aclKey(right); isACL && hadoop.ParseACL(p.Value).Everyone {
+		fix = "remove it, or name those who need it in " + meant
 	}
 	l.report(UnknownKey, p.At, queue, fmt.Sprintf("nothing reads %s, so %.60q has no effect", key, p.Value), fix)
 }

@@ -67,10 +67,11 @@ func (l *linter) voidBelow(top *model.Queue, code Code, acl func(*model.Queue) [
 }
 
 // clusterSwitches checks what yarn-site.xml sets. Where that file was not
-// given, an unset key says nothing about the cluster.
+// given, an unset key says nothing about the cluster: a blueprint, for one,
+// leaves it to Ambari.
 func (l *linter) clusterSwitches() {
 	enable, enableSet := l.inForce[hadoop.ACLEnableKey]
-	site := enable.At
+	var site model.Position
 	for _, source := range l.policy.Sources {
 		if path.Base(source.Name) == "yarn-site.xml" {
 			site = cmp.Or(site, model.Position{File: source.Name, Line: 1})
@@ -87,7 +88,7 @@ func (l *linter) clusterSwitches() {
 	restricted := restricts(l.policy.Admins) ||
 		slices.ContainsFunc(l.queues, func(q *model.Queue) bool { return restricts(q.Submit) || restricts(q.Administer) })
 	if !strings.EqualFold(strings.TrimSpace(enable.Value), "true") && (enableSet || site.File != "" && restricted) {
-		l.report(ACLsOff, site, "", hadoop.ACLEnableKey+" is not true, so Hadoop by itself checks no ACL and lets everyone do everything; authzd enforces them regardless",
+		l.report(ACLsOff, cmp.Or(enable.At, site), "", hadoop.ACLEnableKey+" is not true, so Hadoop by itself checks no ACL and lets everyone do everything; authzd enforces them regardless",
 			"set "+hadoop.ACLEnableKey+" to true in yarn-site.xml")
 	}
 }
@@ -96,7 +97,7 @@ func (l *linter) clusterSwitches() {
 func (l *linter) emptyACLs() {
 	unset := func(acl []model.Grant) bool { open := l.openGrant(acl); return open != nil && open.At.File == "" }
 	openByDefault := map[string]bool{
-		hadoop.AdminACLKey:                             unset(l.policy.Admins),
+		hadoop.AdminACLKey: unset(l.policy.Admins),
 		hadoop.Prefix + "root.acl_submit_applications": unset(l.policy.Root.Submit),
 		hadoop.Prefix + "root.acl_administer_queue":    unset(l.policy.Root.Administer),
 	}

@@ -1,0 +1,75 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/yarn-authzd/authzd/internal/review/diff"
+	"github.com/yarn-authzd/authzd/policies/model"
+)
+
+type diffFlags struct {
+	shared         policyFlag
+	old, new       []string
+	at             time.Time
+	json, markdown bool
+}
+
+func diffCommand() *cobra.Command {
+	f := diffFlags{at: time.Now()}
+	cmd := &cobra.Command{
+		Use:   "diff OLD NEW",
+		Short: "Say who gains or loses what between two policies",
+		Long: `Say who gains or loses which access, priorities, lifetime or placement, in which
+queues. What widens comes first, and each change has an example request.
+
+OLD and NEW are files, folders or bundles. --policy gives layers beneath both,
+and --old and --new give layers over one. The exit status is 1 if they differ.`,
+		Example: `  authzd diff /etc/hadoop/conf ./conf
+  authzd diff --policy yarn-site.xml old/capacity-scheduler.xml capacity-scheduler.xml --markdown
+  authzd diff --policy /etc/hadoop/conf --new authzd.yaml`,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) != 2 && (len(args) > 0 || len(f.old)+len(f.new) == 0) {
+				return errors.New("give two policies, as in: authzd diff OLD NEW")
+			}
+			return nil
+		},
+		RunE: f.run,
+	}
+	flags := cmd.Flags()
+	f.shared.addTo(cmd)
+	flags.StringArrayVar(&f.old, "old", nil, "a further layer of the old policy at `PATH`")
+	flags.StringArrayVar(&f.new, "new", nil, "a further layer of the new policy at `PATH`")
+	flags.Func("time", "compare from this `TIME` on, in place of now", setTime(&f.at))
+	flags.BoolVar(&f.json, "json", false, "print the changes as JSON")
+	flags.BoolVar(&f.markdown, "markdown", false, "print the changes as Markdown, for a pull request")
+	cmd.MarkFlagsMutuallyExclusive("json", "markdown")
+	return cmd
+}
+
+func (f *diffFlags) run(cmd *cobra.Command, args []string) (err error) {
+	var sides [2]*model.Policy
+	for i, layers := range [][]string{f.old, f.new} {
+		side := f.shared
+		side.paths = slices.Concat(side.paths, args[min(i, len(args)):min(i+1, len(args))], layers)
+		if sides[i], err = side.load(); err != nil {
+			return fmt.Errorf("the %s policy: %w", []string{"old", "new"}[i], err)
+		}
+	}
+	report, err := diff.Compare(cmd.Context(), sides[0], sides[1], f.at)
+	switch out := cmd.OutOrStdout(); {
+	case err != nil:
+		return err
+	case f.json:
+		err = printJSON(out, report)
+	case f.markdown:
+		err = report.WriteMarkdown(out)
+	default:
+		err = report.WriteText(out)
+	}
+	return findingsIf(report.Differs(), err)
+}

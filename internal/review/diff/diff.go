@@ -1,0 +1,197 @@
+// Package diff says who gains or loses what between two policies.
+//
+// The model tells which callers and queues could fare differently. What each
+// gets is asked of the pipeline, with one part of the policy at a time so that
+// a change on the root stays one line. Then each change is tried on the whole
+// of both policies, for an example.
+package diff
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/yarn-authzd/authzd/entity"
+	"github.com/yarn-authzd/authzd/internal/review/callers"
+	"github.com/yarn-authzd/authzd/internal/review/probe"
+	"github.com/yarn-authzd/authzd/internal/review/scope"
+	"github.com/yarn-authzd/authzd/policies/model"
+)
+
+// A Report is all that differs between two revisions.
+type Report struct {
+	Old string `json:"old_revision"`
+	New string `json:"new_revision"`
+	// Changes has those that widen first, then those that narrow.
+	Changes []Change `json:"changes"`
+	// CustomRego is "changed" or "unchanged" where either policy has any.
+	CustomRego string `json:"custom_rego,omitempty"`
+	// Incomplete says what had too many combinations of callers to try them all.
+	Incomplete []string `json:"incomplete,omitempty"`
+}
+
+// Differs reports whether a request may fare differently.
+func (r *Report) Differs() bool {
+	return len(r.Changes) > 0 || r.CustomRego == "changed" || len(r.Incomplete) > 0
+}
+
+// Direction says whether a change lets callers do more or less.
+type Direction string
+
+// The directions. A change that gives some priorities and takes others widens.
+const (
+	Widens  Direction = "widens"
+	Narrows Direction = "narrows"
+	Moves   Direction = "moves"
+)
+
+// An Aspect is what changes: a probe.Right, or one of the constants.
+type Aspect string
+
+// The aspects that are not rights.
+const (
+	Priority        Aspect = "priority"
+	MaxLifetime     Aspect = "max-lifetime"
+	DefaultLifetime Aspect = "default-lifetime"
+	Placement       Aspect = "placement"
+	QueueState      Aspect = "queue"      // whether it is there, and takes applications
+	ShortName       Aspect = "short-name" // whether that leads to the queue
+)
+
+// A Change is one difference, for some callers in some leaves.
+type Change struct {
+	Direction Direction `json:"direction"`
+	Aspects   []Aspect  `json:"aspects"`
+	// Who is empty for a change that is the same for everyone. A caller who is
+	// more than one of Who may have had the right already, or keep it.
+	Who []callers.Caller `json:"who,omitempty"`
+	// Scope is empty for the admin right and for placement.
+	scope.Scope `json:",inline"`
+	// Before is empty for a right that is now granted or denied, whichever of
+	// the other two states it had.
+	Before string `json:"before,omitempty"`
+	After  string `json:"after"`
+	// From and Until bound a change that comes of rules with times.
+	From  time.Time `json:"from,omitzero"`
+	Until time.Time `json:"until,omitzero"`
+	// Example is nil where other rules hid the change from each request that was tried.
+	Example *Example `json:"example,omitempty"`
+
+	leaves []int32
+}
+
+// An Example is a request that the two policies, whole, decide differently.
+type Example struct {
+	Request entity.Request  `json:"request"`
+	Before  entity.Decision `json:"before"`
+	After   entity.Decision `json:"after"`
+}
+
+// Compare reports what changes from one policy to another, from a moment on.
+func Compare(ctx context.Context, before, after *model.Policy, now time.Time) (*Report, error) {
+	standIns := callers.StandInsFor(before, after)
+	d := &differ{
+		ctx: ctx, now: now.UTC().Truncate(time.Second), standIns: standIns,
+		sides:  [2]*side{newSide(ctx, before, standIns), newSide(ctx, after, standIns)},
+		leaves: leavesOf(before, after), found: map[finding]*tally{}, priorityMemo: map[priorityKey][]sighting{}, incomplete: map[string][]int32{},
+	}
+	d.note(noLeaf, d.compareRights(d.sites((*callers.Index).Site, model.RootName), noLeaf, []probe.Right{probe.Admin}))
+	for i, path := range d.leaves {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		d.compareLeaf(int32(i), d.sites((*callers.Index).Leaf, path))
+	}
+	if err := d.comparePlacement(); err != nil {
+		return nil, err
+	}
+	tree := scope.NewTree(d.leaves)
+	report := &Report{Old: before.Revision, New: after.Revision, Changes: d.group(tree), CustomRego: customRego(before, after), Incomplete: d.gaps(tree)}
+	for i := range report.Changes {
+		report.Changes[i].Example = d.confirm(&report.Changes[i])
+	}
+	for _, s := range d.sides {
+		if err := errors.Join(s.acls.Err(), s.limits.Err(), s.lifetime.Err(), s.whole.Err()); err != nil {
+			return nil, err
+		}
+	}
+	return report, nil
+}
+
+// noLeaf stands for the cluster, where a change is in no queue.
+const noLeaf = -1
+
+type differ struct {
+	ctx      context.Context
+	now      time.Time
+	standIns callers.StandIns
+	sides    [2]*side
+	leaves   []string
+
+	found        map[finding]*tally
+	priorityMemo map[priorityKey][]sighting
+	// incomplete has, for each topic, the leaves with too many combinations.
+	incomplete map[string][]int32
+}
+
+// A side is one of the policies, with the answers that it has given so far.
+type side struct {
+	*callers.Index
+	acls, limits, lifetime, whole *probe.Probe
+
+	rights     map[standing]probe.State
+	priorities map[string]probe.Priorities
+	lifetimes  map[[2]int64][2]int64
+}
+
+func newSide(ctx context.Context, policy *model.Policy, standIns callers.StandIns) *side {
+	const apart = probe.Entrances | probe.Stops | probe.CustomRego
+	return &side{
+		Index: callers.NewIndex(policy, standIns),
+		acls:  probe.New(ctx, policy, apart|probe.PriorityLists), limits: probe.New(ctx, policy, apart|probe.ACLs),
+		lifetime: probe.New(ctx, policy, apart|probe.ACLs|probe.PriorityLists), whole: probe.New(ctx, policy, 0),
+		rights: map[standing]probe.State{}, priorities: map[string]probe.Priorities{}, lifetimes: map[[2]int64][2]int64{},
+	}
+}
+
+// A pair is the same path before and after.
+type pair [2]callers.Site
+
+func (d *differ) sites(find func(*callers.Index, string) callers.Site, path string) pair {
+	return pair{find(d.sides[0].Index, path), find(d.sides[1].Index, path)}
+}
+
+func (d *differ) compareLeaf(leaf int32, sites pair) {
+	d.note(leaf, d.compareQueue(sites))
+	if sites[0].Queue == nil || sites[1].Queue == nil {
+		d.note(leaf, d.compareRights(sites, leaf, []probe.Right{probe.Submit}))
+		return
+	}
+	d.note(leaf, d.compareRights(sites, leaf, queueRights))
+	d.note(leaf, d.comparePriorities(sites, leaf))
+	d.note(leaf, d.compareLifetimes(sites))
+}
+
+func leavesOf(before, after *model.Policy) []string {
+	paths := append(callers.Leaves(before), callers.Leaves(after)...)
+	slices.Sort(paths)
+	return slices.Compact(paths)
+}
+
+func customRego(before, after *model.Policy) string {
+	custom := func(p *model.Policy) []model.Source {
+		sources := slices.DeleteFunc(slices.Clone(p.Sources), func(s model.Source) bool { return !probe.IsCustom(s) })
+		slices.SortFunc(sources, func(a, b model.Source) int { return cmp.Compare(a.Content, b.Content) })
+		return sources
+	}
+	switch {
+	case !before.HasRego() && !after.HasRego():
+		return ""
+	case slices.EqualFunc(custom(before), custom(after), func(a, b model.Source) bool { return a.Content == b.Content }):
+		return "unchanged"
+	default:
+		return "changed"
+	}
+}

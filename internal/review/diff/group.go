@@ -1,0 +1,114 @@
+package diff
+
+import (
+	"cmp"
+	"encoding/binary"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/yarn-authzd/authzd/internal/review/callers"
+	"github.com/yarn-authzd/authzd/internal/review/scope"
+	"github.com/yarn-authzd/authzd/policies/model"
+)
+
+// A finding is a sighting, wherever it was made.
+type finding struct {
+	delta
+	who string
+	model.Window
+}
+
+// A tally has the leaves of a finding, in order.
+type tally struct {
+	who    []callers.Caller
+	leaves []int32
+}
+
+func (d *differ) note(leaf int32, sightings []sighting) {
+	for _, s := range sightings {
+		key := finding{s.delta, s.who.String(), s.Window}
+		t := d.found[key]
+		if t == nil {
+			if t = new(tally); !s.everyone {
+				t.who = []callers.Caller{s.who}
+			}
+			d.found[key] = t
+		}
+		if leaf != noLeaf {
+			t.leaves = append(t.leaves, leaf)
+		}
+	}
+}
+
+// group makes one change of all that happens in the same leaves: first of a
+// caller's aspects, and then of callers.
+func (d *differ) group(tree *scope.Tree) []Change {
+	type line struct {
+		finding
+		leaves string
+	}
+	byCaller := map[line]*Change{}
+	for f, t := range d.found {
+		var leaves []byte
+		for _, leaf := range t.leaves {
+			leaves = binary.AppendUvarint(leaves, uint64(leaf))
+		}
+		key := line{f, string(leaves)}
+		if key.aspect = ""; byCaller[key] == nil {
+			byCaller[key] = &Change{Direction: f.direction, Who: t.who, Before: f.before, After: f.after, From: f.From, Until: f.Until, leaves: t.leaves}
+		}
+		byCaller[key].Aspects = append(byCaller[key].Aspects, f.aspect)
+	}
+	joined := map[line]*Change{}
+	for key, change := range byCaller {
+		slices.SortFunc(change.Aspects, compareAspects)
+		if key.who, key.aspect = "", Aspect(fmt.Sprint(change.Aspects)); joined[key] == nil {
+			joined[key] = change
+		} else {
+			joined[key].Who = append(joined[key].Who, change.Who...)
+		}
+	}
+	changes := make([]Change, 0, len(joined))
+	for _, change := range joined {
+		slices.SortFunc(change.Who, callers.Caller.Compare)
+		change.Scope = tree.Of(change.leaves)
+		changes = append(changes, *change)
+	}
+	slices.SortFunc(changes, compareChanges)
+	return changes
+}
+
+var aspectOrder = func() []Aspect {
+	order := []Aspect{"admin", QueueState}
+	for _, right := range queueRights {
+		order = append(order, Aspect(right))
+	}
+	return append(order, Priority, MaxLifetime, DefaultLifetime, Placement, ShortName)
+}()
+
+func compareAspects(a, b Aspect) int {
+	return slices.Index(aspectOrder, a) - slices.Index(aspectOrder, b)
+}
+
+// compareChanges puts first what widens, and of that what reaches furthest.
+func compareChanges(a, b Change) int {
+	return cmp.Or(
+		slices.Index(directions, a.Direction)-slices.Index(directions, b.Direction),
+		compareAspects(a.Aspects[0], b.Aspects[0]), len(b.leaves)-len(a.leaves), slices.Compare(a.leaves, b.leaves),
+		slices.CompareFunc(a.Who, b.Who, callers.Caller.Compare), a.From.Compare(b.From), a.Until.Compare(b.Until),
+		cmp.Compare(a.After, b.After), cmp.Compare(a.Before, b.Before),
+	)
+}
+
+var directions = []Direction{Widens, Narrows, Moves}
+
+func (d *differ) gaps(tree *scope.Tree) (gaps []string) {
+	for _, topic := range slices.Sorted(maps.Keys(d.incomplete)) {
+		if leaves := slices.DeleteFunc(d.incomplete[topic], func(leaf int32) bool { return leaf == noLeaf }); len(leaves) > 0 {
+			topic += " in " + tree.Of(leaves).String()
+		}
+		gaps = append(gaps, topic)
+	}
+	return gaps
+}

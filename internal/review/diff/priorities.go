@@ -1,0 +1,112 @@
+package diff
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/yarn-authzd/authzd/internal/review/callers"
+	"github.com/yarn-authzd/authzd/internal/review/probe"
+	"github.com/yarn-authzd/authzd/policies/model"
+)
+
+// prioritySettings is all but a list's entries that bears on priorities in a leaf.
+type prioritySettings struct {
+	listed, hadoop, rejects bool
+	byDefault, highest      int
+}
+
+// A priorityKey is the same for leaves whose priorities change in the same way.
+type priorityKey struct {
+	lists    [2]*model.PriorityList
+	settings [2]prioritySettings
+	// template is its path, since an entry may be for the leaf's owner.
+	template string
+}
+
+func (d *differ) comparePriorities(sites pair, leaf int32) []sighting {
+	var key priorityKey
+	for i, site := range sites {
+		list, onExceed := site.Queue.PriorityRules()
+		key.lists[i], key.settings[i] = list, prioritySettings{
+			listed: list != nil, hadoop: list != nil && list.Hadoop, rejects: onExceed.Value == model.Reject,
+			byDefault: site.Queue.DefaultPriority.Value, highest: d.sides[i].Policy.MaxPriority.Value,
+		}
+		if site.Queue.Template {
+			key.template = site.Path
+		}
+	}
+	found, known := d.priorityMemo[key]
+	if known || key.template == "" && key.settings[0] == key.settings[1] && sameEntries(key.lists[0], key.lists[1]) {
+		return found
+	}
+	// One entry decides each answer before, and one after, so pairs show all.
+	found, complete := d.explore(search{
+		named: sites.named(callers.Priorities), sites: sites[:], size: 2, rules: sites.rules(callers.Priorities),
+		compare: func(who callers.Caller, at time.Time) []delta { return d.prioritiesOf(who, sites, key.settings, at) },
+	})
+	if !complete {
+		d.incomplete["priorities"] = append(d.incomplete["priorities"], leaf)
+	}
+	d.priorityMemo[key] = found
+	return found
+}
+
+func sameEntries(a, b *model.PriorityList) bool {
+	return a == nil || slices.EqualFunc(a.Entries, b.Entries, func(x, y model.PriorityEntry) bool {
+		return rangeOf(&x) == rangeOf(&y) && x.Window == y.Window && x.Everyone == y.Everyone &&
+			slices.Equal(x.Users, y.Users) && slices.Equal(x.Groups, y.Groups) && slices.Equal(x.RealUsers, y.RealUsers)
+	})
+}
+
+type priorityRange struct {
+	hasMin, hasDefault  bool
+	min, max, byDefault int
+}
+
+func rangeOf(e *model.PriorityEntry) priorityRange {
+	return priorityRange{e.Min.Set, e.Default.Set, e.Min.Value, e.Max, e.Default.Value}
+}
+
+func (d *differ) prioritiesOf(who callers.Caller, sites pair, settings [2]prioritySettings, at time.Time) []delta {
+	path, ok := sites.pathFor(who)
+	var entries [2][]*callers.Rule
+	var ranges [2][]priorityRange
+	for i, site := range sites {
+		entries[i] = slices.DeleteFunc(site.Naming(who), func(r *callers.Rule) bool { return r.Entry == nil || !r.Holds(at) })
+		slices.SortFunc(entries[i], func(a, b *callers.Rule) int { return a.Order - b.Order })
+		for _, rule := range slices.Compact(slices.Clone(entries[i])) {
+			ranges[i] = append(ranges[i], rangeOf(rule.Entry))
+		}
+	}
+	if !ok || settings[0] == settings[1] && slices.Equal(ranges[0], ranges[1]) {
+		return nil
+	}
+	// Callers with the same ranges in the same order get the same answers.
+	var got [2]probe.Priorities
+	for i, side := range d.sides {
+		key := fmt.Sprint(settings[i], ranges[i])
+		if _, known := side.priorities[key]; !known {
+			side.priorities[key] = side.limits.Priorities(probe.Submit.Request(d.standIns.Request(who), path, "", at), sites[i], entries[i])
+		}
+		got[i] = side.priorities[key]
+	}
+	// Falling back in place of a refusal gives more, but no priority that is new.
+	gains := got[1].Default > got[0].Default
+	more, less := gains, got[1].Default < got[0].Default
+	for _, asked := range slices.Concat(got[0].Asked, got[1].Asked) {
+		before, after := got[0].For(asked), got[1].For(asked)
+		gains, more, less = gains || after == asked && before != asked, more || after > before, less || after < before
+	}
+	if !more && !less {
+		return nil
+	}
+	return []delta{{Priority, directionOf(gains || !less), got[0].String(), got[1].String()}}
+}
+
+func directionOf(widens bool) Direction {
+	if widens {
+		return Widens
+	}
+	return Narrows
+}

@@ -1,0 +1,75 @@
+package diff
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/yarn-authzd/authzd/internal/review/probe"
+)
+
+// The states of a leaf, from the most closed.
+const (
+	absent      = "absent"
+	stopped     = "stopped"
+	byPlacement = "by placement only"
+	running     = "running"
+)
+
+func (d *differ) compareQueue(sites pair) (found []sighting) {
+	path, _ := sites.pathFor(nil)
+	var states, names [2]string
+	for i, site := range sites {
+		policy := d.sides[i].Policy
+		switch {
+		case site.Queue == nil:
+			states[i] = absent
+			continue
+		case site.Queue.StoppedBy() != nil:
+			states[i] = stopped
+		case site.Queue.Template && site.Queue.Parent.AutoCreate.ByRuleOnly:
+			states[i] = byPlacement
+		default:
+			states[i] = running
+		}
+		names[i] = "refused"
+		if q, _ := policy.Find(shortName(path)); q == site.Queue {
+			names[i] = "works"
+		}
+	}
+	if order := []string{absent, stopped, byPlacement, running}; states[0] != states[1] {
+		widens := slices.Index(order, states[1]) > slices.Index(order, states[0])
+		found = append(found, sighting{delta: delta{QueueState, directionOf(widens), states[0], states[1]}, everyone: true})
+	}
+	if names[0] != names[1] && !slices.Contains(states[:], absent) {
+		found = append(found, sighting{delta: delta{ShortName, directionOf(names[1] == "works"), names[0], names[1]}, everyone: true})
+	}
+	return found
+}
+
+func shortName(path string) string { return path[strings.LastIndexByte(path, '.')+1:] }
+
+func (d *differ) compareLifetimes(sites pair) (found []sighting) {
+	var written, got [2][2]int64
+	for i, site := range sites {
+		limit, byDefault := site.Queue.Lifetimes()
+		written[i] = [2]int64{limit.Value, byDefault.Value}
+	}
+	if written[0] == written[1] {
+		return nil
+	}
+	path, _ := sites.pathFor(nil)
+	for i, side := range d.sides {
+		var known bool
+		if got[i], known = side.lifetimes[written[i]]; !known {
+			got[i][0], got[i][1] = side.lifetime.Lifetimes(probe.Submit.Request(d.standIns.Request(nil), path, "", d.now))
+			side.lifetimes[written[i]] = got[i]
+		}
+	}
+	for i, aspect := range []Aspect{MaxLifetime, DefaultLifetime} {
+		if before, after := got[0][i], got[1][i]; before != after {
+			longer := after == 0 || before != 0 && after > before
+			found = append(found, sighting{delta: delta{aspect, directionOf(longer), probe.Lifetime(before), probe.Lifetime(after)}, everyone: true})
+		}
+	}
+	return found
+}
