@@ -62,18 +62,23 @@ var deliberate = []difference{
 		return c.request.PlaceFor.User != "" && c.hadoop.Queue != c.decision.Queue && c.grantedByTemplate()
 	}},
 	{"a short name that an auto-created queue has too", func(c *comparison) bool {
-		// Hadoop sent the second submission elsewhere, so only the first one's queue can be compared.
-		return c.hadoop.Settled != nil && c.hadoop.Settled.Queue != c.hadoop.Queue &&
-			c.hadoop.Queue == c.decision.Queue && c.shadowsConfiguredName()
+		return c.onlyTheRepeatStrayed() && c.shadowsConfiguredName()
+	}},
+	{"a rule with `\"create\": false`, or `%secondary_group`", func(c *comparison) bool {
+		return c.onlyTheRepeatStrayed() && slices.ContainsFunc(c.policy.Placement.Rules, func(rule model.PlacementRule) bool {
+			return !rule.Create || strings.Contains(rule.Queue, "%secondary_group")
+		})
 	}},
 	{"a rule places in a leaf with the short name that was asked for", func(c *comparison) bool {
-		named, _ := c.policy.Find(c.request.Queue) // nil if the name is ambiguous
+		asked := cmp.Or(c.request.Queue, entity.DefaultQueue)
+		named, _ := c.policy.Find(asked) // nil if the name is ambiguous
 		misjudged := strings.Contains(c.hadoop.Error, "submit/update") || c.onlyPriorityDiffers()
-		return c.because(entity.Placed) && c.request.Queue == shortName(c.decision.Queue) && named != c.queue() && misjudged
+		return c.because(entity.Placed) && asked == shortName(c.decision.Queue) && named != c.queue() && misjudged
 	}},
 	{"a new queue asked for by a path that starts with a short name", func(c *comparison) bool {
 		return c.queue().Template && strings.HasSuffix(c.decision.Queue, "."+c.request.Queue) &&
-			strings.HasSuffix(c.hadoop.Error, "does not have permission to submit APP to queue "+c.request.Queue)
+			(strings.HasSuffix(c.hadoop.Error, "to submit APP to queue "+c.request.Queue) ||
+				strings.HasSuffix(c.hadoop.Error, "unknown queue: "+c.request.Queue))
 	}},
 	{"a move to an auto-created queue that doesn't exist", func(c *comparison) bool {
 		return c.request.Action == entity.Move && c.queue().Template && strings.Contains(c.hadoop.Error, "doesn't exist")
@@ -106,6 +111,12 @@ func (c *comparison) onlyPriorityDiffers() bool {
 	theirs := c.hadoop.outcome
 	theirs.Priority = c.ours.Priority
 	return c.hadoop.Allowed && (c.ours == theirs || c.because(entity.PriorityDenied))
+}
+
+// onlyTheRepeatStrayed reports whether Hadoop placed a submission as we did, and
+// then, swayed by the queue that it had created, the same one elsewhere.
+func (c *comparison) onlyTheRepeatStrayed() bool {
+	return c.hadoop.Settled != nil && c.hadoop.Settled.Queue != c.hadoop.Queue && c.hadoop.Queue == c.decision.Queue
 }
 
 // grantedByTemplate reports whether the ACL that let the caller in is one of a template.

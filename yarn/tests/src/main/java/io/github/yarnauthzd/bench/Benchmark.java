@@ -20,6 +20,8 @@ public final class Benchmark {
   private static final int THREADS = 50;
   private static final int HADOOPS_POLL_MILLIS = 200;
   private static final int EAGER_POLL_MILLIS = 20;
+  private static final int BUSY_ROUNDS = 7;
+  private static final int BUSY_APPLICATIONS = 1_000;
   private static final int CACHE_MILLIS = 10_000;
 
   private final List<Contender> contenders = new ArrayList<>();
@@ -53,22 +55,32 @@ public final class Benchmark {
         VersionInfo.getVersion(), cores);
 
     warmUp(each -> each.submit(LISTED, THREADS, EAGER_POLL_MILLIS));
-    warmUp(each -> each.list(60));
-    row("listings of 5,000 applications, one after another", 11, 0, each -> each.list(10));
-    row("the same, each with the adapter's cache expired", 5, CACHE_MILLIS, each -> each.list(1));
+    warmUp(each -> each.list(30));
+    row("listings of 5,000 applications, one after another", 7, 0, each -> each.list(8));
+    row("the same, each after ten idle seconds", 5, CACHE_MILLIS, each -> each.list(1));
 
-    warmUp(each -> each.submit(10_000, THREADS, EAGER_POLL_MILLIS));
+    warmUp(each -> each.submit(2_000, THREADS, HADOOPS_POLL_MILLIS));
     row(
-        "submissions by 50 YarnClients as they ship",
+        "submissions by 50 YarnClients",
         5,
         0,
-        each -> each.submit(1_000, THREADS, HADOOPS_POLL_MILLIS));
+        each -> each.submit(500, THREADS, HADOOPS_POLL_MILLIS));
+    List<long[]> before = contenders.stream().map(Contender::cpuMicros).toList();
     row(
-        "the same, polling every 20 ms, which saturates the cores",
-        11,
+        "the same, polling every 20 ms and not 200, which saturates the cores",
+        BUSY_ROUNDS,
         0,
-        each -> each.submit(1_500, THREADS, EAGER_POLL_MILLIS));
-    for (Contender each : contenders) {
+        each -> each.submit(BUSY_APPLICATIONS, THREADS, EAGER_POLL_MILLIS));
+
+    System.out.printf("%nProcessor time for each submission of the last row:%n");
+    for (int i = 0; i < contenders.size(); i++) {
+      Contender each = contenders.get(i);
+      long[] after = each.cpuMicros();
+      System.out.printf(
+          "%-8s  %5d us in the ResourceManager, %4d us in the daemon%n",
+          each.install.name().toLowerCase(Locale.ROOT),
+          (after[0] - before.get(i)[0]) / (BUSY_ROUNDS * BUSY_APPLICATIONS),
+          (after[1] - before.get(i)[1]) / (BUSY_ROUNDS * BUSY_APPLICATIONS));
       each.checkAudit();
     }
   }

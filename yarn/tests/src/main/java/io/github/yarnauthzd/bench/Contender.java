@@ -6,6 +6,7 @@ import io.github.yarnauthzd.cluster.Job;
 import io.github.yarnauthzd.cluster.User;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
@@ -104,6 +105,12 @@ final class Contender implements AutoCloseable {
       }
     }
     return times / secondsSince(start);
+  }
+
+  /** The microseconds of processor time so far: the ResourceManager's, and the daemon's. */
+  long[] cpuMicros() {
+    Duration daemon = install == Install.STOCK ? Duration.ZERO : cluster.authzd.process().cpu();
+    return new long[] {cluster.manager().cpu().toNanos() / 1000, daemon.toNanos() / 1000};
   }
 
   /** Fails unless the audit log has every submission. */

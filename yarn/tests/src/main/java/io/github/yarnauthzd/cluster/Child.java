@@ -6,7 +6,9 @@ import java.net.ServerSocket;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.List;
+import java.util.stream.Stream;
 
 /** A process that writes to a log file, and does not outlive this one. */
 public final class Child {
@@ -55,6 +57,13 @@ public final class Child {
           }
           return log().contains(text);
         });
+  }
+
+  /** The processor time that it and its children have used. */
+  public Duration cpu() {
+    return Stream.concat(Stream.of(process.toHandle()), process.descendants())
+        .map(each -> each.info().totalCpuDuration().orElse(Duration.ZERO))
+        .reduce(Duration.ZERO, Duration::plus);
   }
 
   /** Sends a signal, such as STOP or CONT. */

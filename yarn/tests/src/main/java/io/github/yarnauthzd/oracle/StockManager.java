@@ -37,6 +37,8 @@ final class StockManager extends ResourceManager {
       Pattern.compile(
           "yarn\\.(scheduler\\.(capacity|queue-placement-rules).*|admin\\.acl"
               + "|cluster\\.max-application-priority)");
+  // These say where there is room, which would only keep requests from being compared.
+  private static final Pattern ROOM_KEY = Pattern.compile("node-label|max\\w*-applications");
 
   private final YarnConfiguration site = new YarnConfiguration();
 
@@ -57,7 +59,7 @@ final class StockManager extends ResourceManager {
     }
     for (Map.Entry<String, String> entry : files) {
       String key = entry.getKey();
-      if (POLICY_KEY.matcher(key).matches() && !key.contains("node-label")) { // it has no nodes
+      if (POLICY_KEY.matcher(key).matches() && !ROOM_KEY.matcher(key).find()) {
         site.set(key, files.get(key));
       }
     }
