@@ -1,6 +1,6 @@
 package entity
 
-// Code is the stable name of a kind of Reason. docs/reasons.md lists them all.
+// Code is the stable name of a kind of Reason. docs/decisions.md lists them all.
 type Code string
 
 // The queue that a request lands in.
@@ -58,6 +58,19 @@ const (
 	ProviderError  Code = "provider_error"
 	AuditError     Code = "audit_error"
 )
+
+// Codes lists every code.
+func Codes() []Code {
+	return []Code{
+		Placed, PlacementRefused, QueueUnknown, QueueAmbiguous, QueueNotLeaf, QueueStopped,
+		QueueACLGranted, QueueACLDenied, AdminGranted, AdminDenied, OwnerGranted,
+		ApplicationACLGranted, ApplicationDenied, ExplicitlyDenied,
+		PriorityGranted, PriorityDefaulted, PriorityCapped, PriorityLowered, PriorityDenied,
+		LifetimeDefaulted, LifetimeCut, LifetimeInPast, LifetimeExceeded,
+		CustomGranted, CustomDenied, CustomCapped, ProviderDenied, ProviderNarrowed,
+		InvalidRequest, PolicyError, ProviderError, AuditError,
+	}
+}
 
 // Adjusts reports whether the code says that less was granted than asked for.
 func (c Code) Adjusts() bool {

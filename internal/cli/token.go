@@ -23,6 +23,7 @@ func tokenCommand() *cobra.Command {
 	cmd := commandGroup("token", "Create, list and revoke the daemon's tokens")
 	cmd.Long = `Manage the tokens in a state folder. A daemon may be running on it: a change is
 in force when the command returns, and the daemon records it in the audit log.`
+	cmd.Example = "  authzd token create rm1 --role host --state /var/lib/authzd"
 	settings.AddFlags(cmd.PersistentFlags(), "state", "settings")
 	open := func() (*tokens.Store, error) {
 		if err := settings.Resolve(os.Environ()); err != nil {

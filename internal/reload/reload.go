@@ -193,7 +193,9 @@ func (m *Manager) refused(ctx context.Context, policy *model.Policy, cause strin
 	if errors.Is(ctx.Err(), context.Canceled) && errors.Is(err, context.Canceled) {
 		return // the daemon is stopping
 	}
-	m.logger.Error("the policy was not loaded, and the old one still serves", "cause", cause, "error", err)
+	if m.live.policy != nil { // or else the start fails, and says why
+		m.logger.Error("the policy was not loaded, and the old one still serves", "cause", cause, "error", err)
+	}
 	m.host.Refused(ctx, policy, cause, err)
 	status := m.Status()
 	status.Tried, status.Cause, status.Error = time.Now().UTC(), cause, err.Error()

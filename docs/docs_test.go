@@ -1,0 +1,112 @@
+package docs_test
+
+import (
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/yarn-authzd/authzd/entity"
+	"github.com/yarn-authzd/authzd/internal/testenv"
+)
+
+var fenced = regexp.MustCompile("(?ms)^```(\\w+)(?: (file|append)=(\\S+))?\n(.*?)^```$")
+
+func read(t *testing.T, path string) string {
+	t.Helper()
+	content, err := os.ReadFile(path)
+	require.NoError(t, err)
+	return string(content)
+}
+
+func pages(t *testing.T) []string {
+	t.Helper()
+	paths, err := filepath.Glob("*.md")
+	require.NoError(t, err)
+	return append(paths, "../README.md")
+}
+
+// Each page runs from top to bottom in a folder that has the examples. A block
+// marked file=PATH or append=PATH is saved, and the commands of a console block
+// must print what follows them. There "..." stands for any lines, and "…" for
+// any part of one.
+func TestTheExamplesRun(t *testing.T) {
+	path := "PATH=" + filepath.Dir(testenv.Binary(t)) + string(os.PathListSeparator) + os.Getenv("PATH")
+	for _, page := range pages(t) {
+		t.Run(filepath.Base(page), func(t *testing.T) {
+			t.Parallel()
+			folder := t.TempDir()
+			require.NoError(t, os.CopyFS(filepath.Join(folder, "examples"), os.DirFS("../examples")))
+			for _, block := range fenced.FindAllStringSubmatch(read(t, page), -1) {
+				language, how, file, content := block[1], block[2], filepath.Join(folder, block[3]), block[4]
+				if how == "append" {
+					content = read(t, file) + content
+				}
+				if how != "" {
+					require.NoError(t, os.MkdirAll(filepath.Dir(file), 0o700))
+					require.NoError(t, os.WriteFile(file, []byte(content), 0o600))
+				} else if language == "console" {
+					runCommands(t, folder, path, content)
+				}
+			}
+		})
+	}
+}
+
+func runCommands(t *testing.T, folder, path, block string) {
+	t.Helper()
+	for _, turn := range strings.Split("\n"+strings.ReplaceAll(block, "\\\n", ""), "\n$ ")[1:] {
+		command, want, _ := strings.Cut(turn, "\n")
+		shell := exec.Command("sh", "-c", strings.Replace(command, "go run ./cmd/authzd", "authzd", 1))
+		shell.Dir, shell.Env = folder, []string{path, "HOME=" + folder}
+		got, err := shell.CombinedOutput()
+		if exit, failed := errors.AsType[*exec.ExitError](err); failed && exit.ExitCode() > 1 {
+			require.True(t, strings.HasPrefix(want, "authzd: "), "$ %s\n%s", command, got)
+		}
+		pattern := regexp.QuoteMeta(strings.TrimRight(want, "\n") + "\n")
+		pattern = strings.ReplaceAll(strings.ReplaceAll("\n"+pattern, "\n\\.\\.\\.", "(\n.*)*"), "…", ".*")
+		require.Regexp(t, `\A`+pattern+`\z`, "\n"+strings.TrimRight(string(got), "\n")+"\n", "$ %s", command)
+	}
+}
+
+func TestLinksLeadSomewhere(t *testing.T) {
+	link, heading, punctuation := regexp.MustCompile(`\]\(([^)#:]*)(?:#([^)]*))?\)`), regexp.MustCompile(`(?m)^#+ (.*)`), regexp.MustCompile(`[^\w -]`)
+	for _, page := range pages(t) {
+		for _, match := range link.FindAllStringSubmatch(fenced.ReplaceAllString(read(t, page), ""), -1) {
+			target := page
+			if match[1] != "" {
+				target = filepath.Join(filepath.Dir(page), match[1])
+			}
+			if _, err := os.Stat(target); !assert.NoError(t, err, page) || match[2] == "" {
+				continue
+			}
+			var anchors []string
+			for _, title := range heading.FindAllStringSubmatch(read(t, target), -1) {
+				anchors = append(anchors, strings.ReplaceAll(punctuation.ReplaceAllString(strings.ToLower(title[1]), ""), " ", "-"))
+			}
+			assert.Contains(t, anchors, match[2], "%s links to %s", page, target)
+		}
+		if page != "../README.md" {
+			assert.Contains(t, read(t, "../README.md"), "(docs/"+page+")")
+		}
+	}
+}
+
+func TestEveryReasonCodeIsListed(t *testing.T) {
+	var declared, listed []entity.Code
+	for _, match := range regexp.MustCompile(`Code = "(\w+)"`).FindAllStringSubmatch(read(t, "../entity/code.go"), -1) {
+		declared = append(declared, entity.Code(match[1]))
+	}
+	_, codes, _ := strings.Cut(read(t, "decisions.md"), "## Reason codes")
+	for _, match := range regexp.MustCompile("(?m)^\\| `(\\w+)`").FindAllStringSubmatch(codes, -1) {
+		listed = append(listed, entity.Code(match[1]))
+	}
+	assert.ElementsMatch(t, declared, entity.Codes())
+	assert.ElementsMatch(t, declared, listed)
+}
