@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -52,6 +53,18 @@ func TestWhatCouldPassAsAnotherRequestIsRefused(t *testing.T) {
 		_, err := entity.ParseRequest([]byte(text))
 		assert.ErrorContains(t, err, want, "%.80s", text)
 	}
+}
+
+func TestOtherToolsSpellingsAreTheSameRequest(t *testing.T) {
+	for _, moment := range []string{"2026-01-05 09:00:00Z", "2026-01-05T10:00:00.000+0100", "2026-01-05 10:00:00+01"} {
+		request, err := entity.ParseRequest([]byte(`{"user": "a", "priority": 4.0, "lifetime_seconds": null, "expires_at": null, "time": "` + moment + `"}`))
+		require.NoError(t, err)
+		assert.Equal(t, 4, *request.Priority)
+		assert.Nil(t, request.LifetimeSeconds)
+		assert.Equal(t, "2026-01-05T09:00:00Z", request.Time.UTC().Format(time.RFC3339))
+	}
+	_, err := entity.ParseRequest([]byte(`{"user": "a", "lifetime_seconds": 60.0, "priority": 4.5}`))
+	assert.ErrorContains(t, err, `"priority" must be a whole number`)
 }
 
 func TestARefusalGrantsNothing(t *testing.T) {

@@ -28,6 +28,10 @@ func ParseRequest(data []byte) (Request, error) {
 // strictly as ParseRequest does, with errors written for the sender.
 func ParseJSON(data []byte, target any) error {
 	err := json.Unmarshal(data, target, json.RejectUnknownMembers(true))
+	if _, misfit := errors.AsType[*json.SemanticError](err); misfit {
+		reflect.ValueOf(target).Elem().SetZero()
+		err = json.Unmarshal(data, target, json.RejectUnknownMembers(true), otherSpellings)
+	}
 	if err == nil {
 		return nil
 	}
@@ -58,6 +62,8 @@ func describeType(t reflect.Type) string {
 	switch {
 	case t == nil:
 		return "another kind of value"
+	case t.Kind() == reflect.Pointer:
+		return describeType(t.Elem())
 	case t == reflect.TypeFor[time.Time]():
 		return `a time with its zone, such as "2026-01-05T09:00:00Z"`
 	}

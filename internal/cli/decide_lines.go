@@ -24,9 +24,10 @@ func decideLines(cmd *cobra.Command, path string, decide decider) error {
 
 	const mostReported = 20
 	var faults model.Errors
-	unread := 0
+	var lines, unread int
 	out := jsontext.NewEncoder(cmd.OutOrStdout(), jsontext.AllowInvalidUTF8(true))
 	for line := range text.Lines(in, entity.MaxRequestBytes) {
+		lines++
 		var decision entity.Decision
 		if request, fault := parseLine(line); fault != nil {
 			at := model.Position{File: name, Line: line.Number}
@@ -40,6 +41,9 @@ func decideLines(cmd *cobra.Command, path string, decide decider) error {
 		if err := json.MarshalEncode(out, &decision); err != nil {
 			return err
 		}
+	}
+	if lines == 0 {
+		fmt.Fprintln(cmd.ErrOrStderr(), "authzd:", text.Printable(name), "holds no requests")
 	}
 	if unread > mostReported {
 		return fmt.Errorf("%w\nand %d more lines that can't be read", faults, unread-mostReported)

@@ -113,6 +113,10 @@ func parse(sources []model.Source, errs *model.Errors) map[string]*ast.Module {
 			errs.Add(model.Position{File: source.Name, Line: 1}, "a Rego file has at most %d MiB; move long lists to data.json", maxModuleBytes>>20)
 			continue
 		}
+		if strings.TrimSpace(source.Content) == "" {
+			errs.Add(model.Position{File: source.Name, Line: 1}, "the file is empty")
+			continue
+		}
 		module, err := ast.ParseModuleWithOpts(source.Name, source.Content, ast.ParserOptions{RegoVersion: ast.RegoV1})
 		if err != nil {
 			addErrors(errs, source.Name, err)

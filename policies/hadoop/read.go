@@ -59,6 +59,8 @@ func (r *reader) read(file File) (xmlText string) {
 		r.errs.Add(model.Position{File: file.Name, Line: 1}, "the file is empty")
 	case strings.HasPrefix(start, "{%") || strings.HasPrefix(start, "{#") || strings.HasPrefix(start, "{{"):
 		r.errs.Add(model.Position{File: file.Name, Line: 1}, unrendered, "Jinja")
+	case strings.HasPrefix(start, "```") || strings.HasPrefix(start, "//") || strings.HasPrefix(start, "/*"):
+		r.errs.Add(model.Position{File: file.Name, Line: 1}, "the file begins with a Markdown fence or a // comment, which none of Hadoop's forms has")
 	case start[0] == '<':
 		r.readXML(file, content, 0)
 		return content
@@ -104,9 +106,15 @@ func (r *reader) add(p *property) {
 	case p.key == "":
 	case relevant(p.key) && strings.Contains(p.key, "{{"):
 		r.errs.Add(p.at, unrendered, "Jinja")
+	case relevant(p.key) && strings.ContainsFunc(p.key+p.value, notInXML):
+		r.errs.Add(p.at, "%.80q has a control character, which Hadoop's XML can't hold", p.key)
 	default:
 		r.properties = append(r.properties, p)
 	}
+}
+
+func notInXML(r rune) bool {
+	return r < ' ' && r != '\t' && r != '\n' && r != '\r'
 }
 
 // trim is Java's String.trim.

@@ -120,6 +120,8 @@ func TestBrokenFilesAreRefusedWithTheirLine(t *testing.T) {
 		configuration(acl("<value>{{ users }}</value>")):                    "f:2: this is an unrendered Jinja template",
 		bomb.String() + "]>" + configuration(acl("<value>&e11;</value>")):   "f:1: the entit",
 		`<!DOCTYPE c [<!ENTITY x SYSTEM "other.txt">]>` + configuration(""): `f:1: the entity "x" is external`,
+		"// exported\n{}":                                                   "f:1: the file begins with a Markdown fence or a // comment",
+		aclKey + "=a\x1b[0m":                                                "has a control character",
 		"<allocations/>":                                                    "f:1: this is a FairScheduler allocation file",
 		queuesKey + "=a\n" + aclKey + " = ann":                              `f:2: ` + aclKey + `: a leading space in an ACL means groups`,
 		queuesKey + "=a\n" + aclKey + `="ann"`:                              "the quotes would be part of the value",
