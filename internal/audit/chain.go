@@ -13,7 +13,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-const recordVersion = 1
+// RecordVersion is the version of the records that this authzd writes and reads.
+const RecordVersion = 1
 
 // firstHash stands before the first record of every chain.
 var firstHash = hex.EncodeToString(make([]byte, sha256.Size))
@@ -67,7 +68,7 @@ func seal(chain string, previous link, body []byte) row {
 	seq := previous.seq + 1
 	line := make([]byte, 0, len(chain)+len(body)+48)
 	line = append(line, `{"v":`...)
-	line = strconv.AppendInt(line, recordVersion, 10)
+	line = strconv.AppendInt(line, RecordVersion, 10)
 	line = append(line, `,"chain":"`...)
 	line = append(line, chain...)
 	line = append(line, `","seq":`...)
@@ -96,8 +97,8 @@ func (r row) decode() (*Record, error) {
 	if err := json.Unmarshal(r.line, record); err != nil {
 		return nil, err
 	}
-	if record.Version != recordVersion {
-		return nil, fmt.Errorf("its format is version %d, and this authzd reads version %d", record.Version, recordVersion)
+	if record.Version != RecordVersion {
+		return nil, fmt.Errorf("its format is version %d, and this authzd reads version %d", record.Version, RecordVersion)
 	}
 	record.Hash = r.hash
 	return record, nil

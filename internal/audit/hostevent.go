@@ -26,13 +26,13 @@ func NewHostEvent(kind Kind, id string, request entity.Request, host entity.Deci
 func NewShadow(id string, request entity.Request, host, ours entity.Decision) Record {
 	record := NewDecision(request, ours, 0)
 	record.ID, record.Kind = id, Shadow
-	record.Host, record.Differences = &host, differences(&host, &ours)
+	record.Host, record.Differences = &host, Differences(&host, &ours)
 	return record
 }
 
-// differences compares only what both sides state: a host that was asked for a
+// Differences compares only what both sides state: a host that was asked for a
 // bare ACL knows nothing of a priority.
-func differences(host, ours *entity.Decision) []Difference {
+func Differences(host, ours *entity.Decision) []Difference {
 	switch {
 	case host.Allowed && !ours.Allowed:
 		return []Difference{WouldDeny}

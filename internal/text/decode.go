@@ -77,7 +77,8 @@ func utf16Decoder(head []byte) transform.Transformer {
 	}
 }
 
-func asUTF8(r io.Reader) *bufio.Reader {
+// AsUTF8 streams UTF-8 or UTF-16 as UTF-8. It leaves a byte-order mark in place.
+func AsUTF8(r io.Reader) *bufio.Reader {
 	buffered := bufio.NewReaderSize(r, 64<<10)
 	head, _ := buffered.Peek(2) // a read error comes again at the next read
 	if decoder := utf16Decoder(head); decoder != nil {

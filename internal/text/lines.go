@@ -24,7 +24,7 @@ type Line struct {
 // limit bytes of a line in memory.
 func Lines(r io.Reader, limit int) iter.Seq[Line] {
 	return func(yield func(Line) bool) {
-		scanner := lineScanner{in: asUTF8(r), limit: limit}
+		scanner := lineScanner{in: AsUTF8(r), limit: limit}
 		for number := 1; ; number++ {
 			content, tooLong, err := scanner.next()
 			// Files that were joined with cat have a mark in the middle.

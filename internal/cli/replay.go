@@ -1,0 +1,169 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/yarn-authzd/authzd/internal/audit"
+	"github.com/yarn-authzd/authzd/internal/progress"
+	"github.com/yarn-authzd/authzd/internal/review/replay"
+	"github.com/yarn-authzd/authzd/internal/review/tally"
+	"github.com/yarn-authzd/authzd/policies/model"
+)
+
+// tallyFlags are those of the commands that sum up differences in the audit log.
+type tallyFlags struct {
+	policy policyFlag
+	log    logFlags
+	filter func() (audit.Filter, error)
+	limit  int
+	json   bool
+}
+
+func (f *tallyFlags) addTo(cmd *cobra.Command) {
+	f.policy.addTo(cmd)
+	f.log, f.filter = addLogFlags(cmd), addFilterFlags(cmd)
+	cmd.Flags().IntVarP(&f.limit, "limit", "n", 20, "print this `NUMBER` of rows for each kind of difference")
+	cmd.Flags().BoolVar(&f.json, "json", false, "print all rows as JSON")
+}
+
+// fromLog sums up the records that the flags select.
+func (f *tallyFlags) fromLog(cmd *cobra.Command, sum func(*audit.Store, audit.Query) (*tally.Report, error)) (report *tally.Report, err error) {
+	line := progress.New(cmd.ErrOrStderr(), "records")
+	defer line.Clear()
+	query := audit.Query{Progress: line.Set}
+	if query.Filter, err = f.filter(); err != nil {
+		return nil, err
+	}
+	err = f.log.read(cmd.Context(), func(store *audit.Store) (err error) {
+		report, err = sum(store, query)
+		return err
+	})
+	return report, err
+}
+
+// print prints a report also beside an error, which is then about lines that
+// it leaves out. With nothing to compare, "no difference" would mislead.
+func (f *tallyFlags) print(cmd *cobra.Command, report *tally.Report, err error, nothing string) error {
+	switch {
+	case report == nil || report.Compared == 0 && len(report.Skipped) == 0:
+		return cmp.Or(err, errors.New(nothing))
+	case f.json:
+		err = cmp.Or(printJSON(cmd.OutOrStdout(), report), err)
+	default:
+		err = cmp.Or(report.WriteText(cmd.OutOrStdout(), max(f.limit, 0)), err)
+	}
+	if err == nil && report.Compared == 0 {
+		return errors.New(nothing)
+	}
+	return findingsIf(report.Differing > 0, err)
+}
+
+type replayFlags struct {
+	tallyFlags
+	old                    []string
+	requests, apps, groups string
+}
+
+func replayCommand() *cobra.Command {
+	var f replayFlags
+	cmd := &cobra.Command{
+		Use:   "replay",
+		Short: "Decide past requests again, and say what would change",
+		Long: `Decide past requests again under a policy, each at its recorded time, and say
+what would change, by user and queue. They come from the audit log, from a file,
+or from a ResourceManager's listing of applications. The exit status is 1 if any
+would change.`,
+		Example: `  authzd replay --policy ./conf --state /var/lib/authzd --since 7d
+  authzd replay --policy ./conf --requests export.jsonl
+  authzd replay --policy ./conf --apps apps.json --groups groups.txt`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			report, err := f.run(cmd)
+			return f.print(cmd, report, err, "there is no request to replay")
+		},
+	}
+	flags := cmd.Flags()
+	f.addTo(cmd)
+	flags.StringArrayVar(&f.old, "old", nil, "compare with the policy at `PATH`, and not with what was recorded; repeat it for layers")
+	flags.Var((*onceFlag)(&f.requests), "requests", "replay a `FILE` from audit export, or of bare requests; - is standard input")
+	flags.Var((*onceFlag)(&f.apps), "apps", "replay a `FILE` saved from /ws/v1/cluster/apps; - is standard input")
+	flags.Var((*onceFlag)(&f.groups), "groups", "for --apps, a `FILE` with each user's groups, as hdfs groups prints them")
+	cmd.MarkFlagsMutuallyExclusive("requests", "apps")
+	return cmd
+}
+
+func (f *replayFlags) run(cmd *cobra.Command) (*tally.Report, error) {
+	if err := f.check(cmd); err != nil {
+		return nil, err
+	}
+	policy, err := f.policy.load()
+	if err != nil {
+		return nil, err
+	}
+	var old *model.Policy
+	if len(f.old) > 0 {
+		if old, err = (&policyFlag{paths: f.old, bundleKey: f.policy.bundleKey}).load(); err != nil {
+			return nil, fmt.Errorf("the old policy: %w", err)
+		}
+	}
+	if f.requests != "" || f.apps != "" {
+		return f.fromFile(cmd, policy, old)
+	}
+	return f.fromLog(cmd, func(store *audit.Store, query audit.Query) (*tally.Report, error) {
+		return replay.Run(cmd.Context(), policy, old, replay.FromLog(cmd.Context(), store, query))
+	})
+}
+
+func (f *replayFlags) check(cmd *cobra.Command) (err error) {
+	if (f.apps == "") != (f.groups == "") {
+		return errors.New("--apps and --groups go together: a listing names users and not their groups, which \"hdfs groups USER…\" prints")
+	}
+	ofLog := map[string]bool{"state": true, "audit-url": true, "settings": true}
+	for _, param := range audit.Params() {
+		ofLog[param.Name] = true
+	}
+	cmd.Flags().Visit(func(flag *pflag.Flag) {
+		if ofLog[flag.Name] && f.requests+f.apps != "" {
+			err = fmt.Errorf("--%s is for the audit log, and would be ignored with a file", flag.Name)
+		}
+	})
+	return err
+}
+
+func (f *replayFlags) fromFile(cmd *cobra.Command, policy, old *model.Policy) (*tally.Report, error) {
+	in, name, err := openInput(cmd, f.requests+f.apps)
+	if err != nil {
+		return nil, err
+	}
+	defer in.Close()
+	source, groups := replay.FromLines(name, in), new(replay.Groups)
+	if f.apps != "" {
+		file, groupsName, err := openInput(cmd, f.groups)
+		if err != nil {
+			return nil, err
+		}
+		defer file.Close()
+		if groups, err = replay.ReadGroups(groupsName, file); err != nil {
+			return nil, err
+		}
+		source = replay.FromApps(name, in, groups)
+	}
+	line, read := progress.New(cmd.ErrOrStderr(), "requests"), int64(0)
+	defer line.Clear()
+	report, err := replay.Run(cmd.Context(), policy, old, func(visit func(replay.Case) error) error {
+		return source(func(c replay.Case) error {
+			read++
+			line.Set(read, 0)
+			return visit(c)
+		})
+	})
+	if report != nil {
+		report.Notes = groups.Notes()
+	}
+	return report, err
+}

@@ -1,0 +1,46 @@
+package cli
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/yarn-authzd/authzd/internal/audit"
+	"github.com/yarn-authzd/authzd/internal/review/replay"
+	"github.com/yarn-authzd/authzd/internal/review/shadow"
+	"github.com/yarn-authzd/authzd/internal/review/tally"
+)
+
+func shadowCommand() *cobra.Command {
+	var f tallyFlags
+	cmd := &cobra.Command{
+		Use:   "shadow",
+		Short: "Sum up where authzd would have differed from a ResourceManager",
+		Long: `Sum up, by user and queue, where authzd would have decided otherwise than a
+ResourceManager in shadow mode did. With --policy, the same requests are decided
+again under that policy, to see whether it closes the gaps. The exit status is 1
+if there are differences.`,
+		Example: `  authzd shadow --state /var/lib/authzd --since 7d
+  authzd shadow --state /var/lib/authzd --policy ./conf`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			report, err := f.fromLog(cmd, func(store *audit.Store, query audit.Query) (*tally.Report, error) {
+				if query.Kind != "" && query.Kind != audit.Shadow {
+					return nil, errors.New("this command reads only records of the kind shadow")
+				}
+				if len(f.policy.paths) == 0 {
+					return shadow.Summarize(cmd.Context(), store, query.Filter, query.Progress)
+				}
+				policy, err := f.policy.load()
+				if err != nil {
+					return nil, err
+				}
+				return replay.Run(cmd.Context(), policy, nil, replay.FromShadow(cmd.Context(), store, query))
+			})
+			return f.print(cmd, report, err, `no shadow record matches; "authzd yarn-config --shadow" prints what puts a ResourceManager in shadow mode`)
+		},
+	}
+	f.addTo(cmd)
+	_ = cmd.Flags().MarkHidden("kind") // it fails only for a flag that is not there
+	return cmd
+}

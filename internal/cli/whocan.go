@@ -1,0 +1,90 @@
+package cli
+
+import (
+	"errors"
+	"io"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/yarn-authzd/authzd/entity"
+	"github.com/yarn-authzd/authzd/internal/review/access"
+	"github.com/yarn-authzd/authzd/internal/review/probe"
+)
+
+func whoCanCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "who-can",
+		Short: "List who may do something in a queue, and by which rule",
+		Long: `List who may do something in a queue, and by which rule. An action on an
+application is on someone else's. The exit status is 1 if nobody may.`,
+		Example: `  authzd who-can --policy /etc/hadoop/conf --queue etl --priority 8
+  authzd who-can --policy /etc/hadoop/conf --queue root.prod --action kill`,
+		Args: cobra.NoArgs,
+	}
+	var policy policyFlag
+	question, flags := access.Question{Time: time.Now().UTC().Truncate(time.Second)}, cmd.Flags()
+	policy.addTo(cmd)
+	flags.Var((*onceFlag)(&question.Queue), "queue", "the `QUEUE`, by path or short name; * stands for any auto-created one")
+	flags.Var((*onceFlag)(&question.Right), "action", "the `ACTION`: submit (the default), submit-acl, administer, view, kill, update-priority, update-lifetime, move or admin")
+	flags.Func("priority", "only those who get exactly priority `N`", setPriority(&question.Priority))
+	flags.Func("time", "answer as at this `TIME`", setTime(&question.Time))
+	asJSON := flags.Bool("json", false, "print the answer as JSON")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		loaded, err := policy.load()
+		if err != nil {
+			return err
+		}
+		if question.Right == "" {
+			question.Right = probe.Submit
+		}
+		holders, err := access.WhoCan(cmd.Context(), loaded, question)
+		if err != nil {
+			return err
+		}
+		return findingsIf(!holders.Anyone(), printAnswer(cmd.OutOrStdout(), holders, *asJSON))
+	}
+	return cmd
+}
+
+func whatCanCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "what-can",
+		Short: "List what a user may do, where, and by which rule",
+		Long: `List what a user may do, where, and by which rule. authzd looks up no groups, so
+give them all. The exit status is 1 if the user may do nothing.`,
+		Example: "  authzd what-can --policy /etc/hadoop/conf --user maria --group analysts,staff",
+		Args:    cobra.NoArgs,
+	}
+	var policy policyFlag
+	var subject entity.Subject
+	at, flags := time.Now().UTC().Truncate(time.Second), cmd.Flags()
+	policy.addTo(cmd)
+	flags.Var((*onceFlag)(&subject.User), "user", "the user's `NAME`")
+	flags.Func("group", "a `GROUP` of the user; repeat it or use commas, the primary one first", appendTo(&subject.Groups))
+	flags.Var((*onceFlag)(&subject.RealUser), "real-user", "the `SERVICE`, such as hive, that acts for the user")
+	flags.Func("time", "answer as at this `TIME`", setTime(&at))
+	asJSON := flags.Bool("json", false, "print the answer as JSON")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if subject.User == "" {
+			return errors.New("say whom to ask about with --user")
+		}
+		loaded, err := policy.load()
+		if err != nil {
+			return err
+		}
+		reach, err := access.WhatCan(cmd.Context(), loaded, subject, at)
+		if err != nil {
+			return err
+		}
+		return findingsIf(!reach.Anything(), printAnswer(cmd.OutOrStdout(), reach, *asJSON))
+	}
+	return cmd
+}
+
+func printAnswer(w io.Writer, answer interface{ WriteText(io.Writer) error }, asJSON bool) error {
+	if asJSON {
+		return printJSON(w, answer)
+	}
+	return answer.WriteText(w)
+}

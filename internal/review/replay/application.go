@@ -1,0 +1,102 @@
+package replay
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/yarn-authzd/authzd/admission"
+	"github.com/yarn-authzd/authzd/entity"
+	"github.com/yarn-authzd/authzd/policies/model"
+)
+
+// An application is an entry of a ResourceManager's listing. Times are in milliseconds.
+type application struct {
+	ID       string `json:"id"`
+	User     string `json:"user"`
+	Name     string `json:"name"`
+	Queue    string `json:"queue"`
+	State    string `json:"state"`
+	Tags     string `json:"applicationTags"`
+	Priority *int   `json:"priority"`
+	Started  int64  `json:"startedTime"`
+	Launched *int64 `json:"launchTime"`
+	Elapsed  int64  `json:"elapsedTime"`
+	Timeouts struct {
+		Timeout []struct {
+			Type   string `json:"type"`
+			Expiry string `json:"expiryTime"`
+		} `json:"timeout"`
+	} `json:"timeouts"`
+}
+
+// asCase infers the submission. A listing has what was granted, and not what
+// was asked for: a priority above 0 and an expiry count as asked for.
+func (a *application) asCase(groups *Groups) (Case, error) {
+	const earliest = 1e11 // in 1973, and more than any time in seconds
+	if a.State == "FAILED" && a.Launched != nil && *a.Launched == 0 {
+		return Case{Skip: "never started, so the ResourceManager may have refused it"}, nil
+	}
+	if a.User == "" || a.Queue == "" || a.Started < earliest {
+		return Case{}, errors.New(`it needs "user", "queue" and "startedTime", in milliseconds`)
+	}
+	r := entity.Request{
+		Subject: entity.Subject{User: a.User, Groups: groups.of(a.User)}, Queue: a.Queue, Time: time.UnixMilli(a.Started).UTC(),
+		Application: entity.Application{ID: a.ID, Name: a.Name, Tags: strings.FieldsFunc(a.Tags, func(r rune) bool { return r == ',' })},
+	}
+	was := &entity.Decision{Allowed: true, Queue: a.Queue, LifetimeSeconds: new(a.Elapsed / 1000)}
+	if a.Priority != nil && *a.Priority >= 0 {
+		if was.Priority = a.Priority; *a.Priority > 0 {
+			r.Priority = a.Priority
+		}
+	}
+	for _, timeout := range a.Timeouts.Timeout {
+		if timeout.Type != "LIFETIME" || timeout.Expiry == "UNLIMITED" {
+			continue
+		}
+		expiry, err := time.Parse("2006-01-02T15:04:05Z0700", timeout.Expiry)
+		if err != nil {
+			return Case{}, fmt.Errorf("its expiryTime, %.40q, is not like 2026-01-05T09:00:00.000+0000", timeout.Expiry)
+		}
+		r.LifetimeSeconds = new(int64(expiry.Sub(r.Time).Round(time.Second).Seconds()))
+	}
+	return Case{Name: a.ID, Request: r, Was: was, listed: true}, r.Validate()
+}
+
+// tryListed decides a submission of which only the queue that it ran in is
+// known. If a placement rule leads there, it is taken to have named none.
+func tryListed(ctx context.Context, pipeline *admission.Pipeline, r entity.Request) entity.Decision {
+	policy, ran := pipeline.Policy(), r.Queue
+	target, _ := policy.Resolve(ran)
+	byRuleOnly := target.Queue != nil && target.Queue.Template && target.Queue.Parent.AutoCreate.ByRuleOnly
+	wasDefault := ran == model.RootName+"."+entity.DefaultQueue
+	if len(policy.Placement.Rules) > 0 && (target.Queue == nil || byRuleOnly || wasDefault) {
+		unnamed := r
+		unnamed.Queue = ""
+		if d := pipeline.Try(ctx, unnamed); sameQueue(ran, d.Queue) || byRuleOnly || wasDefault && d.Queue != "" {
+			return d
+		}
+	}
+	return pipeline.Try(ctx, r)
+}
+
+// sameQueue allows for the short names that Hadoop lists before version 3.3.
+func sameQueue(listed, path string) bool { return strings.HasSuffix("."+path, "."+listed) }
+
+// asItRan returns what an application had, in a decision's terms. Its lifetime
+// counts only where the decision would have cut it short.
+func asItRan(was entity.Decision, now *entity.Decision) *entity.Decision {
+	if sameQueue(was.Queue, now.Queue) {
+		was.Queue = now.Queue
+	}
+	if limit := now.LifetimeSeconds; limit == nil || *limit == 0 || *was.LifetimeSeconds <= *limit+killDelaySeconds {
+		was.LifetimeSeconds = nil
+	}
+	return &was
+}
+
+// killDelaySeconds is how long an application that was killed at its limit may
+// seem to have outlived it.
+const killDelaySeconds = 10

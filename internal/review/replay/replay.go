@@ -1,0 +1,152 @@
+// Package replay decides past requests again under another policy, each at its
+// own time, and sums up what would change.
+package replay
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+
+	"github.com/yarn-authzd/authzd/admission"
+	"github.com/yarn-authzd/authzd/entity"
+	"github.com/yarn-authzd/authzd/internal/audit"
+	"github.com/yarn-authzd/authzd/internal/review/tally"
+	"github.com/yarn-authzd/authzd/policies/model"
+)
+
+// A Case is a past request.
+type Case struct {
+	// Name is a record's ID, an application's, or a file and line.
+	Name    string
+	Request entity.Request
+	// Was is the answer that it got, or nil where that is not known.
+	Was *entity.Decision
+	// Skip says why the request can't be compared, if so.
+	Skip string
+	// listed marks a request that was inferred from an application that ran.
+	// Was then has the time for which it ran as its lifetime.
+	listed bool
+}
+
+// A Source visits cases in order, and stops at the first error from visit. One
+// that went on past entries that it couldn't read returns a model.Errors.
+type Source func(visit func(Case) error) error
+
+// Run compares each case's decision under a policy with the one that it got,
+// or, given an old policy, with the decision under that. Its memory does not
+// grow with the source. With a model.Errors, the report covers the rest.
+func Run(ctx context.Context, policy, old *model.Policy, source Source) (*tally.Report, error) {
+	var r replayer
+	var err error
+	if r.next, err = admission.New(ctx, policy, admission.Options{}); err != nil {
+		return nil, err
+	}
+	if old != nil {
+		if r.old, err = admission.New(ctx, old, admission.Options{}); err != nil {
+			return nil, err
+		}
+	}
+
+	// Batches are decided side by side, and counted in order.
+	var sum tally.Tally
+	pending, counted := make(chan *batch, runtime.GOMAXPROCS(0)), make(chan struct{})
+	go func() {
+		defer close(counted)
+		for b := range pending {
+			b.count(&sum)
+		}
+	}()
+	var cases []Case
+	send := func() {
+		b := &batch{cases: cases, done: make(chan struct{})}
+		cases = make([]Case, 0, batchSize)
+		pending <- b
+		go r.decide(ctx, b)
+	}
+	err = source(func(c Case) error {
+		if c.Was == nil && old == nil && c.Skip == "" {
+			return fmt.Errorf("%s is a request with no recorded decision; give the policy to compare with as --old", c.Name)
+		}
+		if cases = append(cases, c); len(cases) == batchSize {
+			send()
+		}
+		return ctx.Err()
+	})
+	send()
+	close(pending)
+	<-counted
+	if _, partly := errors.AsType[model.Errors](err); err != nil && !partly || ctx.Err() != nil {
+		return nil, cmp.Or(ctx.Err(), err)
+	}
+	return sum.Report(), err
+}
+
+const batchSize = 128
+
+type batch struct {
+	cases   []Case
+	results []tally.Comparison
+	done    chan struct{}
+}
+
+func (b *batch) count(sum *tally.Tally) {
+	<-b.done
+	for i, result := range b.results {
+		if skip := b.cases[i].Skip; skip != "" {
+			sum.Skip(skip)
+		} else {
+			sum.Add(result)
+		}
+	}
+}
+
+type replayer struct{ old, next *admission.Pipeline }
+
+func (r *replayer) decide(ctx context.Context, b *batch) {
+	defer close(b.done)
+	b.results = make([]tally.Comparison, len(b.cases))
+	for i := range b.cases {
+		c := &b.cases[i]
+		if c.Skip == "" && r.old == nil {
+			c.Skip = notOfThePolicy(c.Was)
+		}
+		if c.Skip == "" {
+			b.results[i] = r.compare(ctx, c)
+		}
+	}
+}
+
+func (r *replayer) compare(ctx context.Context, c *Case) tally.Comparison {
+	c.Request = c.Request.WithDefaults()
+	before, after := c.Was, try(ctx, r.next, c)
+	switch {
+	case r.old != nil:
+		before = try(ctx, r.old, c)
+	case c.listed:
+		before = asItRan(*c.Was, after)
+	}
+	return tally.Comparison{Name: c.Name, Request: &c.Request, Before: before, After: after, Differences: audit.Differences(before, after)}
+}
+
+func try(ctx context.Context, pipeline *admission.Pipeline, c *Case) *entity.Decision {
+	if c.listed {
+		return new(tryListed(ctx, pipeline, c.Request))
+	}
+	return new(pipeline.Try(ctx, c.Request))
+}
+
+// notOfThePolicy says why no policy would give a decision again, or returns "".
+func notOfThePolicy(d *entity.Decision) string {
+	for _, reason := range d.Reasons {
+		switch reason.Code {
+		case entity.ProviderError, entity.AuditError:
+			return "refused by an outage, and not by the policy"
+		case entity.ProviderDenied, entity.ProviderNarrowed:
+			return "decided by a third party's provider"
+		default:
+		}
+	}
+	return ""
+}

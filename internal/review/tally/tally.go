@@ -1,0 +1,153 @@
+// Package tally sums up, by user and queue and in bounded memory, the requests
+// on which two deciders differ.
+package tally
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/yarn-authzd/authzd/entity"
+	"github.com/yarn-authzd/authzd/internal/audit"
+	"github.com/yarn-authzd/authzd/internal/review/probe"
+)
+
+// MaxRows is the most rows that are kept. Further differences are only counted.
+const MaxRows = 50_000
+
+// kinds is the order of a report. What would be refused comes first, since that
+// is what breaks someone's work.
+var kinds = []audit.Difference{audit.WouldDeny, audit.WouldAllow, audit.OtherQueue, audit.OtherPriority, audit.OtherLifetime}
+
+// A Report is the sum.
+type Report struct {
+	Compared int64 `json:"compared"`
+	// Differing counts requests, and ByKind their differences, of which one
+	// request may have several.
+	Differing int64                      `json:"differing"`
+	ByKind    map[audit.Difference]int64 `json:"by_kind"`
+	// First and Last are the times of the earliest and latest request.
+	First time.Time `json:"first,omitzero"`
+	Last  time.Time `json:"last,omitzero"`
+	// Rows are by kind, and then the commonest first.
+	Rows []*Row `json:"rows"`
+	// Unlisted counts the differences that found no room in Rows.
+	Unlisted int64 `json:"unlisted,omitzero"`
+	// Skipped counts, by cause, the requests that were not compared.
+	Skipped map[string]int64 `json:"skipped,omitempty"`
+	Notes   []string         `json:"notes,omitempty"`
+}
+
+// A Row is one kind of difference for one user's action in one queue.
+type Row struct {
+	Key   `json:",inline"`
+	Count int64 `json:"count"`
+	// Example names the first such request, and the fields below it are of that one.
+	Example string        `json:"example"`
+	Before  string        `json:"before"`
+	After   string        `json:"after"`
+	Reason  entity.Reason `json:"reason,omitzero"`
+}
+
+// A Key tells rows apart.
+type Key struct {
+	Kind   audit.Difference `json:"kind"`
+	User   string           `json:"user"`
+	Queue  string           `json:"queue"`
+	Action entity.Action    `json:"action"`
+}
+
+// A Comparison is one request, decided twice.
+type Comparison struct {
+	// Name is a record's ID, an application's, or a file and line.
+	Name          string
+	Request       *entity.Request
+	Before, After *entity.Decision
+	Differences   []audit.Difference
+}
+
+// A Tally gathers a Report. Its zero value is ready to use.
+type Tally struct {
+	report Report
+	rows   map[Key]*Row
+}
+
+// Skip counts a request that can't be compared.
+func (t *Tally) Skip(cause string) {
+	if t.report.Skipped == nil {
+		t.report.Skipped = map[string]int64{}
+	}
+	t.report.Skipped[cause]++
+}
+
+// Add counts a request.
+func (t *Tally) Add(c Comparison) {
+	sum, r := &t.report, c.Request
+	if t.rows == nil {
+		t.rows, sum.ByKind, sum.First, sum.Last = map[Key]*Row{}, map[audit.Difference]int64{}, r.Time, r.Time
+	}
+	if sum.Compared++; r.Time.Before(sum.First) {
+		sum.First = r.Time
+	} else if r.Time.After(sum.Last) {
+		sum.Last = r.Time
+	}
+	if len(c.Differences) > 0 {
+		sum.Differing++
+	}
+	for _, kind := range c.Differences {
+		sum.ByKind[kind]++
+		key := Key{kind, r.User, cmp.Or(c.Before.Queue, c.After.Queue, r.Queue), r.Action}
+		switch row := t.rows[key]; {
+		case row != nil:
+			row.Count++
+		case len(t.rows) == MaxRows:
+			sum.Unlisted++
+		default:
+			t.rows[key] = &Row{Key: key, Count: 1, Example: c.Name, Before: outcome(c.Before, kind), After: outcome(c.After, kind), Reason: reason(c.After, kind)}
+		}
+	}
+}
+
+// Report returns the sum so far.
+func (t *Tally) Report() *Report {
+	report := t.report
+	report.Rows = slices.SortedFunc(maps.Values(t.rows), func(a, b *Row) int {
+		return cmp.Or(slices.Index(kinds, a.Kind)-slices.Index(kinds, b.Kind), cmp.Compare(b.Count, a.Count),
+			cmp.Compare(a.User, b.User), cmp.Compare(a.Queue, b.Queue), cmp.Compare(a.Action, b.Action))
+	})
+	return &report
+}
+
+func outcome(d *entity.Decision, kind audit.Difference) string {
+	switch {
+	case kind == audit.OtherQueue:
+		return d.Queue
+	case kind == audit.OtherPriority && d.Priority != nil:
+		return strconv.Itoa(*d.Priority)
+	case kind == audit.OtherLifetime && d.LifetimeSeconds != nil:
+		return probe.Lifetime(*d.LifetimeSeconds)
+	case d.Allowed:
+		return "allowed"
+	default:
+		return "refused"
+	}
+}
+
+var reasonsFor = map[audit.Difference][]entity.Code{
+	audit.WouldAllow:    {entity.QueueACLGranted, entity.AdminGranted, entity.OwnerGranted, entity.ApplicationACLGranted, entity.CustomGranted},
+	audit.OtherQueue:    {entity.Placed},
+	audit.OtherPriority: {entity.PriorityGranted, entity.PriorityDefaulted, entity.PriorityCapped, entity.PriorityLowered, entity.CustomCapped},
+	audit.OtherLifetime: {entity.LifetimeDefaulted, entity.LifetimeCut, entity.CustomCapped},
+}
+
+// reason returns the last of a decision's reasons that bears on a difference.
+func reason(d *entity.Decision, kind audit.Difference) entity.Reason {
+	for _, r := range slices.Backward(d.Reasons) {
+		if kind == audit.WouldDeny || slices.Contains(reasonsFor[kind], r.Code) {
+			return r
+		}
+	}
+	return entity.Reason{}
+}
