@@ -91,9 +91,7 @@ may_use_priority if input.priority <= data.queues[input.queue].everyone
 may_use_priority if input.priority <= data.queues[input.queue].ranges[input.groups[_]]
 `
 
-// newBareOPA has all that makes OPA fast: a store of AST values, input that is
-// parsed beforehand, no metrics and no goroutine to watch the context.
-func newBareOPA(ctx context.Context, c *cluster) (engine, error) {
+func (c *cluster) indexedData() object {
 	queues := object{}
 	for _, q := range c.queues {
 		row := object{
@@ -108,7 +106,13 @@ func newBareOPA(ctx context.Context, c *cluster) (engine, error) {
 		}
 		queues[q.path] = row
 	}
-	store := inmem.NewFromObjectWithOpts(object{"queues": queues}, inmem.OptReturnASTValuesOnRead(true))
+	return object{"queues": queues}
+}
+
+// newBareOPA has all that makes OPA fast: a store of AST values, input that is
+// parsed beforehand, no metrics and no goroutine to watch the context.
+func newBareOPA(ctx context.Context, c *cluster) (engine, error) {
+	store := inmem.NewFromObjectWithOpts(c.indexedData(), inmem.OptReturnASTValuesOnRead(true))
 	query, err := rego.New(rego.Query("data.bench.allow"), rego.Module("bench.rego", indexed), rego.Store(store)).PrepareForEval(ctx)
 	return func(r request) func() (bool, error) {
 		options := []rego.EvalOption{

@@ -63,6 +63,7 @@ func (b *bench) daemonRows(ctx context.Context) error {
 		func() (*server, error) { return b.startDaemon(ctx, c, "process") },
 		func() (*server, error) { return b.startDaemon(ctx, c, "in-process") },
 		func() (*server, error) { return b.startOPA(ctx, c) },
+		func() (*server, error) { return b.startBareOPA(ctx, c) },
 	}
 	if b.cerbos {
 		starts = append(starts, func() (*server, error) { return b.startCerbos(ctx, c) })
@@ -93,10 +94,10 @@ func (b *bench) daemonRows(ctx context.Context) error {
 		}
 		kind, shipped, linked, opa := []string{"skewed", "never repeating"}[i], loads[0], loads[1], loads[2]
 		b.table.row("the daemon as it ships, "+kind, shipped.String(), strings.Join(peers, "; ")+"; an fsync "+span(float64(fsync)),
-			digits(shipped.perSecond/opa.perSecond)+" of OPA's rate",
+			digits(shipped.perSecond/opa.perSecond)+" of OPA's rate on our bundle",
 			verdict("at least 1", shipped.perSecond >= opa.perSecond)+"; "+verdict("p99 within two fsyncs", shipped.p99 <= opa.p99+2*fsync))
 		b.table.row("the daemon with providers in process, "+kind, linked.String(), "the same",
-			digits(linked.perSecond/opa.perSecond)+" of OPA's rate", verdict("at least 2", linked.perSecond >= 2*opa.perSecond))
+			digits(linked.perSecond/opa.perSecond)+" of OPA's rate on our bundle", verdict("at least 2", linked.perSecond >= 2*opa.perSecond))
 	}
 	return nil
 }

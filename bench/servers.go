@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -105,22 +106,41 @@ func (b *bench) startDaemon(ctx context.Context, c *cluster, providers string) (
 	return s, err
 }
 
-// startOPA starts the stock server on authzd's bundle, with no logging.
+// startOPA starts the stock server on authzd's bundle.
 func (b *bench) startOPA(ctx context.Context, c *cluster) (*server, error) {
-	authzd, err1 := b.build(ctx, "authzd", "..", "./cmd/authzd")
-	program, err2 := b.build(ctx, "opa", ".", "github.com/open-policy-agent/opa")
-	address, err3 := freeAddress()
-	if err := errors.Join(err1, err2, err3); err != nil {
+	authzd, err := b.build(ctx, "authzd", "..", "./cmd/authzd")
+	if err != nil {
 		return nil, err
 	}
 	bundle := filepath.Join(b.scratch, c.name+".tar.gz")
 	if output, err := exec.CommandContext(ctx, authzd, "compile", "--policy", b.folders[c], "--out", bundle).CombinedOutput(); err != nil {
 		return nil, fmt.Errorf("%w: %s", err, output)
 	}
-	s := &server{
-		name: "the OPA server", address: address, route: "/v1/data/authzd/stock/decision", allows: saysAllowed,
-		body: func(r request) any { return object{"input": r.forAuthzd()} },
+	return b.runOPA(ctx, &server{name: "OPA on our bundle", route: "/v1/data/authzd/stock/decision", allows: saysAllowed}, bundle)
+}
+
+// startBareOPA starts it on the least Rego that gives the verdict.
+func (b *bench) startBareOPA(ctx context.Context, c *cluster) (*server, error) {
+	folder, err := os.MkdirTemp(b.scratch, "bare")
+	if err != nil {
+		return nil, err
 	}
+	data, _ := json.Marshal(c.indexedData()) // plain maps
+	if err := errors.Join(os.WriteFile(filepath.Join(folder, "data.json"), data, 0o600), os.WriteFile(filepath.Join(folder, "bench.rego"), []byte(indexed), 0o600)); err != nil {
+		return nil, err
+	}
+	allows := func(answer []byte) bool { return bytes.Contains(answer, []byte(`"result":true`)) }
+	return b.runOPA(ctx, &server{name: "OPA on bare indexed Rego", route: "/v1/data/bench/allow", allows: allows}, folder)
+}
+
+// runOPA has logging off, and the store that is quickest to read.
+func (b *bench) runOPA(ctx context.Context, s *server, bundle string) (*server, error) {
+	program, err1 := b.build(ctx, "opa", ".", "github.com/open-policy-agent/opa")
+	address, err2 := freeAddress()
+	if err := errors.Join(err1, err2); err != nil {
+		return nil, err
+	}
+	s.address, s.body = address, func(r request) any { return object{"input": r.forAuthzd()} }
 	return s, s.start(ctx, "/health?bundles", program, "run", "--server", "--addr", address, "--bundle", bundle,
 		"--log-level", "error", "--skip-version-check", "--optimize-store-for-read-speed")
 }
