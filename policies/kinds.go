@@ -44,6 +44,7 @@ func rank(name string) int {
 // kindOf goes by a file's content. Only data, which may hold anything, is known
 // by its name alone.
 func kindOf(name, content string) model.SourceKind {
+	content = content[:min(len(content), 256<<10)] // enough to tell, and quick
 	switch extension := strings.ToLower(filepath.Ext(name)); {
 	case dataName.MatchString(name):
 		return model.DataSource

@@ -47,6 +47,10 @@ func readDataFile(source model.Source, errs *model.Errors) (value any) {
 		}
 		return value
 	}
+	if err := text.CheckValues(source.Content); err != nil {
+		errs.Add(model.Position{File: source.Name, Line: 1}, "%v", err)
+		return nil
+	}
 	// This finds a repeated key, which encoding/json would let win.
 	raw := jsontext.Value(source.Content)
 	if err := raw.Format(); err != nil {

@@ -26,6 +26,10 @@ const (
 // methods of Node do later, and then returns a Node that is absent.
 func Parse(source model.Source, errs *model.Errors) Node {
 	root := Node{file: source.Name, errs: errs}
+	if err := text.CheckValues(source.Content); err != nil {
+		root.Errorf("%v", err)
+		return root
+	}
 	// YAML takes it for a letter, so the line would often parse, as something else.
 	if at := noBreakSpace.FindStringIndex(source.Content); at != nil {
 		errs.Add(model.Position{File: source.Name, Line: text.LineAt(source.Content, at[1])}, "a no-break space stands where YAML needs a plain one")

@@ -49,7 +49,7 @@ func Build(sources []model.Source) (*model.Policy, error) {
 	p := b.policy
 	p.Root = b.queue(nil, model.RootName, model.Position{}, 0)
 	p.Index()
-	p.Admins = grants(b.get(adminACLKey), true)
+	p.Admins = grants(b.counted(b.get(adminACLKey)), true)
 	p.MaxPriority = b.priority(b.get(maxPriorityKey))
 	p.EntitlementInterval = b.entitlementInterval()
 	p.Placement = b.placement(sources)
@@ -99,7 +99,9 @@ func (b *builder) childNames(list *value, depth int) []string {
 	seen := map[string]bool{"": true}
 	for name := range strings.SplitSeq(list.text, ",") {
 		switch name = trim(name); {
-		case seen[name] || b.queues+len(names) > model.MaxQueues:
+		case b.queues+len(names) > model.MaxQueues || b.errs.Full():
+			return names
+		case seen[name]:
 		case strings.ContainsFunc(name, unicode.IsControl):
 			b.fail(list, "lists %.60q; is a comma missing?", name)
 		case model.CheckQueueName(name) != nil:
@@ -114,8 +116,8 @@ func (b *builder) childNames(list *value, depth int) []string {
 
 // rules reads what a queue, or a template, says about who may do what.
 func (b *builder) rules(q *model.Queue, get settings) {
-	q.Submit = grants(get(submitKey), q.Parent == nil)
-	q.Administer = grants(get(administerKey), q.Parent == nil)
+	q.Submit = grants(b.counted(get(submitKey)), q.Parent == nil)
+	q.Administer = grants(b.counted(get(administerKey)), q.Parent == nil)
 	q.OnExceed = b.onExceed(get(onExceedKey))
 	q.Priorities = b.priorityList(get(priorityACLsKey), false)
 	if q.IsLeaf() {

@@ -10,7 +10,8 @@ import (
 // A config reads typed values from a table, and gathers what is wrong with them.
 type config struct {
 	*table
-	errs model.Errors
+	errs  model.Errors
+	names int // in the lists read so far
 }
 
 // A value is a property in force, with its variables expanded. The methods
@@ -38,6 +39,19 @@ func (c *config) get(key string) *value {
 		return nil
 	}
 	return &value{p, text}
+}
+
+// counted returns a list of names, or nil once there are too many in all. A
+// wildcard's template counts for each parent that it is read for.
+func (c *config) counted(v *value) *value {
+	if v == nil || c.names > model.MaxNames {
+		return nil
+	}
+	if c.names += 1 + strings.Count(v.text, ",") + strings.Count(v.text, "\n") + strings.Count(v.text, "]"); c.names > model.MaxNames {
+		c.fail(v, "takes the rules past the limit of %d names in all", model.MaxNames)
+		return nil
+	}
+	return v
 }
 
 func (c *config) fail(v *value, format string, args ...any) {

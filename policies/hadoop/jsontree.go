@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/yarn-authzd/authzd/internal/text"
 )
 
 // A node is a JSON value that knows its line. Its methods take a nil node as
@@ -67,6 +69,9 @@ type jsonParser struct {
 
 // parseJSON returns the tree, or the line at which it failed.
 func parseJSON(content string) (*node, int, error) {
+	if err := text.CheckValues(content); err != nil {
+		return nil, 1, err
+	}
 	p := &jsonParser{content: content, line: 1}
 	p.decoder = jsontext.NewDecoder(strings.NewReader(content), jsontext.AllowDuplicateNames(true))
 	tree, err := p.value()

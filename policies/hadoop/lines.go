@@ -17,17 +17,21 @@ var (
 // readLines reads key=value lines, as Ambari shows them and as Hadoop's Docker
 // image takes them.
 func (r *reader) readLines(file File, content string, fixedLine int) {
-	lines := strings.Split(content, "\n")
-	for i := 0; i < len(lines); i++ {
-		at := model.Position{File: file.Name, Line: cmp.Or(fixedLine, i+1)}
-		line := strings.TrimLeft(lines[i], " \t")
+	number := 0
+	next := func() (line string) {
+		number++
+		line, content, _ = strings.Cut(content, "\n")
+		return strings.TrimLeft(line, " \t")
+	}
+	for content != "" && !r.errs.Full() {
+		line := next()
+		at := model.Position{File: file.Name, Line: cmp.Or(fixedLine, number)}
 		if line == "" || line[0] == '#' || line[0] == '!' {
 			continue
 		}
 		var joined strings.Builder
-		for ; strings.HasSuffix(line, `\`) && i+1 < len(lines); i++ {
+		for ; strings.HasSuffix(line, `\`); line = next() {
 			joined.WriteString(line[:len(line)-1])
-			line = strings.TrimLeft(lines[i+1], " \t")
 		}
 		joined.WriteString(line)
 

@@ -69,7 +69,7 @@ func applicationMapping(parts []string) (model.PlacementRule, string) {
 }
 
 func (b *builder) mappings(list *value, form mappingForm) []model.PlacementRule {
-	if list == nil {
+	if list = b.counted(list); list == nil {
 		return nil
 	}
 	var rules []model.PlacementRule

@@ -14,12 +14,12 @@ import (
 // priorityList reads "[user=ann max-priority=4][…]". It returns nil where the
 // value has no entry, as with the "*" that Hadoop ships.
 func (c *config) priorityList(v *value, hadoops bool) *model.PriorityList {
-	if v.isBlank() || trim(v.text) == "*" || hadoops && !strings.Contains(v.text, "[") {
+	if v = c.counted(v); v.isBlank() || trim(v.text) == "*" || hadoops && !strings.Contains(v.text, "[") {
 		return nil
 	}
 	list := &model.PriorityList{Hadoop: hadoops, At: v.at}
 	lines := lineCounter{value: v}
-	for rest := v.text; ; {
+	for rest := v.text; !c.errs.Full(); {
 		if rest = strings.TrimLeft(rest, " \t\r\n,;"); rest == "" {
 			break
 		}

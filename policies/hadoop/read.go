@@ -33,7 +33,10 @@ type reader struct {
 	errs       model.Errors
 	including  []string // the paths of the files being read, outermost first
 	includes   int
+	tooMany    bool
 }
+
+const maxProperties = 1_000_000
 
 var keyValueLine = regexp.MustCompile(`(?m)^\s*(export\s+)?([A-Z-]+\.XML_)?(yarn|mapred)\.[^\s=]+\s*=`)
 
@@ -104,6 +107,11 @@ func (r *reader) add(p *property) {
 	p.key = trim(p.key)
 	switch {
 	case p.key == "":
+	case len(r.properties) == maxProperties:
+		if !r.tooMany {
+			r.errs.Add(p.at, "there are more than the limit of %d properties", maxProperties)
+		}
+		r.tooMany = true
 	case relevant(p.key) && strings.Contains(p.key, "{{"):
 		r.errs.Add(p.at, unrendered, "Jinja")
 	case relevant(p.key) && strings.ContainsFunc(p.key+p.value, notInXML):

@@ -16,10 +16,6 @@ var (
 	whoKeys    = slices.Concat(memberKeys, []string{"everyone", "leaf-owner"})
 )
 
-// maxNames bounds the names in all rules, where a team counts in full each time
-// that it is used.
-const maxNames = 2_000_000
-
 // A team is a named set of callers.
 type team struct {
 	fields           yamlnode.Fields
@@ -99,10 +95,10 @@ func (r *reader) someone(f yamlnode.Fields) model.Who {
 
 func (r *reader) count(at model.Position, who model.Who) bool {
 	before := r.names
-	if r.names += len(who.Users) + len(who.Groups) + len(who.RealUsers); before <= maxNames && r.names > maxNames {
-		r.errs.Add(at, "the rules hold more than the limit of %d names, counting a team each time it is used; grant on a parent queue instead", maxNames)
+	if r.names += len(who.Users) + len(who.Groups) + len(who.RealUsers); before <= model.MaxNames && r.names > model.MaxNames {
+		r.errs.Add(at, "the rules hold more than the limit of %d names, counting a team each time it is used; grant on a parent queue instead", model.MaxNames)
 	}
-	return r.names <= maxNames
+	return r.names <= model.MaxNames
 }
 
 // onlyTrue refuses "everyone: false", which reads like a deny and isn't one.

@@ -49,13 +49,21 @@ func (e Error) Error() string {
 // Errors gathers faults, so that a reader can report them all at once.
 type Errors []Error
 
-// maxErrorsShown keeps a file of garbage from filling the terminal.
-const maxErrorsShown = 50
+// These keep a file of garbage from filling the terminal, and memory.
+const (
+	maxErrorsShown = 50
+	maxErrorsKept  = 1000
+)
 
-// Add records a fault.
+// Add records a fault, unless the list is full.
 func (e *Errors) Add(at Position, format string, args ...any) {
-	*e = append(*e, Error{At: at, Message: fmt.Sprintf(format, args...)})
+	if !e.Full() {
+		*e = append(*e, Error{At: at, Message: fmt.Sprintf(format, args...)})
+	}
 }
+
+// Full reports that there are so many faults that a reader may as well stop.
+func (e Errors) Full() bool { return len(e) >= maxErrorsKept }
 
 // Err returns the faults in the order of their files and lines, or nil.
 func (e Errors) Err() error {
@@ -71,7 +79,9 @@ func (e Errors) Error() string {
 	for _, fault := range e[:min(len(e), maxErrorsShown)] {
 		lines = append(lines, fault.Error())
 	}
-	if more := len(e) - maxErrorsShown; more > 0 {
+	if more := len(e) - maxErrorsShown; e.Full() {
+		lines = append(lines, "and many more errors")
+	} else if more > 0 {
 		lines = append(lines, fmt.Sprintf("and %d more errors", more))
 	}
 	return strings.Join(lines, "\n")

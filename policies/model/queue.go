@@ -9,8 +9,11 @@ import (
 	"unicode"
 )
 
-// The limits of a queue tree.
+// The limits of a policy.
 const (
+	// MaxNames bounds the names in all rules. A team's, or a template's, count
+	// each time that they are used.
+	MaxNames  = 2_000_000
 	MaxQueues = 200_000 // with templates
 	MaxDepth  = 32      // of configured queues, and again of created ones below them
 )
