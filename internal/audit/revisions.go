@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/go-json-experiment/json"
 
@@ -16,7 +17,15 @@ import (
 // RecordReload records that a policy is about to take over, with its sources.
 // Given a failure, it records that one did not, and policy may be nil.
 func (l *Log) RecordReload(ctx context.Context, policy *model.Policy, cause string, failure error) error {
-	record := Record{Kind: Reload, Token: Caller(ctx), Message: cause}
+	return l.recordReload(Record{Kind: Reload, Token: Caller(ctx), Message: cause}, policy, failure)
+}
+
+// RecordReloadAt is RecordReload for a host on a virtual clock.
+func (l *Log) RecordReloadAt(at time.Time, policy *model.Policy, cause string) error {
+	return l.recordReload(Record{Kind: Reload, Time: at, Message: cause}, policy, nil)
+}
+
+func (l *Log) recordReload(record Record, policy *model.Policy, failure error) error {
 	if policy != nil {
 		record.Revision = policy.Revision
 	}

@@ -39,6 +39,7 @@ func commands() []*cobra.Command {
 		simulateCommand(),
 		pluginCommand(),
 		serveCommand(),
+		demoCommand(),
 		auditCommand(),
 		tokenCommand(),
 		yarnConfigCommand(),

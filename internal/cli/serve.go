@@ -21,8 +21,9 @@ func serveCommand() *cobra.Command {
 		Long: `Serve decisions over HTTP, and record each in the audit log before it is answered.
 
 The first start makes the state folder, with a token that has every role in its
-file "token". SIGHUP reads the policy and the certificates again. SIGTERM lets
-the requests under way finish.
+file "token". It also signs in to the console, at the same address in a browser.
+SIGHUP reads the policy and the certificates again. SIGTERM lets the requests
+under way finish.
 
 Each flag is also a key of the --settings file, and a variable: AUTHZD_AUDIT_URL
 for --audit-url. A flag wins over a variable, and a variable over the file.`,

@@ -16,6 +16,8 @@ import (
 // A Daemon is an audited pipeline.
 type Daemon struct {
 	Pipeline *admission.Pipeline
+	// Listening, if set, is given the console's address once Serve answers.
+	Listening func(url string)
 
 	settings  *Settings
 	logger    *slog.Logger

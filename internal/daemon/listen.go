@@ -43,6 +43,15 @@ func listen(s *Settings) (*listener, error) {
 	return l, nil
 }
 
+// browsable is the URL for a person. A listener on every address goes by the host's name.
+func (l *listener) browsable() string {
+	address := l.Addr().(*net.TCPAddr)
+	if host, err := os.Hostname(); err == nil && address.IP.IsUnspecified() {
+		return fmt.Sprintf("https://%s:%d/", host, address.Port)
+	}
+	return l.url + "/"
+}
+
 // checkPlain says why an address can't be served without TLS.
 func checkPlain(address *net.TCPAddr) error {
 	if address.IP.IsLoopback() {

@@ -8,9 +8,11 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/yarn-authzd/authzd/internal/buildinfo"
+	"github.com/yarn-authzd/authzd/internal/console"
 	"github.com/yarn-authzd/authzd/internal/server"
 	"github.com/yarn-authzd/authzd/internal/statedir"
 	"github.com/yarn-authzd/authzd/internal/tokens"
@@ -49,6 +51,12 @@ func (d *Daemon) Serve(ctx context.Context, hangups <-chan os.Signal) error {
 	go func() { failed <- web.Serve(listener) }()
 	d.logger.Info("listening", "url", listener.url, "version", buildinfo.Version(),
 		"revision", d.Pipeline.Policy().Revision, "audit", d.log.Status().Store)
+	if d.settings.Console {
+		d.logger.Info("the console is open", "url", listener.browsable(), "sign_in", signInAdvice(state, store))
+	}
+	if d.Listening != nil {
+		d.Listening(listener.browsable())
+	}
 	notifySystemd("READY=1")
 
 	for ticks := time.Tick(250 * time.Millisecond); ; {
@@ -70,17 +78,30 @@ func (d *Daemon) Serve(ctx context.Context, hangups <-chan os.Signal) error {
 }
 
 func (d *Daemon) httpServer(store *tokens.Store) *http.Server {
+	api := server.New(server.Options{
+		Pipeline: d.Pipeline, Reloader: d.reloader, Log: d.log, Tokens: store, Providers: d.providers.Status,
+		MaxConcurrent: d.settings.MaxConcurrent, Logger: d.logger,
+	})
+	if d.settings.Console {
+		api.Mount(console.New(console.Options{Pipeline: d.Pipeline, Store: d.log.Store(), Tokens: store, Status: api.Status, Logger: d.logger}))
+	}
 	return &http.Server{
-		Handler: server.New(server.Options{
-			Pipeline: d.Pipeline, Reloader: d.reloader, Log: d.log, Tokens: store, Providers: d.providers.Status,
-			MaxConcurrent: d.settings.MaxConcurrent, Logger: d.logger,
-		}),
+		Handler:        api,
 		ReadTimeout:    d.settings.ReadTimeout,
 		WriteTimeout:   d.settings.ReadTimeout + 30*time.Second,
 		IdleTimeout:    2 * time.Minute,
 		MaxHeaderBytes: 32 << 10,
 		ErrorLog:       slog.NewLogLogger(d.logger.Handler(), slog.LevelWarn),
 	}
+}
+
+// signInAdvice says where to get a token, and never gives one.
+func signInAdvice(state string, store *tokens.Store) string {
+	secret, _ := os.ReadFile(tokens.FirstFile(state)) // it may have been removed, or revoked
+	if _, works := store.Authenticate(strings.TrimSpace(string(secret))); works {
+		return "with the token in " + tokens.FirstFile(state)
+	}
+	return "with a token from: authzd token create NAME --role auditor --state " + state
 }
 
 func (d *Daemon) stop(web *http.Server) error {

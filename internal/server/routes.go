@@ -2,6 +2,7 @@ package server
 
 import (
 	"net/http"
+	"regexp"
 	"strings"
 
 	"github.com/yarn-authzd/authzd/internal/tokens"
@@ -55,6 +56,9 @@ func (s *Server) routes() []route {
 // Each role has its own room, so that auditors can't crowd out a host.
 const maxOthers = 16
 
+// versioned is a path that was meant for the API, and so gets its kind of error.
+var versioned = regexp.MustCompile(`/v\d+/`)
+
 func (s *Server) register(routes []route) {
 	rooms := map[tokens.Role]*room{tokens.Host: {size: int64(s.options.MaxConcurrent)}}
 	methods := map[string][]string{}
@@ -72,7 +76,11 @@ func (s *Server) register(routes []route) {
 			refuse(http.StatusMethodNotAllowed, "%s takes %s", path, strings.Join(allowed, " or ")).write(w)
 		})
 	}
-	s.mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
+	s.mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
+		if s.console != nil && !versioned.MatchString(r.URL.Path) {
+			s.console.ServeHTTP(w, r)
+			return
+		}
 		refuse(http.StatusNotFound, "there is no such route: /v1/openapi.yaml lists them").write(w)
 	})
 }

@@ -32,6 +32,7 @@ type Server struct {
 	mux     *http.ServeMux
 	metrics *metrics
 	started time.Time
+	console http.Handler
 }
 
 // New returns a server of these parts.
@@ -41,5 +42,8 @@ func New(options Options) *Server {
 	s.register(s.routes())
 	return s
 }
+
+// Mount gives a console the paths that are not the API's. Call it before serving.
+func (s *Server) Mount(console http.Handler) { s.console = console }
 
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.mux.ServeHTTP(w, r) }

@@ -1,0 +1,83 @@
+package console
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/yarn-authzd/authzd/internal/review/diff"
+	"github.com/yarn-authzd/authzd/policies"
+)
+
+const (
+	maxChanges  = 100
+	compareTime = 20 * time.Second
+)
+
+// A comparison is what changed since an earlier revision.
+type comparison struct {
+	revision
+	live    string
+	Report  *diff.Report
+	Changes few[changeView]
+	// Error says why there is no report.
+	Error string
+}
+
+type changeView struct {
+	*diff.Change
+	TrialURL string
+}
+
+// lastComparison is kept because it takes seconds in a large cluster.
+type lastComparison struct {
+	sync.Mutex
+	*comparison
+}
+
+// compare returns nil if the log knows of no revision before the live one.
+func (c *console) compare(v *visit) (*comparison, error) {
+	previous, err := c.Store.PreviousRevision(v.ctx, v.policy.Revision)
+	if err != nil || previous == "" {
+		return nil, err
+	}
+	c.last.Lock()
+	defer c.last.Unlock()
+	if last := c.last.comparison; last != nil && last.ID == previous && last.live == v.policy.Revision {
+		return last, nil
+	}
+
+	result := &comparison{live: v.policy.Revision}
+	if result.revision, err = c.revision(v, previous); err != nil {
+		c.Logger.Warn("the previous revision can't be read", "revision", previous, "error", err)
+		result.Error = "Its sources can't be read from the audit log."
+		return result, nil
+	}
+	// A visitor who gives up waiting comes back, and should find the work done.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(v.ctx), compareTime)
+	defer cancel()
+	before, err := policies.Parse(result.Sources)
+	if err == nil {
+		result.Report, err = diff.Compare(ctx, before, v.policy, v.Status.Reload.Loaded)
+	}
+	switch {
+	case errors.Is(err, context.DeadlineExceeded):
+		result.Error = fmt.Sprintf("Comparing them takes more than %v. Use authzd diff.", compareTime)
+	case err != nil:
+		result.Error = "They can't be compared: " + err.Error()
+	default:
+		for i, change := range result.Report.Changes {
+			result.Changes.add(maxChanges, func() changeView {
+				view := changeView{Change: &result.Report.Changes[i]}
+				if change.Example != nil {
+					view.TrialURL = trialURL(change.Example.Request)
+				}
+				return view
+			})
+		}
+	}
+	c.last.comparison = result
+	return result, nil
+}

@@ -1,0 +1,171 @@
+package console
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"net/url"
+	"slices"
+	"time"
+
+	"github.com/yarn-authzd/authzd/entity"
+	"github.com/yarn-authzd/authzd/internal/audit"
+)
+
+const (
+	recordsOnPage = 50
+	maxPageBytes  = 8 << 20
+	maxRefusals   = 6
+	// chartTime is how long a page waits for a summary that has to read each record.
+	chartTime = 4 * time.Second
+)
+
+type decisionsView struct {
+	Usual, Rare []field
+	RareUsed    bool
+	Filtered    bool
+	Error       string
+	Ranges      []tab
+
+	// Summary is nil if it took too long.
+	Summary  *audit.Summary
+	Totals   []share
+	Chart    *chart
+	Refusals []share
+
+	Records       []*audit.Record
+	Newest, Older string
+	CSV, JSONL    string
+}
+
+// A share is a count that leads to its records.
+type share struct {
+	What, Queue string
+	Count       int64
+	Width, URL  string
+}
+
+// refusalWords name the usual causes. Any other goes by its code.
+var refusalWords = map[entity.Code]string{
+	entity.QueueACLDenied: "Not in the ACL", entity.ExplicitlyDenied: "A deny rule", entity.CustomDenied: "A custom rule",
+	entity.PriorityDenied: "Priority not allowed", entity.LifetimeExceeded: "Past the lifetime", entity.AdminDenied: "Not an admin",
+	entity.ApplicationDenied: "Another's application", entity.PlacementRefused: "Placement refused", entity.QueueUnknown: "No such queue",
+	entity.QueueAmbiguous: "Ambiguous queue", entity.QueueNotLeaf: "Not a leaf", entity.QueueStopped: "Stopped queue",
+}
+
+func filterNames(own string) []string {
+	names := []string{own}
+	for _, param := range audit.Params() {
+		names = append(names, param.Name)
+	}
+	return names
+}
+
+// filterForm has a field for each filter of `audit list`.
+func (view *decisionsView) filterForm(query url.Values) {
+	orAny := func(choices ...string) []string { return append([]string{""}, choices...) }
+	looks := map[string]field{
+		"user": {Label: "User"}, "queue": {Label: "Queue"},
+		"verdict": {Label: "Verdict", Choices: orAny(words([]entity.Verdict{entity.Allowed, entity.Adjusted, entity.Denied})...)},
+		"since":   {Label: "Since", Hint: "7d, 2026-01-05"}, "until": {Label: "Until", Hint: "now"},
+		"group": {Label: "Group", Rare: true}, "application": {Label: "Application ID", Rare: true},
+		"action":  {Label: "Action", Rare: true, Choices: orAny(words(entity.Actions())...)},
+		"code":    {Label: "Reason", Rare: true, Choices: orAny(words(entity.Codes())...)},
+		"kind":    {Label: "Kind of record", Rare: true, Choices: orAny(words(audit.Kinds())...)},
+		"differs": {Label: "Differs in shadow", Rare: true, Choices: orAny("true")},
+	}
+	for _, param := range audit.Params() {
+		f := looks[param.Name]
+		f.Name, f.Value = param.Name, query.Get(param.Name)
+		f.Hint = cmp.Or(f.Hint, "any")
+		if f.Choices != nil && !slices.Contains(f.Choices, f.Value) {
+			f.Choices = append(f.Choices, f.Value) // or the menu would show a filter that is not the one in force
+		}
+		view.Filtered = view.Filtered || f.Value != ""
+		if f.Rare {
+			view.Rare, view.RareUsed = append(view.Rare, f), view.RareUsed || f.Value != ""
+		} else {
+			view.Usual = append(view.Usual, f)
+		}
+	}
+}
+
+func (c *console) decisionsPage(v *visit) error {
+	cursor := v.query.Get("cursor")
+	v.query.Del("cursor")
+	with := func(pairs ...string) string { return amend("/decisions", v.query, pairs...) }
+
+	view := decisionsView{CSV: amend("/export", v.query, "format", "csv"), JSONL: amend("/export", v.query, "format", "jsonl")}
+	view.filterForm(v.query)
+	for _, r := range [][2]string{{"Hour", "1h"}, {"Day", "24h"}, {"Week", "7d"}, {"Month", "30d"}, {"All", ""}} {
+		current := v.query.Get("since") == r[1] && v.query.Get("until") == ""
+		view.Ranges = append(view.Ranges, tab{Name: r[0], Path: with("since", r[1], "until", ""), Current: current})
+	}
+	filter, err := audit.ParseFilter(v.query.Get, time.Now())
+	if err != nil {
+		v.code, view.Error = http.StatusBadRequest, err.Error()
+		return v.show("decisions", "Decisions", view)
+	}
+
+	var result audit.Result
+	query := audit.Query{Filter: filter, NewestFirst: true, Cursor: cursor, Limit: recordsOnPage, MaxBytes: maxPageBytes}
+	if view.Records, result, err = c.Store.List(v.ctx, query); err != nil {
+		return err
+	}
+	if result.More {
+		view.Older = with("cursor", result.Next) + "#records"
+	}
+	if cursor != "" {
+		view.Newest = with() + "#records"
+	}
+	if len(view.Records) > 0 {
+		if err := c.sumUp(v.ctx, &view, filter, with); err != nil {
+			return err
+		}
+	}
+	return v.show("decisions", "Decisions", view)
+}
+
+func (c *console) sumUp(ctx context.Context, view *decisionsView, filter audit.Filter, with func(...string) string) error {
+	ctx, cancel := context.WithTimeout(ctx, chartTime)
+	defer cancel()
+	summary, step, err := c.summarize(ctx, filter, view.Records[0].Time)
+	if err != nil {
+		if ctx.Err() != nil {
+			err = nil // the records are worth showing without a chart
+		}
+		return err
+	}
+	view.Summary = summary
+	all := total(summary.Total)
+	if all == 0 {
+		return nil
+	}
+	view.Chart = newChart(summary.Periods, step, with)
+	for i, n := range counts(summary.Total) {
+		view.Totals = append(view.Totals, share{What: verdicts[i], Count: n, Width: wholePercent(n, all), URL: with("verdict", verdicts[i])})
+	}
+	for _, refusal := range first(maxRefusals, summary.Refusals).Shown {
+		view.Refusals = append(view.Refusals, share{
+			What: cmp.Or(refusalWords[refusal.What], string(refusal.What)), Queue: refusal.Queue, Count: refusal.Count,
+			Width: percent(float64(refusal.Count), float64(summary.Refusals[0].Count)),
+			URL:   with("verdict", string(entity.Denied), "code", string(refusal.What), "queue", refusal.Queue),
+		})
+	}
+	return nil
+}
+
+// summarize counts in steps that are no coarser than the chart's will be.
+func (c *console) summarize(ctx context.Context, filter audit.Filter, late time.Time) (*audit.Summary, time.Duration, error) {
+	oldest, _, err := c.Store.List(ctx, audit.Query{Filter: filter, Limit: 1})
+	if err != nil {
+		return nil, 0, err
+	}
+	step := time.Minute
+	if len(oldest) > 0 {
+		// Other kinds of record may reach far beyond the decisions, so leave room to spare.
+		step = stepFor(late.Sub(oldest[0].Time)/100, step)
+	}
+	summary, err := c.Store.Summarize(ctx, filter, step)
+	return summary, step, err
+}

@@ -1,0 +1,59 @@
+package console
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/yarn-authzd/authzd/internal/audit"
+)
+
+// export streams every record that matches, for as long as the browser keeps reading.
+func (c *console) export(v *visit) error {
+	format := v.query.Get("format")
+	contentType := map[string]string{"jsonl": "application/jsonl", "csv": "text/csv; charset=utf-8"}[format]
+	if contentType == "" {
+		return refuse(http.StatusBadRequest, "The format must be jsonl or csv.")
+	}
+	filter, err := audit.ParseFilter(v.query.Get, time.Now())
+	if err != nil {
+		return refuse(http.StatusBadRequest, "%v", err)
+	}
+	out := &download{v: v, sessions: c.sessions}
+	exporter, err := audit.NewExporter(out, format, false)
+	if err != nil {
+		return err
+	}
+	v.attach(contentType, "authzd-audit-"+time.Now().UTC().Format("20060102-150405")+"."+format)
+	_, err = c.Store.Scan(v.r.Context(), audit.Query{Filter: filter}, exporter.Write)
+	if err = cmp.Or(err, exporter.Flush()); err != nil {
+		if !out.failed && v.r.Context().Err() == nil {
+			c.Logger.Error("an export from the console failed", "error", err)
+		}
+		panic(http.ErrAbortHandler) // or the browser would keep a part as if it were the whole
+	}
+	return nil
+}
+
+func (v *visit) attach(contentType, name string) {
+	v.w.Header().Set("Content-Type", contentType)
+	v.w.Header().Set("Content-Disposition", fmt.Sprintf("attachment; filename=%q", name))
+}
+
+// A download is a long answer, which ends with its sign-in.
+type download struct {
+	v        *visit
+	sessions *sessions
+	failed   bool
+}
+
+func (d *download) Write(p []byte) (n int, err error) {
+	err = http.ErrNoCookie
+	if _, signedIn := d.sessions.token(d.v.r); signedIn {
+		_ = http.NewResponseController(d.v.w).SetWriteDeadline(time.Now().Add(pageTime))
+		n, err = d.v.w.Write(p)
+	}
+	d.failed = err != nil
+	return n, err
+}

@@ -1,0 +1,121 @@
+package console
+
+import (
+	"slices"
+	"time"
+
+	"github.com/yarn-authzd/authzd/internal/audit"
+	"github.com/yarn-authzd/authzd/internal/review/lint"
+	"github.com/yarn-authzd/authzd/policies/model"
+)
+
+// Longer lists are for the command line.
+const (
+	maxFindings    = 100
+	maxDifferences = 20
+	maxReloads     = 5
+)
+
+type policyView struct {
+	Revision string
+	Loaded   time.Time
+	Files    []fileView
+	Previous *comparison
+	Findings few[finding]
+	Found    int
+	Shadow   shadowView
+	Reloads  []*audit.Record
+}
+
+type fileView struct {
+	Name, URL string
+	Kind      model.SourceKind
+	Lines     int
+	// Change is how it differs from the previous revision's, which Before shows.
+	Change, Before string
+}
+
+type finding struct {
+	lint.Finding
+	Source link
+}
+
+type shadowView struct {
+	Seen, Differing int64
+	Differences     few[share]
+}
+
+func (c *console) policyPage(v *visit) (err error) {
+	view := policyView{Revision: v.policy.Revision, Loaded: v.Status.Reload.Loaded}
+	if view.Previous, err = c.compare(v); err != nil {
+		return err
+	}
+	view.Files = listFiles(revision{v.policy.Revision, v.policy.Sources}, view.Previous)
+
+	findings := lint.Check(v.policy, time.Now())
+	gravity := []lint.Severity{lint.Error, lint.Warning, lint.Note}
+	slices.SortStableFunc(findings, func(a, b lint.Finding) int {
+		return slices.Index(gravity, a.Severity) - slices.Index(gravity, b.Severity)
+	})
+	view.Found = len(findings)
+	for _, f := range findings {
+		view.Findings.add(maxFindings, func() finding { return finding{f, sourceLink(view.Revision, f.At())} })
+	}
+
+	if view.Shadow, err = c.shadow(v); err != nil {
+		return err
+	}
+	view.Reloads, _, err = c.Store.List(v.ctx, audit.Query{Filter: audit.Filter{Kind: audit.Reload}, NewestFirst: true, Limit: maxReloads})
+	if err != nil {
+		return err
+	}
+	return v.show("policy", "Policy", view)
+}
+
+func listFiles(live revision, previous *comparison) (list []fileView) {
+	before := live
+	if previous != nil && previous.Sources != nil {
+		before = previous.revision
+	}
+	url := func(r revision, name string) string { return sourceLink(r.ID, model.Position{File: name}).URL }
+	for _, source := range live.Sources {
+		file := fileView{Name: source.Name, URL: url(live, source.Name), Kind: source.Kind, Lines: countLines(source.Content)}
+		if old, had := before.file(source.Name); !had {
+			file.Change = "added"
+		} else if old != source {
+			file.Change, file.Before = "changed", url(before, source.Name)
+		}
+		list = append(list, file)
+	}
+	for _, old := range before.Sources {
+		if _, kept := live.file(old.Name); !kept {
+			list = append(list, fileView{Name: old.Name, URL: url(before, old.Name), Kind: old.Kind, Lines: countLines(old.Content), Change: "removed"})
+		}
+	}
+	return list
+}
+
+var differenceWords = map[audit.Difference]string{
+	audit.WouldDeny: "Would be denied", audit.WouldAllow: "Would be allowed", audit.OtherQueue: "Would land in another queue",
+	audit.OtherPriority: "Would get another priority", audit.OtherLifetime: "Would get another lifetime",
+}
+
+// shadow reads only the index's tallies, so it is quick in a log of any size.
+func (c *console) shadow(v *visit) (view shadowView, err error) {
+	summary, err := c.Store.Summarize(v.ctx, audit.Filter{Kind: audit.Shadow}, steps[len(steps)-1])
+	if err != nil {
+		return view, err
+	}
+	view.Seen = total(summary.Total)
+	for _, d := range summary.Differences {
+		view.Differing += d.Count
+		view.Differences.add(maxDifferences, func() share {
+			return share{
+				What: differenceWords[d.What], Queue: d.Queue, Count: d.Count,
+				Width: percent(float64(d.Count), float64(summary.Differences[0].Count)),
+				URL:   address("/decisions", "differs", "true", "queue", d.Queue),
+			}
+		})
+	}
+	return view, nil
+}

@@ -1,0 +1,106 @@
+package console
+
+import (
+	"cmp"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/yarn-authzd/authzd/policies/model"
+)
+
+const maxLeavesListed = 50
+
+type queuesView struct {
+	Total   int
+	Search  string
+	Tree    node
+	Matches few[node]
+	// Chosen is false on the page of the whole cluster.
+	Chosen bool
+	Queue  queueView
+}
+
+// A queueView is all that holds in one queue.
+type queueView struct {
+	*model.Queue
+	Key       string
+	Ancestors []node
+	HasRego   bool
+	StoppedAt *origin
+
+	Submit, Administer, Denies, Admins few[rule]
+	Priorities                         priorityView
+	MaxLifetime, DefaultLifetime       setting[int64]
+	AutoCreateAt                       origin
+	Templates                          few[node]
+	Leaves                             few[leafView]
+	Placement                          few[setting[model.PlacementRule]]
+	Override                           bool
+}
+
+// A leafView is a queue in a line.
+type leafView struct {
+	node
+	Submit      few[principal]
+	Denies      bool
+	MaxPriority int
+	MaxLifetime int64
+}
+
+func queuesPage(v *visit) error {
+	name := v.query.Get("queue")
+	q, err := findQueue(v.policy, cmp.Or(name, model.RootName))
+	if err != nil {
+		return refuse(http.StatusNotFound, "In the live policy, %v%s", err, v.policy.Suggest(name))
+	}
+	view := queuesView{Search: strings.TrimSpace(v.query.Get("search")), Chosen: name != "", Queue: describeQueue(v.policy, q)}
+	all := 0
+	for each := range v.policy.Root.Subtree() {
+		if all++; !each.Template {
+			view.Total++
+		}
+	}
+	if view.Search != "" {
+		view.Matches = search(v.policy, view.Search, q)
+	} else {
+		view.Tree = branch(v.policy.Root, q, all <= wholeTree)
+	}
+	return v.show("queues", q.Path+" · Queues", view)
+}
+
+func describeQueue(policy *model.Policy, q *model.Queue) queueView {
+	r := rulesOf{policy, q}
+	view := queueView{
+		Queue: q, Key: queueKey(q), HasRego: policy.HasRego(), Priorities: r.priorities(), Denies: r.denies(),
+		Submit:     r.grants(func(q *model.Queue) []model.Grant { return q.Submit }),
+		Administer: r.grants(func(q *model.Queue) []model.Grant { return q.Administer }),
+	}
+	view.MaxLifetime, view.DefaultLifetime = r.lifetimes()
+	for above := range q.Lineage() {
+		view.Ancestors = slices.Insert(view.Ancestors, 0, node{Queue: above, URL: queueURL(above), Current: above == q})
+	}
+	if by := q.StoppedBy(); by != nil {
+		view.StoppedAt = new(r.origin(by, by.Stopped.At))
+	}
+	if q.AutoCreate != nil {
+		view.AutoCreateAt = r.origin(q, q.AutoCreate.At)
+		for _, template := range q.Below()[len(q.Children):] {
+			view.Templates.add(maxLeavesListed, func() node { return node{Queue: template, URL: queueURL(template)} })
+		}
+	}
+	for below := range q.Subtree() {
+		if below != q && below.IsLeaf() {
+			view.Leaves.add(maxLeavesListed, rulesOf{policy, below}.inALine)
+		}
+	}
+	if q == policy.Root {
+		view.Admins, view.Override = r.admins(), policy.Placement.Override.Value
+		for _, placement := range policy.Placement.Rules {
+			view.Placement.add(maxRules, func() setting[model.PlacementRule] {
+				return setting[model.PlacementRule]{placement, r.origin(q, placement.At)}
+			})
+		}
+	}
+	return view
+}

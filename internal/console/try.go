@@ -1,0 +1,48 @@
+package console
+
+import (
+	"net/http"
+
+	"github.com/yarn-authzd/authzd/entity"
+)
+
+type tryView struct {
+	Usual, Rare []field
+	RareUsed    bool
+	// Error is what is wrong with the request as a whole.
+	Error   string
+	Outcome *outcome
+}
+
+func (c *console) tryPage(v *visit) error {
+	var view tryView
+	var request entity.Request
+	for _, f := range fieldsOf(&request) {
+		f.Value = v.query.Get(f.Name)
+		if err := f.read(); err != nil {
+			f.Error, view.Error = err.Error(), f.Label+": "+err.Error()
+		}
+		if f.Rare {
+			view.Rare, view.RareUsed = append(view.Rare, f), view.RareUsed || f.Value != ""
+		} else {
+			view.Usual = append(view.Usual, f)
+		}
+	}
+	// A link from a queue's page fills in the queue, and asks nothing yet.
+	asked := len(v.query) > 1 || len(v.query) == 1 && !v.query.Has("queue")
+	if err := request.Validate(); asked && err != nil && view.Error == "" {
+		view.Error = err.Error()
+	}
+	if view.Error != "" {
+		v.code = http.StatusBadRequest
+	} else if asked {
+		request = request.WithDefaults()
+		decision := c.Pipeline.Try(v.ctx, request)
+		files := revision{ID: decision.Revision}
+		if v.may(readers) {
+			files, _ = c.revision(v, decision.Revision) // the answer stands without its quotes
+		}
+		view.Outcome = describeOutcome(&request, &decision, files)
+	}
+	return v.show("try", "Try a request", view)
+}
