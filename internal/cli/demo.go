@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"os/signal"
+	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -37,6 +39,8 @@ temporary folder that it removes when it is stopped.`,
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		ctx, stop := untilInterrupted(cmd)
 		defer stop()
+		ctx, stopAtHangup := signal.NotifyContext(ctx, syscall.SIGHUP) // a closed terminal leaves nothing behind either
+		defer stopAtHangup()
 		dir, err := os.MkdirTemp("", "authzd-demo-")
 		if err != nil {
 			return err

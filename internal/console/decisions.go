@@ -149,7 +149,7 @@ func (c *console) sumUp(ctx context.Context, view *decisionsView, filter audit.F
 		view.Refusals = append(view.Refusals, share{
 			What: cmp.Or(refusalWords[refusal.What], string(refusal.What)), Queue: refusal.Queue, Count: refusal.Count,
 			Width: percent(float64(refusal.Count), float64(summary.Refusals[0].Count)),
-			URL:   with("verdict", string(entity.Denied), "code", string(refusal.What), "queue", refusal.Queue),
+			URL:   with("verdict", string(entity.Denied), "code", string(refusal.What), "queue", cmp.Or(refusal.Queue, filter.Queue)),
 		})
 	}
 	return nil

@@ -130,6 +130,9 @@ func TestTrials(t *testing.T) {
 		assert.Equal(t, want, strings.Join(b.texts(".steps .state"), " "), query)
 	}
 
+	b.open("/try?user=ann&action=update-lifetime&owner=ann&application-queue=etl&submitted-at=2020-01-05T09:00:00Z&expires-at=2020-01-06T09:00:00Z")
+	assert.Equal(t, []string{"Access passed", "Lifetime refused", "Custom rules skipped"}, b.texts(".steps h3"))
+
 	b.follow("button", "Sign out")
 	b.open(shared)
 	b.enter("token", d.Token)
