@@ -88,7 +88,7 @@ func sameQueue(listed, path string) bool { return strings.HasSuffix("."+path, ".
 // asItRan returns what an application had, in a decision's terms. Its lifetime
 // counts only where the decision would have cut it short.
 func asItRan(was entity.Decision, now *entity.Decision) *entity.Decision {
-	if sameQueue(was.Queue, now.Queue) {
+	if now.Queue != "" && sameQueue(was.Queue, now.Queue) {
 		was.Queue = now.Queue
 	}
 	if limit := now.LifetimeSeconds; limit == nil || *limit == 0 || *was.LifetimeSeconds <= *limit+killDelaySeconds {

@@ -1,0 +1,137 @@
+package review_test
+
+import (
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"runtime"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/yarn-authzd/authzd/admission"
+	"github.com/yarn-authzd/authzd/entity"
+	"github.com/yarn-authzd/authzd/internal/audit"
+	"github.com/yarn-authzd/authzd/internal/policytest"
+	"github.com/yarn-authzd/authzd/internal/review/diff"
+	"github.com/yarn-authzd/authzd/internal/review/lint"
+	"github.com/yarn-authzd/authzd/internal/review/replay"
+	"github.com/yarn-authzd/authzd/policies"
+	"github.com/yarn-authzd/authzd/policies/model"
+)
+
+var (
+	logSize = flag.Int("records", 100_000, "the size of the log in BenchmarkReplay")
+	now     = policytest.Hours[0]
+)
+
+// cluster writes 100 teams of 100 leaves, each leaf with an ACL of its own and
+// each team with priorities and a lifetime. The submitters' groups begin with prefix.
+func cluster(b *testing.B, prefix string, more ...string) string {
+	b.Helper()
+	var teams, leaves []string
+	for i := range 100 {
+		teams, leaves = append(teams, fmt.Sprint("t", i)), append(leaves, fmt.Sprint("q", i))
+	}
+	settings := []string{"yarn.cluster.max-application-priority=10", "root.queues=default," + strings.Join(teams, ","), "root.acl_administer_queue= ops"}
+	for _, team := range teams {
+		settings = append(settings, "root."+team+".queues="+strings.Join(leaves, ","), "root."+team+".maximum-application-lifetime=3600",
+			"root."+team+".priority-acls=[group=ops max-priority=8][user=* max-priority=3]")
+		for _, leaf := range leaves {
+			settings = append(settings, fmt.Sprintf("root.%s.%s.acl_submit_applications=svc-%[1]s %[3]s-%[1]s-%[2]s", team, leaf, prefix))
+		}
+	}
+	if len(more) == 0 {
+		more = []string{"root.acl_submit_applications= "}
+	}
+	return policytest.Folder(b, map[string]string{"capacity-scheduler.xml": policytest.XML(append(settings, more...)...)})
+}
+
+func load(b *testing.B, folder string) *model.Policy {
+	b.Helper()
+	policy, err := policies.Load(folder)
+	require.NoError(b, err)
+	return policy
+}
+
+// The times of lint and diff include reading the files.
+func BenchmarkLint(b *testing.B) {
+	folder := cluster(b, "g", "root.acl_submit_applications=*")
+	for b.Loop() {
+		require.Len(b, lint.Check(load(b, folder), now), 1)
+	}
+}
+
+func BenchmarkDiff(b *testing.B) {
+	before := cluster(b, "g")
+	for _, c := range []struct {
+		name, after string
+		changes     int
+	}{
+		{"root", cluster(b, "g", "root.acl_submit_applications= auditors"), 1},
+		{"every leaf", cluster(b, "h"), 20_000},
+	} {
+		b.Run(c.name, func(b *testing.B) {
+			for b.Loop() {
+				report, err := diff.Compare(b.Context(), load(b, before), load(b, c.after), now)
+				require.NoError(b, err)
+				require.Len(b, report.Changes, c.changes)
+			}
+		})
+	}
+}
+
+// The log has 5,000 users, each in one of 10,000 leaves, who ask for any of 11
+// priorities: more distinct requests than the authorizer's cache holds.
+func BenchmarkReplay(b *testing.B) {
+	log, err := audit.Open(b.Context(), audit.Config{Location: audit.Location{Dir: b.TempDir()}})
+	require.NoError(b, err)
+	defer log.Close()
+	fill(b, log)
+	policy := load(b, cluster(b, "g", "root.acl_submit_applications= ", "root.t1.maximum-application-lifetime=60"))
+	var peak uint64
+	watch := func(done int64) {
+		if done%5000 == 0 {
+			var stats runtime.MemStats
+			runtime.ReadMemStats(&stats)
+			peak = max(peak, stats.HeapAlloc)
+		}
+	}
+	runtime.GC()
+	for b.Loop() {
+		source, read := replay.FromLog(b.Context(), log.Store(), audit.Query{}), int64(0)
+		report, err := replay.Run(b.Context(), policy, nil, func(visit func(replay.Case) error) error {
+			return source(func(c replay.Case) error {
+				read++
+				watch(read)
+				return visit(c)
+			})
+		})
+		require.NoError(b, err)
+		require.EqualValues(b, *logSize, report.Compared)
+		require.Positive(b, report.Differing)
+	}
+	b.ReportMetric(float64(peak)/(1<<20), "peak-heap-MiB")
+}
+
+func fill(b *testing.B, log *audit.Log) {
+	b.Helper()
+	pipeline, err := admission.New(b.Context(), load(b, cluster(b, "g")), admission.Options{})
+	require.NoError(b, err)
+	random := rand.New(rand.NewPCG(1, 1))
+	var records []audit.Record
+	for i := range *logSize {
+		n := random.IntN(5000)
+		team, leaf := fmt.Sprint("t", n%100), fmt.Sprint("q", n/100)
+		request := entity.Request{
+			Action: entity.Submit, Subject: entity.Subject{User: fmt.Sprint("user", n), Groups: []string{"staff", "g-" + team + "-" + leaf}},
+			Queue: "root." + team + "." + leaf, Priority: new(random.IntN(11)), Time: now.Add(time.Duration(i) * time.Second),
+		}
+		if records = append(records, audit.NewDecision(request, pipeline.Try(b.Context(), request), 0)); len(records) == 2000 || i == *logSize-1 {
+			require.NoError(b, log.Append(b.Context(), records...))
+			records = records[:0]
+		}
+	}
+}

@@ -1,0 +1,126 @@
+package diff_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/yarn-authzd/authzd/internal/policytest"
+	"github.com/yarn-authzd/authzd/internal/review/diff"
+	"github.com/yarn-authzd/authzd/policies/model"
+)
+
+func compare(t testing.TB, before, after *model.Policy) (report *diff.Report, lines []string) {
+	t.Helper()
+	report, err := diff.Compare(t.Context(), before, after, policytest.Hours[0])
+	require.NoError(t, err)
+	for _, c := range report.Changes {
+		line := string(c.Direction) + " " + c.String()
+		if c.Example == nil {
+			line += " (hidden)"
+		}
+		lines = append(lines, line)
+	}
+	return report, lines
+}
+
+func yaml(t *testing.T, rules string) *model.Policy {
+	t.Helper()
+	if !strings.Contains(rules, "queues:") {
+		rules += "\nqueues: {default: {}, a: {submit: {groups: a}}, b: {submit: {groups: b}}, c: {submit: {groups: c}}}"
+	}
+	return policytest.YAML(t, "version: 1\nmax-priority: 9\n"+rules+"\n")
+}
+
+func TestChanges(t *testing.T) {
+	const homes = "queues: {default: {submit: everyone}, home: {auto-create: {leaves: {submit: leaf-owner}}}}\n"
+	for name, c := range map[string]struct {
+		before, after string
+		want          []string
+	}{
+		"other words for the same": {"submit: {groups: [x, y]}", "submit: [{groups: y}, {groups: x}]", nil},
+		"a grant on the root":      {"", "submit: {groups: [x, b]}", []string{"widens group x: gains submit, in all of root", "widens group b: gains submit, in all of root except root.b"}},
+		"a deny on the root":       {"", "deny: {groups: x, actions: submit}", []string{"narrows group x: is now denied submit, in all of root"}},
+		"opened to all":            {"submit: {users: ann}", "submit: everyone", []string{"widens anyone else: gains submit, in all of root"}},
+		"only a combination": {
+			"deny: {everyone: true, except: {groups: x}, actions: kill}", "deny: {everyone: true, except: {groups: x}, actions: kill}\nadminister: {users: ann}",
+			[]string{
+				"widens user ann: gains submit, view, update-priority, update-lifetime and move, in all of root",
+				"widens user ann + group x: gains administer and kill, in all of root",
+			},
+		},
+		"a grant is extended": {
+			"submit: {users: ann, until: 2030-01-05T01:00:00Z}", "submit: {users: ann, until: 2030-01-05T03:00:00Z}",
+			[]string{"widens user ann: gains submit from 2030-01-05T01:00:00Z until 2030-01-05T03:00:00Z, in all of root"},
+		},
+		"the order of entries": {
+			"priorities: [{groups: a, max: 5, default: 1}, {groups: b, max: 5, default: 4}]", "priorities: [{groups: b, max: 5, default: 4}, {groups: a, max: 5, default: 1}]",
+			[]string{"widens group a + group b: priority up to 5 (default 1) → up to 5 (default 4), in all of root"},
+		},
+		"a default that nobody can get": {
+			"queues: {default: {}}", "queues: {default: {default-priority: 2}}",
+			[]string{"widens anyone else: priority up to 9 (default 0) → up to 9 (default 2), in root.default (hidden)"},
+		},
+		"a name becomes ambiguous": {
+			"submit: everyone\nqueues: {default: {}, a: {queues: {dev: {}}}}", "submit: everyone\nqueues: {default: {}, a: {queues: {dev: {}}}, dev: {stopped: true}}",
+			[]string{
+				"widens everyone: queue absent → stopped, in root.dev (hidden)", "widens anyone else: gains submit, in root.dev",
+				"narrows everyone: short-name works → refused, in root.a.dev",
+			},
+		},
+		"homes for all": {
+			homes, homes + "placement: {rules: [{users: ann, reject: true}, {everyone: true, queue: home.%user}]}",
+			[]string{"narrows user ann: placement root.default → refused", "moves anyone else: placement root.default → root.home.%user"},
+		},
+		"a new queue draws its namesake": {
+			"submit: everyone\nqueues: {default: {}}\nplacement: {rules: [{everyone: true, queue: '%user'}]}",
+			"submit: everyone\nqueues: {default: {}, bob: {}}\nplacement: {rules: [{everyone: true, queue: '%user'}]}",
+			[]string{"widens everyone: queue absent → running, in root.bob", "widens anyone else: gains submit, in root.bob", "moves user bob: placement root.default → root.bob"},
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			_, lines := compare(t, yaml(t, c.before), yaml(t, c.after))
+			assert.Equal(t, c.want, lines)
+		})
+	}
+}
+
+func TestTooManyCombinationsAreOwnedUpTo(t *testing.T) {
+	denies := "deny:\n"
+	for i := range 16 {
+		denies += fmt.Sprintf("  - {groups: g%d, except: {groups: e%d}}\n", i, i)
+	}
+	report, lines := compare(t, yaml(t, denies+"queues: {default: {}}"), yaml(t, denies+"queues: {default: {submit: {users: ann}}}"))
+	assert.Equal(t, []string{"widens user ann: gains submit, in root.default"}, lines)
+	assert.Equal(t, []string{"denies in root.default"}, report.Incomplete)
+	assert.Contains(t, report.Caveats()[0], "Incomplete")
+}
+
+func TestCustomRegoIsOwnedUpTo(t *testing.T) {
+	with := func(groups, refused string) *model.Policy {
+		return policytest.Load(t, map[string]string{
+			"authzd.yaml": "version: 1\nqueues: {default: {submit: {groups: [" + groups + "]}}}\n",
+			"rule.rego":   "package authzd.custom\n\ndeny contains \"no\" if \"" + refused + "\" in input.groups\n",
+		})
+	}
+	report, lines := compare(t, with("a", "b"), with("a", "c"))
+	assert.Empty(t, lines)
+	assert.True(t, report.Differs())
+	assert.Contains(t, report.Caveats()[0], "authzd replay")
+
+	report, lines = compare(t, with("a", "b"), with("a, b", "b"))
+	assert.Equal(t, []string{"widens group b: gains submit, in root.default (hidden)"}, lines)
+	assert.Equal(t, "unchanged", report.CustomRego)
+}
+
+func TestNamesStayTextInMarkdown(t *testing.T) {
+	settings := []string{"root.queues=default", "root.acl_administer_queue= "}
+	report, _ := compare(t, policytest.Hadoop(t, append(settings, "root.acl_submit_applications= ")...),
+		policytest.Hadoop(t, append(settings, "root.acl_submit_applications=<b>|[x](y)@all")...))
+	var out strings.Builder
+	require.NoError(t, report.WriteMarkdown(&out))
+	assert.Contains(t, out.String(), `| user &lt;b&gt;\|\[x\](y)@&#8203;all | gains submit | root.default |`)
+}

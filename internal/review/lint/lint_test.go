@@ -1,0 +1,166 @@
+package lint_test
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/yarn-authzd/authzd/internal/policytest"
+	"github.com/yarn-authzd/authzd/internal/review/lint"
+	"github.com/yarn-authzd/authzd/internal/testenv"
+	"github.com/yarn-authzd/authzd/policies"
+	"github.com/yarn-authzd/authzd/policies/model"
+)
+
+func codes(policy *model.Policy) (found []string) {
+	for _, f := range lint.Check(policy, time.Date(2026, 1, 5, 0, 0, 0, 0, time.UTC)) {
+		found = append(found, string(f.Code))
+	}
+	return found
+}
+
+var base = []string{
+	"root.queues=default,prod", "root.prod.queues=etl", "root.acl_submit_applications= ", "root.acl_administer_queue= ops",
+	"yarn.cluster.max-application-priority=10",
+}
+
+// over loads settings, and those of base that they don't replace.
+func over(t *testing.T, settings ...string) *model.Policy {
+	t.Helper()
+	return policytest.Hadoop(t, append(slices.DeleteFunc(slices.Clone(base), func(b string) bool {
+		key, _, _ := strings.Cut(b, "=")
+		return slices.ContainsFunc(settings, func(s string) bool { return strings.HasPrefix(s, key+"=") })
+	}), settings...)...)
+}
+
+func TestEachCodeIsInTheManualWrongAndRight(t *testing.T) {
+	page, err := os.ReadFile(filepath.Join(testenv.Root(t), "docs", "lint.md"))
+	require.NoError(t, err)
+	for _, rule := range lint.Rules() {
+		t.Run(string(rule.Code), func(t *testing.T) {
+			block := regexp.MustCompile("(?s)### " + string(rule.Code) + "\n.*?```diff\n(.*?)\n```").FindSubmatch(page)
+			require.NotNil(t, block)
+			without := func(mark byte) *model.Policy {
+				var lines []string
+				for line := range strings.SplitSeq(string(block[1]), "\n") {
+					key, quoted, _ := strings.Cut(line[1:], " = ")
+					if value, err := strconv.Unquote(quoted); line[0] != mark && err == nil {
+						lines = append(lines, key+"="+value)
+					} else if line[0] != mark {
+						lines = append(lines, line[1:])
+					}
+				}
+				if lines[0] == "version: 1" {
+					return policytest.YAML(t, strings.Join(lines, "\n"))
+				}
+				return over(t, lines...)
+			}
+			assert.Equal(t, []string{string(rule.Code)}, codes(without('+')))
+			assert.Empty(t, codes(without('-')))
+		})
+	}
+}
+
+func TestOtherFormsAndNearMisses(t *testing.T) {
+	const v2 = "root.prod.auto-queue-creation-v2."
+	for _, c := range []struct{ want, settings string }{
+		{"", "root.prod.acl_submit_applications=ops "},
+		{"", "root.prod.acl_submit_applications=maria eng, analysts"},
+		{"", "root.prod.acl_submit_applications="},
+		{"", "root.prod.etl.capacity=5|root.gone.capacity=5|root.prod.maximum-applications=9|root.prod.user-settings.kate.weight=2|root.prod.priority=1"},
+		{"", "workflow-priority-mappings-override.enable=true|root.prod.auto-queue-creation-v2.max-queues=9|root.prod.acl_administer_reservations=*"},
+		{"", "root.prod.acl_application_max_priority=*|etl.priority-acls=[group=ops max-priority=3]"},
+		{"", v2 + "enabled=true|root.prod.ann.acl_submit_applications=ann|root.*.auto-queue-creation-v2.template.state=RUNNING|queue-mappings=u:%user:prod.%primary_group.%user"},
+		{"", "root.queues=prod|queue-mappings=u:%user:etl"},
+		{"", "queue-mappings=g:eng:root.prod.%user,u:%user:%primary_group"},
+		{"", "priority-acls=[user=maria max-priority=3]|root.prod.acl_submit_applications= eng"},
+		{"", "root.prod.etl.acl_application_max_priority=[user=* max_priority=5][group=ops max_priority=2 default_priority=1]"},
+		{"group-as-user", "root.prod.acl_submit_applications=data-team"},
+		{"unexpanded-variable", "root.prod.acl_submit_applications=${owners}"},
+		{"empty-acl", "root.prod.acl_submit_applications=maria|root.prod.acl_submit_applications="},
+		{"unknown-key", "root.prod.acl_submit_application=maria"},
+		{"unknown-key", "root.prod.acl-submit-applications=maria"},
+		{"unknown-key", "root.prod.priority_acls=[user=a max-priority=1]"},
+		{"unknown-key", "root.prod.priority-acls.on-exced=reject"},
+		{"unknown-key", "queue-mapping=u:a:etl"},
+		{"unknown-key", "root.prod.auto-create-child-queue.enable=true"},
+		{"unknown-queue", "etl.state=STOPPED|etl.acl_submit_applications=maria"},
+		{"unknown-queue", v2 + "enabled=true|root.prod.*.state=STOPPED"},
+		{"ignored-key", "maximum-application-lifetime=60"},
+		{"ignored-key", v2 + "enabled=true|root.prod.leaf-queue-template.state=STOPPED"},
+		{"ignored-key", `mapping-rule-json={"rules":[]}`},
+		{"ignored-key", "root.prod.acl_application_max_priority=[user=a max_priority=1]"},
+		{"priority-without-access", "priority-acls=[user=maria max-priority=3]"},
+		{"priority-above-maximum", "root.default.default-application-priority=11"},
+		{"bad-mapping-target", "queue-mappings=u:a:missing"},
+		{"bad-mapping-target", "queue-mappings=u:a:root.default.%user"},
+		{"bad-mapping-target", "queue-mappings=u:a:prod.user_%user"},
+		{"bad-mapping-target", "root.queues=default,prod,etl|queue-mappings=u:a:etl"},
+		{"unreachable-mapping", "queue-mappings=u:a:etl,u:a:default"},
+		{"unreachable-mapping", "queue-mappings=u:*:etl"},
+		{"no-default-queue", "root.prod.queues=default"},
+	} {
+		assert.Equal(t, c.want, strings.Join(codes(over(t, strings.Split(c.settings, "|")...)), " "), c.settings)
+	}
+}
+
+func TestDefaultsOfYarnSiteCountOnlyWhereItIsGiven(t *testing.T) {
+	files := map[string]string{"capacity-scheduler.xml": policytest.XML(base[:4]...)}
+	assert.Empty(t, codes(policytest.Load(t, files)))
+	files["yarn-site.xml"] = policytest.XML("yarn.resourcemanager.hostname=rm")
+	assert.Equal(t, []string{"acls-off", "open-admins"}, codes(policytest.Load(t, files)))
+}
+
+func TestWhatYAMLReplacesIsNoFinding(t *testing.T) {
+	assert.Empty(t, codes(policytest.Load(t, map[string]string{
+		"capacity-scheduler.xml": policytest.XML("root.queues=default", "root.acl_submit_applications=", "root.default.acl_submit_applications=a, b"),
+		"authzd.yaml":            "version: 1\nhadoop: {access: replace}\nsubmit: {groups: eng}\n",
+	})))
+}
+
+func TestOurExamplesAreClean(t *testing.T) {
+	t.Chdir(filepath.Join(testenv.Root(t), "examples"))
+	layers := [][]string{{"cluster"}, {"policy"}, {"cluster", "policy"}, {"day/policy"}, {"day/policy", "day/afternoon.xml"}}
+	recipes, _ := filepath.Glob("recipes/*")
+	for _, recipe := range recipes {
+		layers = append(layers, []string{"cluster", recipe})
+	}
+	for _, paths := range layers {
+		policy, err := policies.Load(paths...)
+		require.NoError(t, err)
+		assert.Empty(t, codes(policy), paths)
+	}
+}
+
+// Each of these was checked against its file. The other files have none.
+func TestRealFiles(t *testing.T) {
+	want := map[string][]string{
+		"hadmin":          {"no-default-queue", "open-administer", "open-parent"},
+		"sequenceiq-crlf": {"unknown-key", "unknown-key", "unknown-key"},
+		"ambari-export":   {"open-administer", "no-default-queue"},
+		"ambari-stack":    {"unknown-key"},
+	}
+	for _, file := range testenv.Corpus(t) {
+		if file.Loads {
+			policy, err := policies.Load(file.Path)
+			require.NoError(t, err)
+			assert.Equal(t, want[filepath.Base(filepath.Dir(file.Path))], codes(policy), file.Path)
+		}
+	}
+}
+
+func TestEveryFindingInRandomPoliciesHasItsLineAndFix(t *testing.T) {
+	for seed := range 200 {
+		for _, f := range lint.Check(policytest.Seeded(seed).Policy(t), policytest.Hours[3]) {
+			require.True(t, f.File != "" && f.Line > 0 && f.Fix != "" && f.Severity != "", "seed %d: %+v", seed, f)
+		}
+	}
+}

@@ -1,0 +1,102 @@
+package replay_test
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/yarn-authzd/authzd/internal/review/replay"
+	"github.com/yarn-authzd/authzd/policies"
+)
+
+func sample(t testing.TB, name string) string {
+	t.Helper()
+	content, err := os.ReadFile("testdata/" + name)
+	require.NoError(t, err)
+	return string(content)
+}
+
+func TestAListingAsPeopleSaveIt(t *testing.T) {
+	policy, err := policies.Load("../../../examples/cluster")
+	require.NoError(t, err)
+	for name, save := range map[string]func(string) string{
+		"plain":   func(s string) string { return s },
+		"Notepad": func(s string) string { return "\uFEFF" + strings.ReplaceAll(s, "\n", "\r\n") },
+		"PowerShell": func(s string) string {
+			encoded, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(s)
+			return encoded
+		},
+	} {
+		groups, err := replay.ReadGroups("groups", strings.NewReader(save(sample(t, "groups.txt"))))
+		require.NoError(t, err, name)
+		report, err := replay.Run(t.Context(), policy, nil, replay.FromApps("apps", strings.NewReader(save(sample(t, "apps.json"))), groups))
+		require.NoError(t, err, name)
+		assert.Equal(t, []string{
+			"1 would-deny eve root.prod.etl: allowed → refused",
+			"1 priority maria root.default: 9 → 4",
+			"1 lifetime josé root.research.josé: 3d11h20m → 3d",
+		}, rows(report), name)
+		assert.EqualValues(t, 5, report.Compared)
+		assert.Len(t, report.Skipped, 1)
+		assert.Contains(t, groups.Notes()[0], "no line for eve,")
+	}
+}
+
+func readListing(content string) error {
+	groups, _ := replay.ReadGroups("groups", strings.NewReader(""))
+	return replay.FromApps("f", strings.NewReader(content), groups)(func(replay.Case) error { return nil })
+}
+
+func TestBadListings(t *testing.T) {
+	const app = `{"user":"a","queue":"q","startedTime":1767603600000}`
+	for _, fine := range []string{`{"apps":null}`, `{"apps":{}}`, `{"apps":{"app":[]}}`, `{"apps":{"app":` + app + `}}`} {
+		require.NoError(t, readListing(fine), fine)
+	}
+	for content, want := range map[string]string{
+		`<?xml version="1.0"?><apps/>`:       "f:1: this is XML or HTML",
+		``:                                   `f:1: want {"apps"`,
+		`{"RemoteException":{}}`:             `f:1: found "RemoteException"`,
+		`{"apps":{"app":[` + app + ",\n{\"u": "f:2: the listing is cut short",
+		`{"apps":null}{"apps":null}`:         "f:1: there is more after the listing",
+		`{"apps":{"app":[` + app + ",\n\n" + `{"id":"x","user":"a","queue":"q","startedTime":1767603600}]}}`: "f:3: x: it needs",
+		`{"apps":{"app":[{"id":"x","priority":"high"}]}}`:                                                    `f:1: x: "priority" has a kind of value`,
+		`{"apps":{"app":[{"diagnostics":"` + strings.Repeat("x", 17<<20):                                     "larger than the limit",
+	} {
+		assert.ErrorContains(t, readListing(content), want)
+	}
+}
+
+func TestBadGroupFiles(t *testing.T) {
+	for content, want := range map[string]string{
+		"ops:x:1001:ann,bob":     "f:1: this is a line of /etc/group",
+		"# users\nann,ops,staff": `f:2: want "user : group`,
+		"ann : a\nann : b":       "f:2: ann has an earlier line",
+		": ops":                  "f:1: user is missing",
+	} {
+		_, err := replay.ReadGroups("f", strings.NewReader(content))
+		assert.ErrorContains(t, err, want)
+	}
+}
+
+func FuzzReaders(f *testing.F) {
+	f.Add(sample(f, "apps.json"))
+	f.Add(sample(f, "groups.txt"))
+	f.Add(`{"v":1,"kind":"shadow","request":{"user":"a"},"decision":{"allowed":true}}` + "\n" + `{"user":"a"}`)
+	f.Fuzz(func(t *testing.T, content string) {
+		groups, groupsErr := replay.ReadGroups("f", strings.NewReader(content))
+		if groupsErr != nil {
+			groups, _ = replay.ReadGroups("f", strings.NewReader(""))
+		}
+		appsErr := replay.FromApps("f", strings.NewReader(content), groups)(func(c replay.Case) error {
+			assert.True(t, c.Skip != "" || c.Request.Validate() == nil)
+			return nil
+		})
+		for _, err := range []error{groupsErr, appsErr, replay.FromLines("f", strings.NewReader(content))(func(replay.Case) error { return nil })} {
+			assert.True(t, err == nil || strings.HasPrefix(err.Error(), "f:"), "%v names no file", err)
+		}
+	})
+}

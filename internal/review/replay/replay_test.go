@@ -1,0 +1,135 @@
+package replay_test
+
+import (
+	"bytes"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/yarn-authzd/authzd/admission"
+	"github.com/yarn-authzd/authzd/entity"
+	"github.com/yarn-authzd/authzd/internal/audit"
+	"github.com/yarn-authzd/authzd/internal/policytest"
+	"github.com/yarn-authzd/authzd/internal/review/replay"
+	"github.com/yarn-authzd/authzd/internal/review/shadow"
+	"github.com/yarn-authzd/authzd/internal/review/tally"
+	"github.com/yarn-authzd/authzd/policies/model"
+)
+
+func newLog(t testing.TB) *audit.Log {
+	t.Helper()
+	log, err := audit.Open(t.Context(), audit.Config{Location: audit.Location{Dir: t.TempDir()}})
+	require.NoError(t, err)
+	t.Cleanup(func() { assert.NoError(t, log.Close()) })
+	return log
+}
+
+func pipelineOf(t testing.TB, policy *model.Policy) *admission.Pipeline {
+	t.Helper()
+	pipeline, err := admission.New(t.Context(), policy, admission.Options{})
+	require.NoError(t, err)
+	return pipeline
+}
+
+func rows(report *tally.Report) (lines []string) {
+	for _, row := range report.Rows {
+		lines = append(lines, fmt.Sprintf("%d %s %s %s: %s → %s", row.Count, row.Kind, row.User, row.Queue, row.Before, row.After))
+	}
+	return lines
+}
+
+// The random policies have rules that start and lapse years from now, so this
+// holds only if each request is decided at its own time.
+func TestALogChangesOnlyWhereThePolicyDoes(t *testing.T) {
+	const requests = 300
+	var changedInAll int64
+	for seed := range 8 {
+		r, log := policytest.Seeded(seed), newLog(t)
+		policy, edited := r.Pair(t)
+		ours, theirs := pipelineOf(t, policy), pipelineOf(t, edited)
+		var records []audit.Record
+		var changed int64
+		for range requests {
+			request := r.Request(policy)
+			was, now := ours.Try(t.Context(), request), theirs.Try(t.Context(), request)
+			records = append(records, audit.NewDecision(request, was, 0))
+			if was.Allowed != now.Allowed || was.Allowed && !assert.ObjectsAreEqual([]any{was.Queue, was.Priority, was.LifetimeSeconds}, []any{now.Queue, now.Priority, now.LifetimeSeconds}) {
+				changed++
+			}
+		}
+		require.NoError(t, log.RecordReload(t.Context(), policy, "start", nil))
+		require.NoError(t, log.Append(t.Context(), records...))
+		var export bytes.Buffer
+		exporter, _ := audit.NewExporter(&export, "jsonl", false)
+		_, err := log.Store().Scan(t.Context(), audit.Query{}, exporter.Write)
+		require.NoError(t, err)
+		require.NoError(t, exporter.Flush())
+
+		for target, want := range map[*model.Policy]int64{policy: 0, edited: changed} {
+			for _, source := range []replay.Source{replay.FromLog(t.Context(), log.Store(), audit.Query{}), replay.FromLines("export", strings.NewReader(export.String()))} {
+				report, err := replay.Run(t.Context(), target, nil, source)
+				require.NoError(t, err)
+				assert.Equal(t, []int64{requests, want}, []int64{report.Compared, report.Differing}, "seed %d", seed)
+			}
+		}
+		changedInAll += changed
+	}
+	assert.Positive(t, changedInAll)
+}
+
+func openTo(t *testing.T, users string) *model.Policy {
+	t.Helper()
+	return policytest.YAML(t, "version: 1\nqueues: {default: {submit: {users: ["+users+"]}}}\n")
+}
+
+func TestWhatThePolicyDidNotDecideIsCountedApart(t *testing.T) {
+	request, log := entity.Request{Subject: entity.Subject{User: "ann"}}.WithDefaults(), newLog(t)
+	var outage entity.Decision
+	outage.Refuse(entity.ProviderError, "", "away")
+	require.NoError(t, log.Append(t.Context(), audit.NewDecision(request, outage, 0), audit.NewHostEvent(audit.BreakGlass, "e1", request, entity.Decision{Allowed: true})))
+	report, err := replay.Run(t.Context(), openTo(t, "ann"), nil, replay.FromLog(t.Context(), log.Store(), audit.Query{}))
+	require.NoError(t, err)
+	assert.Zero(t, report.Compared)
+	assert.Len(t, report.Skipped, 2)
+}
+
+func TestShadowRecords(t *testing.T) {
+	log, ours := newLog(t), pipelineOf(t, openTo(t, "ann, eve"))
+	for i, user := range []string{"ann", "bob", "bob", "eve"} {
+		request := entity.Request{Subject: entity.Subject{User: user}}.WithDefaults()
+		require.NoError(t, log.Append(t.Context(), audit.NewShadow(fmt.Sprint("e", i), request, entity.Decision{Allowed: user != "eve"}, ours.Try(t.Context(), request))))
+	}
+	report, err := shadow.Summarize(t.Context(), log.Store(), audit.Filter{}, nil)
+	require.NoError(t, err)
+	assert.Equal(t, []string{"2 would-deny bob root.default: allowed → refused", "1 would-allow eve root.default: refused → allowed"}, rows(report))
+	assert.Equal(t, "e1", report.Rows[0].Example)
+
+	report, err = replay.Run(t.Context(), openTo(t, "ann, bob"), nil, replay.FromShadow(t.Context(), log.Store(), audit.Query{}))
+	require.NoError(t, err)
+	assert.Equal(t, []int64{4, 0}, []int64{report.Compared, report.Differing})
+}
+
+func TestBadLinesAreNamedAndTheRestReplayed(t *testing.T) {
+	lines := `{"user":"ann"}` + "\n" + `{"usr":"ann"}` + "\n" + `{"v":2,"kind":"decision"}` + "\n" + `{"kind":"decision","request":{"us` + "\n" + `{"user":"bob"}`
+	report, err := replay.Run(t.Context(), openTo(t, "bob"), openTo(t, "ann"), replay.FromLines("f", strings.NewReader(lines)))
+	assert.Regexp(t, `^f:2: unknown field "usr".*\nf:3: the record has version 2.*\nf:4: not a whole audit record`, err.Error())
+	assert.Equal(t, []int64{2, 2}, []int64{report.Compared, report.Differing})
+
+	_, err = replay.Run(t.Context(), openTo(t, "bob"), nil, replay.FromLines("f", strings.NewReader(lines)))
+	assert.ErrorContains(t, err, "f:1 is a request with no recorded decision")
+}
+
+func TestRowsAreBounded(t *testing.T) {
+	var sum tally.Tally
+	for i := range tally.MaxRows + 5 {
+		sum.Add(tally.Comparison{
+			Request: &entity.Request{Subject: entity.Subject{User: fmt.Sprint(i)}}, Before: &entity.Decision{Allowed: true}, After: &entity.Decision{},
+			Differences: []audit.Difference{audit.WouldDeny},
+		})
+	}
+	report := sum.Report()
+	assert.Equal(t, []int64{tally.MaxRows, 5, tally.MaxRows + 5}, []int64{int64(len(report.Rows)), report.Unlisted, report.Differing})
+}
