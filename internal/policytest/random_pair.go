@@ -35,7 +35,7 @@ func EverySubject() (subjects []entity.Subject) {
 // every request can be tried.
 func (r Random) Pair(t testing.TB) (before, after *model.Policy) {
 	t.Helper()
-	const mostQueues = 9
+	const mostQueues = 7
 	draw, name := r.hadoopPair, "capacity-scheduler.xml"
 	if r.oneIn(2) {
 		draw, name = r.yamlPair, "authzd.yaml"

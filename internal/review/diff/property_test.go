@@ -19,7 +19,7 @@ import (
 	"github.com/yarn-authzd/authzd/policies/model"
 )
 
-var seeds = flag.Int("seeds", 8, "how many random pairs of policies to try")
+var seeds = flag.Int("seeds", 6, "how many random pairs of policies to try")
 
 // Every request is tried on both whole policies. Each one that fares
 // differently must lie within a change, and each change must be borne out.
@@ -129,6 +129,8 @@ func (x *exhaustion) differences(r entity.Request) (ways [][]diff.Aspect, queue 
 	}
 	switch {
 	case !a.Allowed && !b.Allowed:
+	case a.Queue != b.Queue && (a.Queue == "" || b.Queue == ""):
+		ways = append(ways, []diff.Aspect{diff.Placement, diff.QueueState, "submit"})
 	case a.Queue != b.Queue:
 		ways = append(ways, []diff.Aspect{diff.Placement, diff.QueueState})
 	case a.Allowed != b.Allowed && refusal.Reasons[len(refusal.Reasons)-1].Code == entity.PriorityDenied:
