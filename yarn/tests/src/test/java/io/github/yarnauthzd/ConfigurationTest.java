@@ -15,6 +15,7 @@ import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import org.apache.hadoop.util.VersionInfo;
 import org.apache.hadoop.yarn.api.records.ApplicationId;
 import org.apache.hadoop.yarn.api.records.YarnApplicationState;
 import org.apache.hadoop.yarn.server.api.protocolrecords.RefreshAdminAclsRequest;
@@ -96,10 +97,14 @@ class ConfigurationTest {
       for (Install next : List.of(Install.JAR, Install.STOCK)) {
         for (User user : List.of(cluster.as("maria"), cluster.as(all.isEmpty() ? "ann" : "bob"))) {
           ApplicationId id = user.submit(Job.in("default").priority(10));
+          user.awaitLaunch(id);
           all.put(id, user.terms(id));
         }
         cluster.manager().kill();
         cluster.install(next);
+        if (next == Install.STOCK && VersionInfo.getVersion().startsWith("3.3.")) {
+          cluster.queues.set("queue-mappings-override.enable=true"); // as docs/hadoop.md says
+        }
         cluster.startManager();
         for (ApplicationId id : all.keySet()) {
           assertEquals(YarnApplicationState.ACCEPTED, cluster.as("admin").state(id), id + "");

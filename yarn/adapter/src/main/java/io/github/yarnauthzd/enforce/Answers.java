@@ -16,6 +16,7 @@ import java.util.Iterator;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Supplier;
 import org.apache.hadoop.conf.Configuration;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -30,6 +31,7 @@ final class Answers {
   private final Authority authority;
   private final Memo<Question, Boolean> answers;
   private final Memo<Caller, Boolean> reportedViewers;
+  private final ThreadLocal<Streak> streaks = ThreadLocal.withInitial(Streak::new);
 
   Answers(Daemon daemon, Authority authority, Configuration conf) {
     this.daemon = daemon;
@@ -38,8 +40,16 @@ final class Answers {
     reportedViewers = new Memo<>(daemon::generation, Settings.cacheMillis(conf));
   }
 
-  boolean knows(Question question) {
-    return answers.current().containsKey(question);
+  /** Where it seems to be one of a listing's questions, the others are asked along with it. */
+  boolean allows(Question question, Supplier<Collection<Question>> wholeListing) {
+    Boolean answer = answers.current().get(question);
+    if (answer != null) {
+      return answer;
+    }
+    if (streaks.get().completedBy(question.caller())) {
+      prefetch(wholeListing.get());
+    }
+    return allows(question);
   }
 
   boolean allows(Question question) {

@@ -5,10 +5,8 @@ import io.github.yarnauthzd.daemon.Decision;
 import io.github.yarnauthzd.host.Caller;
 import io.github.yarnauthzd.host.Question;
 import io.github.yarnauthzd.host.Requests;
-import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
-import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import org.apache.hadoop.conf.Configuration;
@@ -20,9 +18,6 @@ import org.apache.hadoop.yarn.server.security.ApplicationACLsManager;
 
 /** With the launcher, has authzd say who may view or kill an application, on every interface. */
 final class ApplicationAccess extends ApplicationACLsManager {
-  // A listing that has had to ask this often asks for all the rest at once.
-  private static final int MISSES_TO_PREFETCH = 16;
-
   private final AuthzdScheduler scheduler;
   private final Map<ApplicationId, Map<ApplicationAccessType, String>> acls =
       new ConcurrentHashMap<>();
@@ -50,29 +45,20 @@ final class ApplicationAccess extends ApplicationACLsManager {
       return false;
     }
     Caller caller = Caller.of(ugi);
+    if (type == ApplicationAccessType.VIEW_APP) {
+      return mayView(caller, app);
+    }
     ClientCall call = ClientCall.current();
-    return type == ApplicationAccessType.VIEW_APP
-        ? mayView(caller, app, call)
-        : call != null && call.decidedElsewhere || mayKill(caller, app, call);
+    return call != null && call.decidedElsewhere || mayKill(caller, app, call);
   }
 
-  private boolean mayView(Caller caller, RMApp app, ClientCall call) {
+  private boolean mayView(Caller caller, RMApp app) {
     if (caller.isResourceManager()) { // the REST API lists as that user, and then checks its own
       return true;
     }
     Answers answers = scheduler.authorizer().answers();
-    Question question = view(caller, app);
-    boolean listing = call != null && call.misses >= 0;
-    if (listing && !answers.knows(question) && ++call.misses == MISSES_TO_PREFETCH) {
-      prefetch(caller, answers);
-    }
-    return answers.allows(question);
-  }
-
-  private void prefetch(Caller caller, Answers answers) {
-    List<Question> all = new ArrayList<>();
-    scheduler.getRMContext().getRMApps().values().forEach(each -> all.add(view(caller, each)));
-    answers.prefetch(all);
+    return answers.allows(
+        view(caller, app), () -> scheduler.askOfAll(each -> view(caller, each)));
   }
 
   private Question view(Caller caller, RMApp app) {

@@ -15,6 +15,7 @@ import org.apache.hadoop.yarn.security.AccessType;
 import org.apache.hadoop.yarn.security.Permission;
 import org.apache.hadoop.yarn.security.YarnAuthorizationProvider;
 import org.apache.hadoop.yarn.server.resourcemanager.RMAuditLogger;
+import org.apache.hadoop.yarn.server.resourcemanager.rmapp.RMApp;
 
 /** The value of yarn.authorization-provider. It has authzd decide queue and admin checks. */
 public final class AuthzdAuthorizer extends YarnAuthorizationProvider {
@@ -22,6 +23,7 @@ public final class AuthzdAuthorizer extends YarnAuthorizationProvider {
   private SchedulerSettings settings;
   private Authority authority;
   private Answers answers;
+  private volatile AuthzdScheduler scheduler;
 
   @Override
   public void init(Configuration conf) {
@@ -38,7 +40,12 @@ public final class AuthzdAuthorizer extends YarnAuthorizationProvider {
     if (request.getAccessType() == AccessType.SUBMIT_APP && request.getAppId() != null) {
       return true;
     }
-    return answers.allows(Question.access(request));
+    Question question = Question.access(request);
+    if (request.getAppId() == null) {
+      return answers.allows(question);
+    }
+    return answers.allows(
+        question, () -> scheduler.askOfAll(app -> administers(question.caller(), app)));
   }
 
   @Override
@@ -66,6 +73,11 @@ public final class AuthzdAuthorizer extends YarnAuthorizationProvider {
     // The daemon reads the queues' ACLs from the scheduler's configuration.
   }
 
+  /** Each failover brings a new scheduler. */
+  void serve(AuthzdScheduler current) {
+    scheduler = current;
+  }
+
   Daemon daemon() {
     return daemon;
   }
@@ -80,5 +92,10 @@ public final class AuthzdAuthorizer extends YarnAuthorizationProvider {
 
   Answers answers() {
     return answers;
+  }
+
+  private static Question administers(Caller caller, RMApp app) {
+    String id = app.getApplicationId().toString();
+    return Question.access(caller, AccessType.ADMINISTER_QUEUE, app.getQueue(), id);
   }
 }

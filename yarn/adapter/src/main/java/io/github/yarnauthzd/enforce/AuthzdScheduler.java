@@ -5,7 +5,7 @@ import io.github.yarnauthzd.daemon.UnavailableException;
 import io.github.yarnauthzd.entitle.Entitlements;
 import io.github.yarnauthzd.entitle.ZeroAtFirstPolicy;
 import io.github.yarnauthzd.host.Caller;
-import io.github.yarnauthzd.host.OwnMoves;
+import io.github.yarnauthzd.host.Question;
 import io.github.yarnauthzd.host.ReportingScheduler;
 import io.github.yarnauthzd.host.Requests;
 import io.github.yarnauthzd.host.SchedulerSettings;
@@ -13,6 +13,8 @@ import java.io.IOException;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.Function;
+import java.util.stream.Collectors;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.security.UserGroupInformation;
 import org.apache.hadoop.service.Service;
@@ -40,7 +42,6 @@ public final class AuthzdScheduler extends ReportingScheduler {
   private static final Logger LOG = LoggerFactory.getLogger(AuthzdScheduler.class);
   private static final int ATTEMPT_WAIT_MILLIS = 5_000;
 
-  private final OwnMoves ownMoves = new OwnMoves();
   private final ThreadLocal<Move> allowedMove = new ThreadLocal<>();
   private AuthzdAuthorizer authorizer;
   private Submissions submissions;
@@ -51,6 +52,7 @@ public final class AuthzdScheduler extends ReportingScheduler {
   @Override
   protected SchedulerSettings connect(Configuration conf) {
     authorizer = authorizer(conf, AuthzdAuthorizer.class);
+    authorizer.serve(this);
     submissions = new Submissions(this, authorizer.authority());
     lifetimes = new Lifetimes(getRMContext(), authorizer.authority());
     entitlements = new Entitlements(this, writeLock, authorizer.daemon());
@@ -171,29 +173,28 @@ public final class AuthzdScheduler extends ReportingScheduler {
     }
   }
 
+  // Nothing in Hadoop calls this. Its moves would wait for the daemon on the dispatcher.
   @Override
   public void moveAllApps(String source, String target) throws YarnException {
-    ownMoves.expect(this, source, target);
-    super.moveAllApps(source, target);
+    throw new YarnException("authzd decides each move for its caller, and these would have none");
   }
 
+  // A client's move starts here. That of an ending reservation does not, and is not decided.
   @Override
   public void preValidateMoveApplication(ApplicationId id, String target) throws YarnException {
     allowedMove.remove();
-    boolean own = ownMoves.take(app(id), target);
     super.preValidateMoveApplication(id, target); // first, or the log would allow what then fails
-    if (!own) {
-      awaitAttempt(id);
-      String path = getQueue(target).getQueuePath();
-      allowedMove.set(Move.decide(authorizer.authority(), app(id), path, ClientCall.current()));
-    }
+    awaitAttempt(id);
+    String path = getQueue(target).getQueuePath();
+    allowedMove.set(Move.decide(authorizer.authority(), app(id), path, ClientCall.current()));
   }
 
   @Override
   public String moveApplication(ApplicationId id, String target) throws YarnException {
     Move move = allowedMove.get();
     allowedMove.remove();
-    String path = super.moveApplication(id, target);
+    // Hadoop 3.3 returns the name as it was typed.
+    String path = getQueue(super.moveApplication(id, target)).getQueuePath();
     RMApp app = app(id);
     if (move != null && move.concerns(app)) {
       app.setQueue(path); // Hadoop does so only later, and the next steps read it
@@ -213,6 +214,11 @@ public final class AuthzdScheduler extends ReportingScheduler {
   @Override
   public List<QueueUserACLInfo> getQueueUserAclInfo() {
     return QueueAcls.list(getRootQueue(), Caller.current(), authorizer.answers());
+  }
+
+  /** What a listing will ask: one question about each application. */
+  List<Question> askOfAll(Function<RMApp, Question> question) {
+    return getRMContext().getRMApps().values().stream().map(question).collect(Collectors.toList());
   }
 
   AuthzdAuthorizer authorizer() {

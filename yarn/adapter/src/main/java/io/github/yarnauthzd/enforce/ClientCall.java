@@ -10,8 +10,6 @@ final class ClientCall implements AutoCloseable {
   boolean decidedElsewhere;
   /** The mover accepts a shorter life. */
   boolean force;
-  /** The views that a listing has had to ask for, or -1 if this is no listing. */
-  int misses = -1;
   /** Why the right to modify was refused, which Hadoop's yes or no cannot carry. */
   YarnException refusal;
 

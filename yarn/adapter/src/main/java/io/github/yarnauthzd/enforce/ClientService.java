@@ -12,8 +12,6 @@ import java.util.EnumSet;
 import java.util.Set;
 import org.apache.hadoop.yarn.api.protocolrecords.FailApplicationAttemptRequest;
 import org.apache.hadoop.yarn.api.protocolrecords.FailApplicationAttemptResponse;
-import org.apache.hadoop.yarn.api.protocolrecords.GetApplicationsRequest;
-import org.apache.hadoop.yarn.api.protocolrecords.GetApplicationsResponse;
 import org.apache.hadoop.yarn.api.protocolrecords.KillApplicationRequest;
 import org.apache.hadoop.yarn.api.protocolrecords.KillApplicationResponse;
 import org.apache.hadoop.yarn.api.protocolrecords.MoveApplicationAcrossQueuesRequest;
@@ -56,15 +54,6 @@ final class ClientService extends ClientRMService {
         queues,
         context.getRMDelegationTokenSecretManager());
     this.scheduler = scheduler;
-  }
-
-  @Override
-  public GetApplicationsResponse getApplications(GetApplicationsRequest request)
-      throws YarnException {
-    try (ClientCall call = ClientCall.begin()) {
-      call.misses = 0;
-      return super.getApplications(request);
-    }
   }
 
   @Override

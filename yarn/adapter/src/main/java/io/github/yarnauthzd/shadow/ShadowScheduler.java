@@ -3,7 +3,6 @@ package io.github.yarnauthzd.shadow;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.github.yarnauthzd.daemon.Threads;
 import io.github.yarnauthzd.host.Caller;
-import io.github.yarnauthzd.host.OwnMoves;
 import io.github.yarnauthzd.host.ReportingScheduler;
 import io.github.yarnauthzd.host.Requests;
 import io.github.yarnauthzd.host.SchedulerSettings;
@@ -25,7 +24,6 @@ import org.apache.hadoop.yarn.server.resourcemanager.scheduler.event.SchedulerEv
 public final class ShadowScheduler extends ReportingScheduler {
   private static final int SWEEP_MILLIS = 250;
 
-  private final OwnMoves ownMoves = new OwnMoves();
   private Observations observations;
   private Submissions submissions;
   private ScheduledExecutorService sweeper;
@@ -95,25 +93,20 @@ public final class ShadowScheduler extends ReportingScheduler {
     }
   }
 
-  @Override
-  public void moveAllApps(String source, String target) throws YarnException {
-    ownMoves.expect(this, source, target);
-    super.moveAllApps(source, target);
-  }
-
   // A move that Hadoop refuses has been seen by the authorizer, as a check of a queue's ACL.
   @Override
   public String moveApplication(ApplicationId id, String target) throws YarnException {
     RMApp app = app(id);
-    boolean own = app == null || ownMoves.take(app, target);
-    String path = super.moveApplication(id, target);
-    if (!own) {
-      ObjectNode request = Requests.about(Caller.current(), "move", app).put("queue", path);
+    Caller caller = Caller.current();
+    String name = super.moveApplication(id, target);
+    if (app != null && !caller.isResourceManager()) { // which moves when a reservation ends
+      String path = getQueue(name).getQueuePath(); // Hadoop 3.3 returns the name as it was typed
+      ObjectNode request = Requests.about(caller, "move", app).put("queue", path);
       ObjectNode outcome = Observations.outcome(true).put("queue", path);
       outcome.put("priority", app.getApplicationPriority().getPriority());
       observations.add(request, outcome);
     }
-    return path;
+    return name;
   }
 
   private RMApp app(ApplicationId id) {

@@ -2,6 +2,7 @@ package io.github.yarnauthzd.bench;
 
 import io.github.yarnauthzd.cluster.Example;
 import io.github.yarnauthzd.cluster.Install;
+import io.github.yarnauthzd.cluster.User;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -17,9 +18,6 @@ import org.apache.hadoop.util.VersionInfo;
  */
 public final class Benchmark {
   private static final int LISTED = 5_000;
-  private static final int THREADS = 50;
-  private static final int HADOOPS_POLL_MILLIS = 200;
-  private static final int EAGER_POLL_MILLIS = 20;
   private static final int BUSY_ROUNDS = 7;
   private static final int BUSY_APPLICATIONS = 1_000;
   private static final int CACHE_MILLIS = 10_000;
@@ -54,23 +52,19 @@ public final class Benchmark {
             + "| a second | stock | jar | launcher |%n| --- | --- | --- | --- |%n",
         VersionInfo.getVersion(), cores);
 
-    warmUp(each -> each.submit(LISTED, THREADS, EAGER_POLL_MILLIS));
+    warmUp(each -> each.submit(LISTED, User::submitAndGo));
     warmUp(each -> each.list(30));
     row("listings of 5,000 applications, one after another", 7, 0, each -> each.list(8));
     row("the same, each after ten idle seconds", 5, CACHE_MILLIS, each -> each.list(1));
 
-    warmUp(each -> each.submit(2_000, THREADS, HADOOPS_POLL_MILLIS));
-    row(
-        "submissions by 50 YarnClients",
-        5,
-        0,
-        each -> each.submit(500, THREADS, HADOOPS_POLL_MILLIS));
+    warmUp(each -> each.submit(3_000, User::submitAndGo));
+    row("submissions by 50 YarnClients", 5, 0, each -> each.submit(500, User::submit));
     List<long[]> before = contenders.stream().map(Contender::cpuMicros).toList();
     row(
-        "the same, polling every 20 ms and not 200, which saturates the cores",
+        "the same without YarnClient's 200 ms poll, which saturates the cores",
         BUSY_ROUNDS,
         0,
-        each -> each.submit(BUSY_APPLICATIONS, THREADS, EAGER_POLL_MILLIS));
+        each -> each.submit(BUSY_APPLICATIONS, User::submitAndGo));
 
     System.out.printf("%nProcessor time for each submission of the last row:%n");
     for (int i = 0; i < contenders.size(); i++) {

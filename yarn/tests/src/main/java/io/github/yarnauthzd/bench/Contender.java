@@ -1,5 +1,6 @@
 package io.github.yarnauthzd.bench;
 
+import io.github.yarnauthzd.cluster.Await;
 import io.github.yarnauthzd.cluster.Cluster;
 import io.github.yarnauthzd.cluster.Install;
 import io.github.yarnauthzd.cluster.Job;
@@ -8,9 +9,7 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Collections;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
@@ -19,11 +18,10 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.IntFunction;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
-import org.apache.hadoop.security.UserGroupInformation;
 import org.apache.hadoop.yarn.api.records.ApplicationId;
 import org.apache.hadoop.yarn.api.records.ApplicationReport;
 import org.apache.hadoop.yarn.api.records.Resource;
-import org.apache.hadoop.yarn.conf.YarnConfiguration;
+import org.apache.hadoop.yarn.api.records.YarnApplicationState;
 
 /** One ResourceManager under the benchmark's load: 20 queues, and 50 users in 20 teams. */
 final class Contender implements AutoCloseable {
@@ -33,7 +31,6 @@ final class Contender implements AutoCloseable {
   final Install install;
   private final Cluster cluster;
   private final AtomicInteger submitted = new AtomicInteger();
-  private final Map<Integer, List<User>> clientsByPollMillis = new HashMap<>();
 
   Contender(Path dir, Install install) throws Exception {
     this.install = install;
@@ -49,6 +46,7 @@ final class Contender implements AutoCloseable {
         yarn.resourcemanager.application-tag-based-placement.enable=false
         yarn.nm.liveness-monitor.expiry-interval-ms=7200000
         """);
+    cluster.yarn.unset("yarn.client.application-client-protocol.poll-interval-ms");
     configureQueues();
     cluster.start().addNode(Resource.newInstance(2_000_000_000, 2_000_000));
   }
@@ -72,21 +70,27 @@ final class Contender implements AutoCloseable {
             + join(USERS, ";", i -> "user%d=team%d,staff".formatted(i, i % QUEUES)));
   }
 
-  /** Submits so many applications with YarnClient, and returns how many it managed a second. */
-  double submit(int applications, int threads, int pollMillis) throws Exception {
-    List<User> users = clientsByPollMillis.computeIfAbsent(pollMillis, this::connect);
+  /** A way to submit. */
+  interface Submitter {
+    ApplicationId submit(User user, Job job) throws Exception;
+  }
+
+  /** Has all users submit at once, and returns how many applications were accepted a second. */
+  double submit(int applications, Submitter submitter) throws Exception {
     Callable<ApplicationId> one =
         () -> {
           int n = submitted.getAndIncrement();
           Job job = Job.in("q" + n / USERS % QUEUES).name("job " + n).priority(n % 6);
-          return users.get(n % USERS).submit(job.lifetime(86_400));
+          return submitter.submit(cluster.as("user" + n % USERS), job.lifetime(86_400));
         };
-    ExecutorService pool = Executors.newFixedThreadPool(threads);
+    ExecutorService pool = Executors.newFixedThreadPool(USERS);
     try {
       long start = System.nanoTime();
+      ApplicationId last = null;
       for (Future<ApplicationId> each : pool.invokeAll(Collections.nCopies(applications, one))) {
-        each.get();
+        last = each.get();
       }
+      awaitAccepted(last);
       return applications / secondsSince(start);
     } finally {
       pool.shutdown();
@@ -125,16 +129,13 @@ final class Contender implements AutoCloseable {
 
   @Override
   public void close() {
-    clientsByPollMillis.values().forEach(users -> users.forEach(User::close));
     cluster.close();
   }
 
-  private List<User> connect(int pollMillis) {
-    YarnConfiguration conf = cluster.clientConfiguration();
-    conf.setInt("yarn.client.application-client-protocol.poll-interval-ms", pollMillis);
-    return IntStream.range(0, USERS)
-        .mapToObj(i -> new User(UserGroupInformation.createRemoteUser("user" + i), conf))
-        .toList();
+  // The ResourceManager works through its events in order, so then it has caught up.
+  private void awaitAccepted(ApplicationId id) throws Exception {
+    User own = cluster.as("yarn");
+    Await.equal("the state of " + id, YarnApplicationState.ACCEPTED, () -> own.state(id));
   }
 
   private static String join(int count, String separator, IntFunction<String> item) {

@@ -20,7 +20,7 @@ public final class Await {
       if (Instant.now().isAfter(deadline)) {
         throw new AssertionError("%s: want %s, saw %s".formatted(what, expected, seen));
       }
-      Thread.sleep(50);
+      Thread.sleep(20);
     }
   }
 }

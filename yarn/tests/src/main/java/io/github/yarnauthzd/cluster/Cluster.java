@@ -121,11 +121,13 @@ public final class Cluster implements AutoCloseable {
 
   /** A client, with simple authentication. "ann via hive" is ann with hive as her proxy. */
   public synchronized User as(String name) {
+    return users.computeIfAbsent(name, this::connect);
+  }
+
+  private User connect(String name) {
     String[] names = name.split(" via ");
     UserGroupInformation real = UserGroupInformation.createRemoteUser(names[names.length - 1]);
-    UserGroupInformation ugi =
-        names.length == 1 ? real : UserGroupInformation.createProxyUser(names[0], real);
-    return users.computeIfAbsent(name, key -> as(ugi));
+    return as(names.length == 1 ? real : UserGroupInformation.createProxyUser(names[0], real));
   }
 
   public User as(UserGroupInformation ugi) {

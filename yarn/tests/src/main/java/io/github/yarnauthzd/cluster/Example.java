@@ -57,7 +57,7 @@ public final class Example {
       root.users.acl_submit_applications=hive students
       root.users.auto-create-child-queue.enabled=true
       root.users.leaf-queue-template.capacity=50
-      queue-mappings=u:ann:users.%user,u:bob:users.%user,u:cy:users.%user
+      queue-mappings=u:ann:users.ann,u:bob:users.bob,u:cy:users.cy
       """;
 
   /** Added to yarn-site.xml, it keeps applications across a restart. */

@@ -9,6 +9,7 @@ import org.apache.hadoop.yarn.api.records.ApplicationSubmissionContext;
 import org.apache.hadoop.yarn.api.records.ApplicationTimeoutType;
 import org.apache.hadoop.yarn.api.records.ContainerLaunchContext;
 import org.apache.hadoop.yarn.api.records.Priority;
+import org.apache.hadoop.yarn.api.records.ReservationId;
 import org.apache.hadoop.yarn.util.Records;
 
 /** What a user submits. Its master is unmanaged, so it needs no NodeManager and stays accepted. */
@@ -41,6 +42,11 @@ public final class Job {
 
   public Job tags(String... tags) {
     context.setApplicationTags(Set.of(tags));
+    return this;
+  }
+
+  public Job reservation(ReservationId id) {
+    context.setReservationID(id);
     return this;
   }
 

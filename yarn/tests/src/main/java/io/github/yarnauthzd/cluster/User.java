@@ -3,14 +3,19 @@ package io.github.yarnauthzd.cluster;
 import java.io.IOException;
 import java.security.PrivilegedExceptionAction;
 import java.text.ParseException;
+import java.util.List;
 import java.util.Map;
 import org.apache.hadoop.ipc.RPC;
 import org.apache.hadoop.security.UserGroupInformation;
+import org.apache.hadoop.yarn.api.ApplicationClientProtocol;
+import org.apache.hadoop.yarn.api.protocolrecords.SubmitApplicationRequest;
 import org.apache.hadoop.yarn.api.protocolrecords.UpdateApplicationTimeoutsRequest;
+import org.apache.hadoop.yarn.api.records.ApplicationAttemptReport;
 import org.apache.hadoop.yarn.api.records.ApplicationId;
 import org.apache.hadoop.yarn.api.records.ApplicationReport;
 import org.apache.hadoop.yarn.api.records.ApplicationTimeoutType;
 import org.apache.hadoop.yarn.api.records.Priority;
+import org.apache.hadoop.yarn.api.records.YarnApplicationAttemptState;
 import org.apache.hadoop.yarn.api.records.YarnApplicationState;
 import org.apache.hadoop.yarn.client.ClientRMProxy;
 import org.apache.hadoop.yarn.client.api.YarnClient;
@@ -27,6 +32,7 @@ public final class User {
   private final UserGroupInformation ugi;
   private final YarnConfiguration conf;
   private ResourceManagerAdministrationProtocol admin;
+  private ApplicationClientProtocol protocol;
 
   public User(UserGroupInformation ugi, YarnConfiguration conf) {
     this.ugi = ugi;
@@ -47,6 +53,13 @@ public final class User {
     return client.submitApplication(job.context(newId()));
   }
 
+  /** Submits as YarnClient does, but without its wait until the scheduler has accepted. */
+  public ApplicationId submitAndGo(Job job) throws YarnException, IOException {
+    ApplicationId id = newId();
+    protocol().submitApplication(SubmitApplicationRequest.newInstance(job.context(id)));
+    return id;
+  }
+
   public ApplicationReport report(ApplicationId id) throws YarnException, IOException {
     return client.getApplicationReport(id);
   }
@@ -57,6 +70,17 @@ public final class User {
 
   public YarnApplicationState state(ApplicationId id) throws YarnException, IOException {
     return report(id).getYarnApplicationState();
+  }
+
+  /** Waits until the first attempt is stored. */
+  public void awaitLaunch(ApplicationId id) throws Exception {
+    Await.equal(
+        "the attempts of " + id,
+        List.of(YarnApplicationAttemptState.LAUNCHED),
+        () ->
+            client.getApplicationAttempts(id).stream()
+                .map(ApplicationAttemptReport::getYarnApplicationAttemptState)
+                .toList());
   }
 
   /** Hadoop gives anyone a report, and blanks it for those who may not view the application. */
@@ -134,5 +158,15 @@ public final class User {
     if (admin != null) {
       RPC.stopProxy(admin);
     }
+    if (protocol != null) {
+      RPC.stopProxy(protocol);
+    }
+  }
+
+  private synchronized ApplicationClientProtocol protocol() {
+    if (protocol == null) {
+      protocol = become(() -> ClientRMProxy.createRMProxy(conf, ApplicationClientProtocol.class));
+    }
+    return protocol;
   }
 }
