@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"runtime"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -56,9 +57,23 @@ func load(b *testing.B, folder string) *model.Policy {
 	return policy
 }
 
+// reportCPU returns what adds the processor time from now on to a benchmark's
+// result. Unlike the clock's, it means something on a busy machine.
+func reportCPU(b *testing.B) func() {
+	b.Helper()
+	used := func() float64 {
+		var usage syscall.Rusage
+		require.NoError(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+		return time.Duration(usage.Utime.Nano() + usage.Stime.Nano()).Seconds()
+	}
+	start := used()
+	return func() { b.ReportMetric((used()-start)/float64(b.N), "cpu-s/op") }
+}
+
 // The times of lint and diff include reading the files.
 func BenchmarkLint(b *testing.B) {
 	folder := cluster(b, "g", "root.acl_submit_applications=*")
+	defer reportCPU(b)()
 	for b.Loop() {
 		require.Len(b, lint.Check(load(b, folder), now), 1)
 	}
@@ -74,6 +89,7 @@ func BenchmarkDiff(b *testing.B) {
 		{"every leaf", cluster(b, "h"), 20_000},
 	} {
 		b.Run(c.name, func(b *testing.B) {
+			defer reportCPU(b)()
 			for b.Loop() {
 				report, err := diff.Compare(b.Context(), load(b, before), load(b, c.after), now)
 				require.NoError(b, err)
@@ -100,6 +116,7 @@ func BenchmarkReplay(b *testing.B) {
 		}
 	}
 	runtime.GC()
+	defer reportCPU(b)()
 	for b.Loop() {
 		source, read := replay.FromLog(b.Context(), log.Store(), audit.Query{}), int64(0)
 		report, err := replay.Run(b.Context(), policy, nil, func(visit func(replay.Case) error) error {

@@ -169,7 +169,7 @@ func (r *Reach) WriteText(w io.Writer) error {
 			word = "yes"
 		}
 		if len(g.Queues) > 0 {
-			what += " in " + g.Scope.String()
+			what += " in " + g.String()
 		}
 		if limits := g.Limits; limits != (Limits{}) {
 			what += ": priority " + limits.Priorities + ", lifetime " + probe.Lifetime(limits.MaxLifetime)

@@ -95,7 +95,7 @@ func Compare(ctx context.Context, before, after *model.Policy, now time.Time) (*
 	d := &differ{
 		ctx: ctx, now: now.UTC().Truncate(time.Second), standIns: standIns,
 		sides:  [2]*side{newSide(ctx, before, standIns), newSide(ctx, after, standIns)},
-		leaves: leavesOf(before, after), found: map[finding]*tally{}, priorityMemo: map[priorityKey][]sighting{}, incomplete: map[string][]int32{},
+		leaves: leavesOf(before, after), found: map[finding]*tally{}, priorityMemo: map[priorityKey]priorityResult{}, incomplete: map[string][]int32{},
 	}
 	d.note(noLeaf, d.compareRights(d.sites((*callers.Index).Site, model.RootName), noLeaf, []probe.Right{probe.Admin}))
 	for i, path := range d.leaves {
@@ -131,7 +131,7 @@ type differ struct {
 	leaves   []string
 
 	found        map[finding]*tally
-	priorityMemo map[priorityKey][]sighting
+	priorityMemo map[priorityKey]priorityResult
 	// incomplete has, for each topic, the leaves with too many combinations.
 	incomplete map[string][]int32
 }
@@ -141,6 +141,9 @@ type side struct {
 	*callers.Index
 	acls, limits, lifetime, whole *probe.Probe
 
+	// namesakes counts the configured queues with each short name.
+	namesakes map[string]int
+
 	rights     map[standing]probe.State
 	priorities map[string]probe.Priorities
 	lifetimes  map[[2]int64][2]int64
@@ -148,9 +151,16 @@ type side struct {
 
 func newSide(ctx context.Context, policy *model.Policy, standIns callers.StandIns) *side {
 	const apart = probe.Entrances | probe.Stops | probe.CustomRego
+	namesakes := map[string]int{}
+	for q := range policy.Root.Subtree() {
+		if !q.Template {
+			namesakes[q.Name]++
+		}
+	}
 	return &side{
-		Index: callers.NewIndex(policy, standIns),
-		acls:  probe.New(ctx, policy, apart|probe.PriorityLists), limits: probe.New(ctx, policy, apart|probe.ACLs),
+		namesakes: namesakes,
+		Index:     callers.NewIndex(policy, standIns),
+		acls:      probe.New(ctx, policy, apart|probe.PriorityLists), limits: probe.New(ctx, policy, apart|probe.ACLs),
 		lifetime: probe.New(ctx, policy, apart|probe.ACLs|probe.PriorityLists), whole: probe.New(ctx, policy, 0),
 		rights: map[standing]probe.State{}, priorities: map[string]probe.Priorities{}, lifetimes: map[[2]int64][2]int64{},
 	}

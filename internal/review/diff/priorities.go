@@ -24,6 +24,11 @@ type priorityKey struct {
 	template string
 }
 
+type priorityResult struct {
+	found    []sighting
+	complete bool
+}
+
 func (d *differ) comparePriorities(sites pair, leaf int32) []sighting {
 	var key priorityKey
 	for i, site := range sites {
@@ -36,25 +41,27 @@ func (d *differ) comparePriorities(sites pair, leaf int32) []sighting {
 			key.template = site.Path
 		}
 	}
-	found, known := d.priorityMemo[key]
-	if known || key.template == "" && key.settings[0] == key.settings[1] && sameEntries(key.lists[0], key.lists[1]) {
-		return found
+	result, known := d.priorityMemo[key]
+	switch {
+	case known:
+	case sites[0].Queue.Template == sites[1].Queue.Template && key.settings[0] == key.settings[1] && sameEntries(key.lists[0], key.lists[1]):
+		result.complete = true
+	default:
+		// One entry decides each answer before, and one after, so pairs show all.
+		result.found, result.complete = d.explore(search{
+			named: sites.named(callers.Priorities), sites: sites[:], size: 2, rules: sites.rules(callers.Priorities),
+			compare: func(who callers.Caller, at time.Time) []delta { return d.prioritiesOf(who, sites, key.settings, at) },
+		})
 	}
-	// One entry decides each answer before, and one after, so pairs show all.
-	found, complete := d.explore(search{
-		named: sites.named(callers.Priorities), sites: sites[:], size: 2, rules: sites.rules(callers.Priorities),
-		compare: func(who callers.Caller, at time.Time) []delta { return d.prioritiesOf(who, sites, key.settings, at) },
-	})
-	if !complete {
+	if d.priorityMemo[key] = result; !result.complete {
 		d.incomplete["priorities"] = append(d.incomplete["priorities"], leaf)
 	}
-	d.priorityMemo[key] = found
-	return found
+	return result.found
 }
 
 func sameEntries(a, b *model.PriorityList) bool {
 	return a == nil || slices.EqualFunc(a.Entries, b.Entries, func(x, y model.PriorityEntry) bool {
-		return rangeOf(&x) == rangeOf(&y) && x.Window == y.Window && x.Everyone == y.Everyone &&
+		return rangeOf(&x) == rangeOf(&y) && x.Window == y.Window && x.Everyone == y.Everyone && x.LeafOwner == y.LeafOwner &&
 			slices.Equal(x.Users, y.Users) && slices.Equal(x.Groups, y.Groups) && slices.Equal(x.RealUsers, y.RealUsers)
 	})
 }

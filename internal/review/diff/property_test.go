@@ -137,10 +137,12 @@ func (x *exhaustion) differences(r entity.Request) (ways [][]diff.Aspect, queue 
 		ways = append(ways, []diff.Aspect{diff.Priority, diff.QueueState})
 	case a.Allowed != b.Allowed:
 		rights := map[entity.AccessType][]diff.Aspect{entity.SubmitAccess: {"submit", "submit-acl"}, entity.AdministerAccess: {"administer"}}[r.Access]
-		if r.Action == entity.Move {
+		switch r.Action {
+		case entity.Move:
 			rights = []diff.Aspect{"submit"}
-		} else if r.Action == entity.Submit {
+		case entity.Submit:
 			rights = []diff.Aspect{diff.Placement}
+		default:
 		}
 		ways = append(ways, append(rights, diff.Aspect(r.Action), diff.QueueState))
 	default:

@@ -16,10 +16,8 @@ const (
 )
 
 func (d *differ) compareQueue(sites pair) (found []sighting) {
-	path, _ := sites.pathFor(nil)
 	var states, names [2]string
 	for i, site := range sites {
-		policy := d.sides[i].Policy
 		switch {
 		case site.Queue == nil:
 			states[i] = absent
@@ -32,7 +30,7 @@ func (d *differ) compareQueue(sites pair) (found []sighting) {
 			states[i] = running
 		}
 		names[i] = "refused"
-		if q, _ := policy.Find(shortName(path)); q == site.Queue {
+		if !site.Queue.Template && d.sides[i].namesakes[site.Queue.Name] == 1 {
 			names[i] = "works"
 		}
 	}

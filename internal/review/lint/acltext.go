@@ -95,10 +95,12 @@ func (l *linter) knownNames() (users map[string]bool, groups map[string]model.Po
 		}
 	}
 	for _, rule := range l.policy.Placement.Rules {
-		if rule.Match == model.MatchUser {
+		switch rule.Match {
+		case model.MatchUser:
 			note(model.Who{Users: []string{rule.Name}}, rule.At)
-		} else if rule.Match == model.MatchGroup {
+		case model.MatchGroup:
 			note(model.Who{Groups: []string{rule.Name}}, rule.At)
+		default:
 		}
 	}
 	return users, groups

@@ -83,10 +83,10 @@ func (p Priorities) String() string {
 		for i+1 < len(p.Asked) && p.granted[i+1] == p.Asked[i+1] {
 			i++
 		}
-		switch {
-		case first == 0:
+		switch first {
+		case 0:
 			ranges = append(ranges, fmt.Sprint("up to ", p.Asked[i]))
-		case first == i:
+		case i:
 			ranges = append(ranges, strconv.Itoa(p.Asked[i]))
 		default:
 			ranges = append(ranges, fmt.Sprint(p.Asked[first], " to ", p.Asked[i]))
