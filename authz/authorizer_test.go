@@ -139,9 +139,9 @@ func TestManyGoroutinesShareAnAuthorizer(t *testing.T) {
 			for random := policytest.Seeded(seed % 3); random.IntN(200) > 0; {
 				request := random.Request(policy)
 				d, err := authorizer.Authorize(t.Context(), request)
-				allowed, _ := reference{request, policy}.decide()
-				assert.NoError(t, err)
-				assert.Equal(t, allowed, d.Allowed)
+				if allowed, _ := (reference{request, policy}).decide(); err != nil || allowed != d.Allowed {
+					t.Errorf("%+v: want allowed %t, got %+v, %v", request, allowed, d, err)
+				}
 			}
 		})
 	}

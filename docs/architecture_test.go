@@ -36,7 +36,8 @@ func TestImportsPointDownTheTable(t *testing.T) {
 	}
 	// A package with no row of its own belongs to its parent's.
 	listedAs := func(path string) string {
-		for ; path != "." && rows[path] == 0; path = filepath.Dir(path) {
+		for path != "." && rows[path] == 0 {
+			path = filepath.Dir(path)
 		}
 		return path
 	}
@@ -61,7 +62,9 @@ func TestEveryPublicPackageHasADocCommentAndAnExample(t *testing.T) {
 			continue
 		}
 		tests, _ := filepath.Glob(filepath.Join(fields[3], "*_test.go"))
-		runs := func(file string) bool { return regexp.MustCompile(`(?s)func Example.*// Output:`).MatchString(read(t, file)) }
+		runs := func(file string) bool {
+			return regexp.MustCompile(`(?s)func Example.*// Output:`).MatchString(read(t, file))
+		}
 		assert.True(t, slices.ContainsFunc(tests, runs), "%s has no Example that runs", fields[0])
 	}
 }

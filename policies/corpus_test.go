@@ -21,7 +21,7 @@ func TestRealFilesDecideOrAreRefusedByName(t *testing.T) {
 		policy, err := policies.Load(file.Path)
 		if !file.Loads {
 			require.Contains(t, causes, file.Form)
-			assert.ErrorContains(t, err, causes[file.Form], file.Path)
+			require.ErrorContains(t, err, causes[file.Form], file.Path)
 			continue
 		}
 		require.NoError(t, err, file.Path)

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -139,7 +140,7 @@ func (m *Manager) readFiles(into *revision, fresh *download) (err error) {
 			return err
 		}
 		defer m.read.forget(bundle) // the poller looks after it
-		paths = append(paths[:len(paths):len(paths)], bundle)
+		paths = append(slices.Clip(paths), bundle)
 	}
 	files, err := reader.Read(paths...)
 	if err == nil {
