@@ -7,6 +7,7 @@
 package authz
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -66,21 +67,44 @@ func New(ctx context.Context, policy *model.Policy, options ...Option) (*Configu
 
 // Authorize implements Authorizer. It applies no queue's lifetime, so the
 // decision has a lifetime only where custom Rego caps it.
-func (a *ConfiguredAuthorizer) Authorize(ctx context.Context, request entity.Request) (entity.Decision, error) {
-	d := entity.Decision{Revision: a.policy.Revision}
-	r := request.WithDefaults()
-	if err := r.Validate(); err != nil {
+func (a *ConfiguredAuthorizer) Authorize(ctx context.Context, r entity.Request) (d entity.Decision, err error) {
+	d.Revision = a.policy.Revision
+	if r.Action = cmp.Or(r.Action, entity.Submit); a.custom != nil || a.cache.readsTime() {
+		r = r.WithDefaults() // the clock would be a good part of a cached decision's cost
+	}
+	var buffer [keyBytes]byte
+	key := a.cache.key(buffer[:0], &r, "")
+	known := a.cache.get(key)
+	if err := validate(&r, known != nil); err != nil {
 		d.Refuse(entity.InvalidRequest, "", "%v", err)
 		return d, err
 	}
-	target, refusal := a.policy.Locate(&r)
-	if d.Queue = target.Path; refusal != nil {
-		d.Reasons = []entity.Reason{*refusal}
-		return d, nil
+	if known == nil {
+		target, refusal := a.policy.Locate(&r)
+		if d.Queue = target.Path; refusal != nil {
+			d.Reasons = []entity.Reason{*refusal}
+			return d, nil
+		}
+		if known, err = a.evaluate(ctx, key, r.WithDefaults(), target); err != nil {
+			d.Refuse(entity.PolicyError, "", "the policy could not be evaluated: %v", err)
+			return d, err
+		}
 	}
-	d.Allowed = true
-	err := a.narrow(ctx, &r, target, &d)
-	return d, err
+	d.Allowed, d.Queue = true, known.queue
+	a.narrow(ctx, &r, known.checks, &d)
+	return d, nil
+}
+
+// validate passes over the groups of a request that is in the cache, which were
+// valid when it was put there.
+func validate(r *entity.Request, cached bool) error {
+	groups := r.Groups
+	if cached {
+		r.Groups = nil
+	}
+	err := r.Validate()
+	r.Groups = groups
+	return err
 }
 
 // CheckPermission implements Authorizer.
@@ -102,45 +126,26 @@ func (a *ConfiguredAuthorizer) CheckPermission(ctx context.Context, subject enti
 }
 
 // narrow applies the ACLs and then custom Rego to a decision that so far allows.
-func (a *ConfiguredAuthorizer) narrow(ctx context.Context, r *entity.Request, target model.Target, d *entity.Decision) error {
-	checks, err := a.checks(ctx, r, target)
-	switch {
-	case err != nil:
-		d.Refuse(entity.PolicyError, "", "the policy could not be evaluated: %v", err)
-	case a.custom != nil:
-		a.applyCustom(ctx, *r, checks, d)
-	default:
+func (a *ConfiguredAuthorizer) narrow(ctx context.Context, r *entity.Request, checks []check, d *entity.Decision) {
+	if a.custom == nil {
 		apply(checks, d)
+		return
 	}
-	return err
+	*d = a.applyCustom(ctx, *r, checks, *d) // copies, so that the others stay off the heap
 }
 
-// checks returns OPA's answers to what the action needs, each with its reason.
-func (a *ConfiguredAuthorizer) checks(ctx context.Context, r *entity.Request, target model.Target) ([]check, error) {
-	var buffer [keyBytes]byte
-	key := a.cache.key(buffer[:0], r, target)
-	if checks := a.cache.get(key); checks != nil {
-		return checks, nil
-	}
-	checks, err := a.evaluate(ctx, *r, target)
-	if err == nil {
-		a.cache.put(key, checks)
-	}
-	return checks, err
-}
-
-// evaluate takes a copy of the request, so that one which is answered from the
-// cache stays off the heap.
-func (a *ConfiguredAuthorizer) evaluate(ctx context.Context, r entity.Request, target model.Target) ([]check, error) {
+// evaluate asks OPA what the action needs, and keeps the answer under key.
+func (a *ConfiguredAuthorizer) evaluate(ctx context.Context, key []byte, r entity.Request, target model.Target) (*outcome, error) {
 	results, err := a.engine.eval(ctx, r.Action, a.tables.Input(&r, target))
 	if err != nil {
 		return nil, err
 	}
-	checks := make([]check, len(results))
+	found := &outcome{key: string(key), queue: target.Path, checks: make([]check, len(results))}
 	for i, result := range results {
-		checks[i] = a.explain(&r, target, result)
+		found.checks[i] = a.explain(&r, target, result)
 	}
-	return checks, nil
+	a.cache.put(found)
+	return found, nil
 }
 
 // A check is one thing that an action needs, and whether the caller has it.
@@ -153,15 +158,20 @@ type check struct {
 // apply goes through the checks up to the first that fails, whose reason is
 // then the decision's last.
 func apply(checks []check, d *entity.Decision) {
-	d.Reasons = slices.Grow(slices.Clip(d.Reasons), len(checks))
-	for _, c := range checks {
-		d.Reasons = append(d.Reasons, c.reason)
-		if !c.ok {
+	// The caller may change its decision, so it shares nothing with the cache.
+	own := &struct {
+		priority int
+		reasons  [2]entity.Reason
+	}{}
+	d.Reasons = append(own.reasons[:0], d.Reasons...)
+	for i := range checks {
+		c := &checks[i]
+		if d.Reasons = append(d.Reasons, c.reason); !c.ok {
 			*d = entity.Decision{ID: d.ID, Queue: d.Queue, Revision: d.Revision, Reasons: d.Reasons}
 			return
 		}
 		if c.priority != nil {
-			d.Priority = new(*c.priority) // the check may be in the cache
+			own.priority, d.Priority = *c.priority, &own.priority
 		}
 	}
 }

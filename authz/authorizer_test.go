@@ -104,9 +104,21 @@ func TestCheckPermissionKnowsBothEntities(t *testing.T) {
 }
 
 func TestAnInvalidRequestIsRefused(t *testing.T) {
-	d, err := newAuthorizer(t, policytest.YAML(t, cluster)).Authorize(t.Context(), entity.Request{})
-	require.ErrorContains(t, err, "user is missing")
-	assert.False(t, d.Allowed)
+	authorizer := newAuthorizer(t, policytest.YAML(t, cluster))
+	valid := entity.Request{Subject: entity.Subject{User: "ann"}}
+	for want, spoil := range map[string]func(*entity.Request){
+		"user is missing":      func(r *entity.Request) { r.User = "" },
+		"white space":          func(r *entity.Request) { r.Groups = []string{"temps "} },
+		"force has no meaning": func(r *entity.Request) { r.Force = true }, // which is not in the cache's key
+	} {
+		d, _ := authorizer.Authorize(t.Context(), valid)
+		require.True(t, d.Allowed)
+		request := valid
+		spoil(&request)
+		d, err := authorizer.Authorize(t.Context(), request)
+		require.ErrorContains(t, err, want)
+		assert.False(t, d.Allowed)
+	}
 }
 
 func TestNamesStayData(t *testing.T) {

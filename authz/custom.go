@@ -11,7 +11,8 @@ import (
 
 // applyCustom is apply for a policy with custom Rego, which sees the request as
 // the ACLs leave it.
-func (a *ConfiguredAuthorizer) applyCustom(ctx context.Context, r entity.Request, checks []check, d *entity.Decision) {
+func (a *ConfiguredAuthorizer) applyCustom(ctx context.Context, r entity.Request, checks []check, decision entity.Decision) entity.Decision {
+	d := &decision
 	closed := slices.IndexFunc(checks, func(c check) bool { return c.reason.Code == entity.QueueACLDenied })
 	if r.Access == entity.AdministerAccess {
 		closed = -1
@@ -27,7 +28,7 @@ func (a *ConfiguredAuthorizer) applyCustom(ctx context.Context, r entity.Request
 	}
 	if apply(lifted, &draft); !draft.Allowed {
 		apply(checks, d) // no custom rule could allow it
-		return
+		return decision
 	}
 
 	if home, err := a.policy.Resolve(r.Application.Queue); err == nil {
@@ -36,7 +37,7 @@ func (a *ConfiguredAuthorizer) applyCustom(ctx context.Context, r entity.Request
 	effects, failure := a.custom.Eval(ctx, &r, &draft)
 	if failure != nil {
 		d.Refuse(entity.PolicyError, failure.At.String(), "%s", failure.Message)
-		return
+		return decision
 	}
 	if closed >= 0 && len(effects.AllowSubmit) > 0 {
 		grant := effects.AllowSubmit[0]
@@ -54,6 +55,7 @@ func (a *ConfiguredAuthorizer) applyCustom(ctx context.Context, r entity.Request
 	if limit := effects.MaxLifetime; limit.Set && d.Allowed && draft.LifetimeSeconds != nil {
 		capLifetime(&r, d, draft.ExpiresAt, limit.Value, limit.At.String())
 	}
+	return decision
 }
 
 // capLifetime holds an expiry to so many seconds from submission.

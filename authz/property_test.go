@@ -2,6 +2,7 @@ package authz_test
 
 import (
 	"encoding/json"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -58,6 +59,9 @@ func TestTheCacheChangesNoDecision(t *testing.T) {
 		func(r *entity.Request, other entity.Request) { r.Action = other.Action },
 		func(r *entity.Request, other entity.Request) { r.User = other.User },
 		func(r *entity.Request, other entity.Request) { r.Groups = other.Groups },
+		func(r *entity.Request, other entity.Request) {
+			r.Groups = append(slices.Repeat([]string{"x"}, 9), other.Groups...)
+		},
 		func(r *entity.Request, other entity.Request) { r.RealUser = other.RealUser },
 		func(r *entity.Request, other entity.Request) { r.Queue = other.Queue },
 		func(r *entity.Request, other entity.Request) { r.Priority = other.Priority },

@@ -42,12 +42,20 @@ func (p *provider) Decide(ctx context.Context, query plugins.Query) (plugins.Ans
 	if query.Question != plugins.Authorize {
 		return plugins.Answer{}, fmt.Errorf("the authorizer does not answer %q", query.Question)
 	}
-	target, err := a.policy.Resolve(query.Draft.Queue)
-	if err != nil && query.Request.Action.NamesQueue() {
-		return plugins.Answer{}, err
+	r, answer := &query.Request, plugins.Answer{Decision: query.Draft}
+	var buffer [keyBytes]byte
+	key := a.cache.key(buffer[:0], r, query.Draft.Queue)
+	known := a.cache.get(key)
+	if known == nil {
+		target, err := a.policy.Resolve(query.Draft.Queue)
+		if err != nil && r.Action.NamesQueue() {
+			return plugins.Answer{}, err
+		}
+		target.Path = query.Draft.Queue
+		if known, err = a.evaluate(ctx, key, *r, target); err != nil {
+			return plugins.Answer{}, err
+		}
 	}
-	target.Path = query.Draft.Queue
-	answer := plugins.Answer{Decision: query.Draft}
-	err = a.narrow(ctx, &query.Request, target, &answer.Decision)
-	return answer, err
+	a.narrow(ctx, r, known.checks, &answer.Decision)
+	return answer, nil
 }

@@ -87,8 +87,9 @@ func timeCalls(engine engine, requests []request, enough time.Duration) (float64
 		calls[i], want[i] = engine(r), r.allowed()
 	}
 	runtime.GC() // of what the engine before left
+	// The clock is read ever more seldom, since it costs as much as a quick call.
 	start, done := time.Now(), 0
-	for ; done < len(calls) && (done%32 > 0 || time.Since(start) < enough); done++ {
+	for ; done < len(calls) && (done%max(1, done/4) > 0 || time.Since(start) < enough); done++ {
 		if allowed, err := calls[done](); err != nil || allowed != want[done] {
 			return 0, errors.Join(wrongVerdict(requests[done]), err)
 		}

@@ -27,7 +27,7 @@ type size struct {
 	turn, soak time.Duration
 }
 
-var full = size{queues: [3]int{10, 300, 10_000}, common: 500, rounds: 9, perRound: 2000, stream: 200_000, turn: 3 * time.Second, soak: 10 * time.Minute}
+var full = size{queues: [3]int{10, 300, 10_000}, common: 500, rounds: 7, perRound: 2000, stream: 200_000, turn: 3 * time.Second, soak: 10 * time.Minute}
 
 type bench struct {
 	size     size

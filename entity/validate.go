@@ -115,7 +115,7 @@ func (r *Request) checkRanges(p *problems) {
 		}
 	}
 	// Rego counts nanoseconds in 64 bits, which end in 2262.
-	if year := r.Time.Year(); !r.Time.IsZero() && (year < 1970 || year > 2200) {
+	if !r.Time.IsZero() && (r.Time.Year() < 1970 || r.Time.Year() > 2200) {
 		p.add("time %s is not between 1970 and 2200", r.Time.Format(time.RFC3339))
 	}
 }
@@ -131,6 +131,12 @@ func (p *problems) add(format string, args ...any) {
 // name refuses what would look like another name: " ann" would pass a deny on
 // "ann" unseen.
 func (p *problems) name(field, name string) {
+	if name != "" {
+		p.checkName(field, name)
+	}
+}
+
+func (p *problems) checkName(field, name string) {
 	switch {
 	case len(name) > MaxNameBytes:
 		p.add("%s is longer than %d bytes", field, MaxNameBytes)
