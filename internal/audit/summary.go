@@ -44,8 +44,7 @@ type Common[T ~string] struct {
 // Since and Until are widened to whole minutes too. Shadow records, which
 // decided nothing, count only if the filter asks for them.
 //
-// With a filter on no more than kind, verdict, difference and time, it reads the
-// index's tallies. With any other it reads each record that matches.
+// Unless the filter is Tallied, it reads each record that matches.
 func (s *Store) Summarize(ctx context.Context, filter Filter, step time.Duration) (*Summary, error) {
 	if err := filter.Validate(); err != nil {
 		return nil, err
@@ -62,10 +61,9 @@ func (s *Store) Summarize(ctx context.Context, filter Filter, step time.Duration
 		return nil, err
 	}
 	sum := summing{filter, int64(step / time.Minute), map[int64]*Period{}, map[Common[entity.Code]]int64{}, map[Common[Difference]]int64{}}
-	tallied := filter == Filter{Kind: filter.Kind, Verdict: filter.Verdict, Differs: filter.Differs, Since: filter.Since, Until: filter.Until}
 	for _, c := range chains {
 		w := walk{db: s.db, chain: c, filter: filter, from: c.base.seq + 1, through: c.head.seq}
-		if tallied {
+		if filter.Tallied() {
 			if w.skip, err = sum.addTallies(ctx, s.db, c); err != nil {
 				return nil, err
 			}
@@ -80,6 +78,12 @@ func (s *Store) Summarize(ctx context.Context, filter Filter, step time.Duration
 		}
 	}
 	return sum.summary(), nil
+}
+
+// Tallied reports whether the index's tallies can sum up the filter: it is on
+// no more than kind, verdict, difference and time.
+func (f *Filter) Tallied() bool {
+	return *f == Filter{Kind: f.Kind, Verdict: f.Verdict, Differs: f.Differs, Since: f.Since, Until: f.Until}
 }
 
 type summing struct {

@@ -127,8 +127,11 @@ func (c *console) decisionsPage(v *visit) error {
 }
 
 func (c *console) sumUp(ctx context.Context, view *decisionsView, filter audit.Filter, with func(...string) string) error {
-	ctx, cancel := context.WithTimeout(ctx, chartTime)
-	defer cancel()
+	if !filter.Tallied() {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, chartTime)
+		defer cancel()
+	}
 	summary, step, err := c.summarize(ctx, filter, view.Records[0].Time)
 	if err != nil {
 		if ctx.Err() != nil {

@@ -1,6 +1,7 @@
 package console_test
 
 import (
+	_ "embed"
 	"flag"
 	"os"
 	"path/filepath"
@@ -20,15 +21,18 @@ var looks = []struct {
 	width        int64
 }{{"light", "light", 1280}, {"dark", "dark", 1280}, {"narrow", "light", 360}}
 
-// inspect checks the page in each look, by testdata/faults.js.
+//go:embed testdata/faults.js
+var faultsScript string
+
+func (b *browser) faults() []string { return run(b, chromedp.Evaluate[[]string](faultsScript)) }
+
+// inspect checks the page in each look.
 func (b *browser) inspect(name string) {
 	b.t.Helper()
-	script, err := os.ReadFile("testdata/faults.js")
-	require.NoError(b.t, err)
 	backgrounds := map[string]string{}
 	for _, look := range looks {
 		b.emulate(look.width, 800, look.scheme)
-		assert.Empty(b.t, run(b, chromedp.Evaluate[[]string](string(script))), "%s, %s", name, look.name)
+		assert.Empty(b.t, b.faults(), "%s, %s", name, look.name)
 		backgrounds[look.scheme] = eval[string](b, `getComputedStyle(document.body).backgroundColor`)
 		if *screenshots != "" {
 			height := eval[int64](b, `scrollTo(0, 0), document.documentElement.scrollHeight`)
@@ -62,6 +66,9 @@ func TestEveryPageInLightDarkAndNarrow(t *testing.T) {
 	assert.Equal(t, 404, b.open("/queues?queue=reprots"))
 	assert.Contains(t, b.text("main"), `did you mean "root.prod.reports"?`)
 	b.inspect("problem")
+
+	eval[string](b, `document.querySelector("h1").style.cssText = "color: silver; width: 3000px; position: fixed"`)
+	assert.Len(t, b.faults(), 2, "the inspection sees text that is cut off, and poor contrast")
 }
 
 func TestTheKeyboardReachesEverything(t *testing.T) {
@@ -72,7 +79,7 @@ func TestTheKeyboardReachesEverything(t *testing.T) {
 	_, err := chromedp.Call(b.ctx, input.DispatchKeyEvent, input.DispatchKeyEventParams{Type: "keyDown", Key: "/", Text: "/"})
 	require.NoError(t, err)
 	run(b, chromedp.KeyEvent("etl"))
-	b.await("#found", "1 queue found")
+	run(b, chromedp.Poll[bool](`location.search == "?search=etl"`, chromedp.WithPollingTimeout(patience)))
 	b.load(chromedp.KeyEvent(kb.ArrowDown), chromedp.KeyEvent(kb.Enter))
 	assert.Equal(t, "root.prod.etl", b.text("h1"))
 
