@@ -1,6 +1,7 @@
 package authz
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -160,17 +161,18 @@ func administerACLs(queue *model.Queue) (acls [][]model.Grant) {
 
 const mostGroupsNamed = 3
 
-// hint ends a refusal with what would work, and points to the nearest grant.
+// hint ends a refusal with what would work, and points to the nearest grant in force.
 func (e *explainer) hint(message string, acls ...[]model.Grant) (at model.Position, _ string) {
 	var groups []string
 	for _, acl := range acls {
 		for i := 0; i < len(acl) && len(groups) < mostGroupsNamed; i++ {
 			grant := &acl[i]
-			if at.File == "" {
-				at = grant.At
+			if !grant.Holds(e.Time) {
+				continue
 			}
+			at = cmp.Or(at, grant.At)
 			for _, group := range grant.Groups[:min(len(grant.Groups), mostGroupsNamed)] {
-				if len(groups) < mostGroupsNamed && grant.Holds(e.Time) && !slices.Contains(groups, group) {
+				if len(groups) < mostGroupsNamed && !slices.Contains(groups, group) {
 					groups = append(groups, group)
 				}
 			}

@@ -62,6 +62,9 @@ func (p *Policy) Find(name string) (*Queue, error) {
 	return nil, p.lookupError(name)
 }
 
+// OwnsName reports whether the queue's short name leads to it.
+func (p *Policy) OwnsName(q *Queue) bool { return p.find(q.Name) == q }
+
 func (p *Policy) find(name string) *Queue {
 	if q, ok := p.byPath[name]; ok {
 		return q

@@ -57,7 +57,7 @@ func New(policy *model.Policy) *Tables {
 		r := t.addQueue(q)
 		key := ast.StringTerm(r.key)
 		queues.Insert(key, r.term)
-		if found, _ := policy.Find(q.Name); found == q {
+		if policy.OwnsName(q) {
 			names.Insert(ast.StringTerm(q.Name), key)
 		}
 	}
