@@ -43,7 +43,7 @@ var parts = []struct {
 	run  func(*bench, context.Context) error
 }{
 	{"engines", (*bench).engineRows}, {"growth", (*bench).growthRows}, {"daemon", (*bench).daemonRows},
-	{"reload", (*bench).reloadRows}, {"soak", (*bench).soakRows},
+	{"reload", (*bench).reloadRows}, {"hadoop", (*bench).hadoopRows}, {"soak", (*bench).soakRows},
 }
 
 func main() {
