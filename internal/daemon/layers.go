@@ -58,8 +58,7 @@ func (s *Settings) readEnvironment(environment []string) error {
 		variable, value, _ := strings.Cut(entry, "=")
 		rest, ours := strings.CutPrefix(variable, "AUTHZD_")
 		name := strings.ToLower(strings.ReplaceAll(rest, "_", "-"))
-		// AUTHZD_PLUGIN is no setting: it tells a plugin that it has a host.
-		if value = strings.TrimSpace(value); !ours || value == "" || name == "plugin" {
+		if value = strings.TrimSpace(value); !ours || value == "" {
 			continue
 		}
 		if !slices.Contains(names, name) {

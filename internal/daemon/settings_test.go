@@ -34,8 +34,10 @@ func TestFlagsWinOverVariablesAndVariablesOverTheFile(t *testing.T) {
 	assert.Equal(t, []any{"/a", "127.0.0.1:2", 3, true, 400 * 24 * time.Hour}, []any{s.Audit.Dir, s.Listen, s.MaxConcurrent, s.Audit.Spool, s.Audit.Retention})
 	assert.Equal(t, []any{folder + "/bin/freeze", []string{"--until", "a/../b"}}, []any{s.Providers.Plugins[0].Path, s.Providers.Plugins[0].Args})
 
-	s, err = resolve(t, file, []string{"AUTHZD_POLICY=/x:/y"})
+	s, err = resolve(t, file, []string{"AUTHZD_POLICY=/x:/y", "AUTHZD_PLUGIN=/bin/thaw@sha256:cd"})
 	require.NoError(t, err)
+	require.Len(t, s.Providers.Plugins, 1)
+	assert.Equal(t, "/bin/thaw", s.Providers.Plugins[0].Path)
 	assert.Equal(t, []string{"/x", "/y"}, s.Policy.Paths)
 	_, err = resolve(t, "", nil)
 	require.ErrorContains(t, err, "the file is empty")
