@@ -39,6 +39,8 @@ type entry struct {
 	once    bool   // leave a receipt for the record's ID
 }
 
+func (e *entry) size() int { return len(e.body) + len(e.sources) }
+
 // newEntry fills in what the record lacks and encodes it. This is most of a
 // record's cost, so it is done by the caller's goroutine and not the writer's.
 func newEntry(record Record) (entry, error) {

@@ -103,7 +103,11 @@ func (r *Record) appendTerms(terms []term) []term {
 	addQueue := func(path string) {
 		add(byQueue, path[strings.LastIndexByte(path, '.')+1:])
 		for end := len(path); end > 0; end = strings.LastIndexByte(path[:end], '.') {
-			add(byQueue, path[:end])
+			// Only an invalid request has a longer path, and to hash each
+			// beginning of it would hold up every commit.
+			if end <= entity.MaxNameBytes {
+				add(byQueue, path[:end])
+			}
 		}
 	}
 	add(byID, r.ID)

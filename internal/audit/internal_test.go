@@ -9,6 +9,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/yarn-authzd/authzd/entity"
 )
 
 func TestAMigrationIsAllOrNothing(t *testing.T) {
@@ -22,6 +24,27 @@ func TestAMigrationIsAllOrNothing(t *testing.T) {
 	version, err := schemaVersion(t.Context(), db, len(next))
 	require.NoError(t, err)
 	assert.Equal(t, len(next), version)
+}
+
+func TestTheSpoolIsDeliveredInCommitsOfBoundedSize(t *testing.T) {
+	s, err := openSpool(t.Context(), filepath.Join(t.TempDir(), "spool.db"))
+	require.NoError(t, err)
+	defer s.db.Close()
+	large, err := newEntry(Record{Message: strings.Repeat("x", maxCommitBytes/2)})
+	require.NoError(t, err)
+	require.NoError(t, s.add([]entry{large, large, large}))
+	entries, last, err := s.oldest(t.Context())
+	require.NoError(t, err)
+	assert.Len(t, entries, 2)
+	require.NoError(t, s.dropThrough(t.Context(), last))
+	assert.EqualValues(t, 1, s.size)
+}
+
+func TestAnOverlongQueueAddsFewTerms(t *testing.T) {
+	record := Record{Request: &entity.Request{Queue: "root" + strings.Repeat(".a", 100_000)}}
+	terms := record.appendTerms(nil)
+	assert.Less(t, len(terms), entity.MaxNameBytes)
+	assert.True(t, slices.Contains(terms, term{byQueue, "root.a"}))
 }
 
 func FuzzCursor(f *testing.F) {

@@ -108,7 +108,7 @@ func (q *queue) commit(entries ...entry) error {
 	}
 	for _, e := range entries {
 		b := q.openBatch()
-		b.entries, b.bytes = append(b.entries, e), b.bytes+len(e.body)
+		b.entries, b.bytes = append(b.entries, e), b.bytes+e.size()
 		if len(joined) == 0 || joined[len(joined)-1] != b {
 			joined = append(joined, b)
 			b.callers++

@@ -3,6 +3,7 @@ package audit
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
 
 	"github.com/go-json-experiment/json"
@@ -58,15 +59,22 @@ func (s *spool) add(entries []entry) error {
 
 // oldest returns the first entries, as many as one commit takes, and the last one's id.
 func (s *spool) oldest(ctx context.Context) (entries []entry, last int64, err error) {
+	size, full := 0, errors.New("full")
 	err = each(ctx, s.db, `SELECT id, record, sources, once FROM spool ORDER BY id LIMIT $1`, []any{maxCommit},
 		func(rows *sql.Rows) error {
+			if size >= maxCommitBytes {
+				return full
+			}
 			e := entry{record: new(Record)}
 			if err := rows.Scan(&last, &e.body, &e.sources, &e.once); err != nil {
 				return err
 			}
-			entries = append(entries, e)
+			entries, size = append(entries, e), size+e.size()
 			return json.Unmarshal(e.body, e.record)
 		})
+	if errors.Is(err, full) {
+		err = nil
+	}
 	return entries, last, err
 }
 
