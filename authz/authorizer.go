@@ -10,7 +10,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/yarn-authzd/authzd/entity"
 	"github.com/yarn-authzd/authzd/internal/customrego"
@@ -67,20 +66,25 @@ func New(ctx context.Context, policy *model.Policy, options ...Option) (*Configu
 
 // Authorize implements Authorizer. It applies no queue's lifetime, so the
 // decision has a lifetime only where custom Rego caps it.
-func (a *ConfiguredAuthorizer) Authorize(ctx context.Context, r entity.Request) (d entity.Decision, err error) {
+func (a *ConfiguredAuthorizer) Authorize(ctx context.Context, r entity.Request) (entity.Decision, error) {
+	return a.authorize(ctx, &r, false)
+}
+
+// authorize, with anyPriority, passes over a priority ACL that rejects a submission.
+func (a *ConfiguredAuthorizer) authorize(ctx context.Context, r *entity.Request, anyPriority bool) (d entity.Decision, err error) {
 	d.Revision = a.policy.Revision
 	if r.Action = cmp.Or(r.Action, entity.Submit); a.custom != nil || a.cache.readsTime() {
-		r = r.WithDefaults() // the clock would be a good part of a cached decision's cost
+		*r = r.WithDefaults() // the clock would be a good part of a cached decision's cost
 	}
 	var buffer [keyBytes]byte
-	key := a.cache.key(buffer[:0], &r, "")
+	key := a.cache.key(buffer[:0], r, "")
 	known := a.cache.get(key)
-	if err := validate(&r, known != nil); err != nil {
+	if err := validate(r, known != nil); err != nil {
 		d.Refuse(entity.InvalidRequest, "", "%v", err)
 		return d, err
 	}
 	if known == nil {
-		target, refusal := a.policy.Locate(&r)
+		target, refusal := a.policy.Locate(r)
 		if d.Queue = target.Path; refusal != nil {
 			d.Reasons = []entity.Reason{*refusal}
 			return d, nil
@@ -91,7 +95,11 @@ func (a *ConfiguredAuthorizer) Authorize(ctx context.Context, r entity.Request) 
 		}
 	}
 	d.Allowed, d.Queue = true, known.queue
-	a.narrow(ctx, &r, known.checks, &d)
+	checks := known.checks
+	if last := len(checks) - 1; anyPriority && checks[last].reason.Code == entity.PriorityDenied {
+		checks = checks[:last]
+	}
+	a.narrow(ctx, r, checks, &d)
 	return d, nil
 }
 
@@ -116,10 +124,9 @@ func (a *ConfiguredAuthorizer) CheckPermission(ctx context.Context, subject enti
 		d, err := a.Authorize(ctx, request)
 		return d.Allowed && *d.Priority == target.Priority, err
 	case entity.Queue:
-		d, err := a.Authorize(ctx, request)
 		// A priority ACL that rejects refuses the priority, and not the queue.
-		byPriority := slices.ContainsFunc(d.Reasons, func(r entity.Reason) bool { return r.Code == entity.PriorityDenied })
-		return d.Allowed || byPriority, err
+		d, err := a.authorize(ctx, &request, true)
+		return d.Allowed, err
 	default:
 		return false, fmt.Errorf("unknown entity type %q", target.Type)
 	}

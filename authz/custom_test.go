@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/yarn-authzd/authzd/authz"
+	"github.com/yarn-authzd/authzd/entity"
 	"github.com/yarn-authzd/authzd/internal/policytest"
 )
 
@@ -102,5 +103,22 @@ func TestARuleThatFailsRefusesAndIsNamed(t *testing.T) {
 		require.Len(t, reasons, 1)
 		assert.Contains(t, reasons[0], "policy_error custom.rego:3: the custom rule ")
 		assert.Contains(t, reasons[0], want)
+	}
+}
+
+func TestCustomRulesJudgeAQueueWhosePriorityACLRejects(t *testing.T) {
+	authorizer := withRules(t, `deny contains "barred" if input.user == "mal"
+		allow_submit contains "a guest" if input.user == "guest"`)
+	for _, c := range []struct {
+		subject entity.Subject
+		want    bool
+	}{
+		{entity.Subject{User: "ed", Groups: []string{"eng"}}, true},
+		{entity.Subject{User: "mal", Groups: []string{"eng"}}, false},
+		{entity.Subject{User: "guest"}, true},
+	} {
+		got, err := authorizer.CheckPermission(t.Context(), c.subject, entity.QueueEntity("etl"))
+		require.NoError(t, err)
+		assert.Equal(t, c.want, got, c.subject.User)
 	}
 }
