@@ -112,3 +112,27 @@ func TestTheRegoIsFormattedAndStrict(t *testing.T) {
 	compiler.Compile(modules)
 	assert.Empty(t, compiler.Errors)
 }
+
+func TestAnAmbiguousQueueLetsNoApplicationEscapeItsLimits(t *testing.T) {
+	policy := policytest.Hadoop(t, "root.queues=a,b", "root.a.queues=dev,x", "root.b.queues=dev", "root.a.maximum-application-lifetime=60")
+	authorizer, err := authz.New(t.Context(), policy)
+	require.NoError(t, err)
+	stock := stockOPA(t, policy)
+	for fields, allowed := range map[string]bool{
+		`"action": "kill"`:                                                  true,
+		`"action": "move", "queue": "x"`:                                    false,
+		`"action": "update-priority", "priority": 1`:                        false,
+		`"action": "update-lifetime", "expires_at": "2100-01-01T00:00:00Z"`: false,
+	} {
+		request, err := entity.ParseRequest([]byte(`{"user": "ann", ` + fields +
+			`, "application": {"owner": "ann", "queue": "dev", "submitted_at": "2026-01-05T08:00:00Z"}}`))
+		require.NoError(t, err)
+		decision, err := authorizer.Authorize(t.Context(), request)
+		require.NoError(t, err)
+		assert.Equal(t, allowed, decision.Allowed, fields)
+		assert.Equal(t, allowed, stock(request).Allowed, fields)
+		if !allowed {
+			assert.Contains(t, decision.Reasons[0].Message, "root.a.dev, root.b.dev")
+		}
+	}
+}

@@ -16,6 +16,12 @@ func (p *Policy) Locate(r *entity.Request) (Target, *entity.Reason) {
 	if r.Action == entity.Admin {
 		return Target{}, nil
 	}
+	// An ambiguous name would pass for a queue that is gone, and so escape its
+	// limits. That is harmless only where the application is viewed or killed.
+	if name := r.Application.Queue; r.Action.OnApplication() && r.Action != entity.View && r.Action != entity.Kill &&
+		len(p.byName[name]) > 1 && p.find(name) == nil {
+		return Target{}, p.notFound(name)
+	}
 	if r.Action.OnApplication() && r.Action != entity.Move {
 		target, _ := p.Resolve(r.Application.Queue)
 		target.Path = cmp.Or(target.Path, r.Application.Queue)

@@ -35,7 +35,17 @@ refusal := "invalid_request" if {
 	not _complete
 } else := "queue_unknown" if {
 	not target
+} else := "queue_ambiguous" if {
+	action in {"move", "update-lifetime", "update-priority"}
+	home.gone
+	count(_namesakes(home.path)) > 1
 } else := tables.queues[target.key].refusal if action in {"move", "submit"}
+
+_namesakes(name) := {path |
+	some path, row in tables.queues
+	row.template == false
+	array.reverse(split(path, "."))[0] == name
+}
 
 _complete if {
 	is_string(input.user)
