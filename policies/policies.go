@@ -96,7 +96,7 @@ func Revision(sources []model.Source) string {
 
 // WithScheduler returns the sources with the settings that a ResourceManager has
 // in force in place of Hadoop's files. What it doesn't read stays: YAML, Rego
-// and priority-acls.xml.
+// and priority ACLs in a file of their own.
 func WithScheduler(sources []model.Source, properties map[string]string) ([]model.Source, error) {
 	files := newFileSet(nil)
 	var replaced, kept []model.Source
@@ -108,6 +108,6 @@ func WithScheduler(sources []model.Source, properties map[string]string) ([]mode
 			kept = append(kept, source)
 		}
 	}
-	inForce, err := hadoop.FromResourceManager(properties, replaced, files.open)
+	inForce, err := hadoop.FromResourceManager(properties, replaced, kept, files.open)
 	return append(inForce, kept...), err
 }

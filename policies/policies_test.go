@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -120,4 +121,45 @@ func TestAResourceManagersSettingsReplaceOnlyWhatItReads(t *testing.T) {
 	assert.NotNil(t, policy.Root.Priorities)
 	assert.Len(t, policy.Root.Denies, 1)
 	assert.NotContains(t, fmt.Sprint(sources), "hunter2")
+}
+
+func TestAResourceManagerLeavesThePriorityACLsThatItNeverReads(t *testing.T) {
+	const list = "priority-acls=[group=${ops} max-priority=3]"
+	for name, files := range map[string]map[string]string{
+		"priority-acls.xml": {"ranges.xml": policytest.XML(), "priority-acls.xml": policytest.XML(list)},
+		"another name":      {"ranges.xml": policytest.XML(list)},
+	} {
+		files["capacity-scheduler.xml"] = policytest.XML("root.queues=a", "root.a.priority-acls=[user=* max-priority=1]")
+		files["yarn-site.xml"] = `<configuration><property name="ops" value="sre"/></configuration>`
+		folder := policytest.Folder(t, files)
+		local, err := policies.Read(folder, folder+"/ranges.xml")
+		require.NoError(t, err)
+		sources, err := policies.WithScheduler(local, map[string]string{"yarn.scheduler.capacity.root.queues": "a"})
+		require.NoError(t, err)
+		policy, err := policies.Parse(sources)
+		require.NoError(t, err)
+		require.NotNil(t, policy.Root.Priorities, name)
+		assert.Equal(t, []string{"sre"}, policy.Root.Priorities.Entries[0].Groups, name)
+		assert.Nil(t, policy.Root.Children[0].Priorities, "the RM speaks for its own file")
+	}
+}
+
+func TestASourceInALegacyEncodingIsDecodedOnce(t *testing.T) {
+	xml := policytest.XML("root.queues=a", "root.acl_submit_applications=josé")
+	original := policytest.Load(t, map[string]string{
+		"capacity-scheduler.xml": `<?xml version="1.0" encoding="ISO-8859-1"?>` + strings.Replace(xml, "é", "\xe9", 1),
+	})
+	again := policytest.Load(t, map[string]string{"capacity-scheduler.xml": original.Sources[0].Content})
+	assert.Equal(t, []string{"josé"}, again.Root.Submit[0].Users)
+	assert.Equal(t, original.Revision, again.Revision)
+}
+
+func TestAFileThatIsGivenAgainWinsAgain(t *testing.T) {
+	folder := policytest.Folder(t, map[string]string{
+		"a.xml": policytest.XML("root.queues=a", "root.acl_submit_applications=ann"),
+		"b.xml": policytest.XML("root.acl_submit_applications=*"),
+	})
+	policy, err := policies.Load(folder+"/a.xml", folder+"/b.xml", folder+"/a.xml")
+	require.NoError(t, err)
+	assert.Equal(t, model.Who{Users: []string{"ann"}}, policy.Root.Submit[0].Who)
 }

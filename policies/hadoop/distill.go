@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"io/fs"
-	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -27,6 +26,11 @@ func Distill(files []File, open Opener) ([]model.Source, error) {
 			verbatim[file.Name] = content
 		}
 		r.refuseMapReduce1(r.properties[before:])
+	}
+	// A file that is read twice has no one place in the order, so that a whole
+	// file's losers could come to stand after its winners.
+	if len(slices.Compact(slices.Sorted(slices.Values(r.filesRead)))) < len(r.filesRead) {
+		clear(verbatim)
 	}
 	settings := newTable(r.properties)
 	for _, p := range r.properties {
@@ -126,42 +130,6 @@ func render(properties []*property, settings *table) string {
 	}
 	b.WriteString("\n</configuration>\n")
 	return b.String()
-}
-
-// ResourceManagerSource names the settings that an RM sent and no file holds.
-const ResourceManagerSource = "resourcemanager"
-
-// FromResourceManager returns sources for the settings that an RM has in force.
-// A setting that the local sources hold too keeps its file and line.
-func FromResourceManager(inForce map[string]string, local []model.Source, open Opener) ([]model.Source, error) {
-	r := readSources(local)
-	r.open, r.errs = open, nil
-	known := newTable(r.properties)
-	var properties []*property
-	line := 1
-	for _, key := range slices.Sorted(maps.Keys(inForce)) {
-		if !relevant(key) {
-			continue
-		}
-		p := &property{key: key, value: inForce[key]}
-		if same, ok := known.inForce[key]; ok && same.value == p.value {
-			p.at, p.multiline = same.at, same.multiline
-		} else {
-			line++
-			p.at = model.Position{File: ResourceManagerSource, Line: line}
-		}
-		properties = append(properties, p)
-	}
-	settings, byFile := newTable(properties), map[string][]*property{ResourceManagerSource: nil}
-	for _, p := range properties {
-		byFile[p.at.File] = append(byFile[p.at.File], p)
-	}
-	var sources []model.Source
-	for _, name := range slices.Sorted(maps.Keys(byFile)) {
-		sources = append(sources, model.Source{Name: name, Kind: model.HadoopSource, Content: render(byFile[name], settings)})
-	}
-	sources = append(sources, r.mappingRulesFile(settings)...)
-	return sources, r.errs.Err()
 }
 
 func readSources(sources []model.Source) *reader {

@@ -33,6 +33,7 @@ type reader struct {
 	errs       model.Errors
 	including  []string // the paths of the files being read, outermost first
 	includes   int
+	filesRead  []string // by name, once for each reading
 	tooMany    bool
 }
 
@@ -48,6 +49,7 @@ func Recognises(content string) bool {
 
 // read adds a file's properties, and returns its text if it is plain XML.
 func (r *reader) read(file File) (xmlText string) {
+	r.filesRead = append(r.filesRead, file.Name)
 	content, err := Decode(file.Data)
 	if err != nil {
 		at := model.Position{File: file.Name, Line: 1}
@@ -66,7 +68,7 @@ func (r *reader) read(file File) (xmlText string) {
 		r.errs.Add(model.Position{File: file.Name, Line: 1}, "the file begins with a Markdown fence or a // comment, which none of Hadoop's forms has")
 	case start[0] == '<':
 		r.readXML(file, content, 0)
-		return content
+		return declareUTF8(content)
 	case start[0] == '{' || start[0] == '[':
 		r.readJSON(file, content)
 	case strings.Contains(content, "<configuration"):
@@ -100,6 +102,15 @@ func Decode(data []byte) (string, error) {
 		}
 	}
 	return text.Decode(data)
+}
+
+// declareUTF8 makes the declaration of decoded text true again. A source is
+// read anew from a bundle, or after the audit log has written it out.
+func declareUTF8(content string) string {
+	if at := declaredEncoding.FindStringSubmatchIndex(content); at != nil && !strings.EqualFold(content[at[2]:at[3]], "UTF-8") {
+		return content[:at[2]] + "UTF-8" + content[at[3]:]
+	}
+	return content
 }
 
 // add takes a property from any form.

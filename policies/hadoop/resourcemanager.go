@@ -1,0 +1,76 @@
+package hadoop
+
+import (
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/yarn-authzd/authzd/policies/model"
+)
+
+// ResourceManagerSource names the settings that an RM sent and no file holds.
+const ResourceManagerSource = "resourcemanager"
+
+// FromResourceManager returns sources for the settings that an RM has in force,
+// to stand in place of replaced and before kept. A setting that replaced holds
+// too keeps its file and line.
+func FromResourceManager(inForce map[string]string, replaced, kept []model.Source, open Opener) ([]model.Source, error) {
+	r := readSources(replaced)
+	r.open, r.errs = open, nil
+	known := newTable(r.properties)
+	properties := unknownTo(inForce, r.properties, readSources(kept).properties)
+	line := 1
+	for _, key := range slices.Sorted(maps.Keys(inForce)) {
+		if !relevant(key) {
+			continue
+		}
+		p := &property{key: key, value: inForce[key]}
+		if same, ok := known.inForce[key]; ok && same.value == p.value {
+			p.at, p.multiline = same.at, same.multiline
+		} else {
+			line++
+			p.at = model.Position{File: ResourceManagerSource, Line: line}
+		}
+		properties = append(properties, p)
+	}
+	settings, byFile := newTable(properties), map[string][]*property{ResourceManagerSource: nil}
+	for _, p := range properties {
+		byFile[p.at.File] = append(byFile[p.at.File], p)
+	}
+	var sources []model.Source
+	for _, name := range slices.Sorted(maps.Keys(byFile)) {
+		sources = append(sources, model.Source{Name: name, Kind: model.HadoopSource, Content: render(byFile[name], settings)})
+	}
+	sources = append(sources, r.mappingRulesFile(settings)...)
+	return sources, r.errs.Err()
+}
+
+// unknownTo returns the replaced properties that an RM can't speak for, and
+// without which a limit would silently lapse: those in a file of priority ACLs
+// alone, whatever its name, and the variables that they and kept use.
+func unknownTo(inForce map[string]string, replaced, kept []*property) (unknown []*property) {
+	hadoops := map[string]bool{} // the files that an RM reads
+	for _, p := range replaced {
+		name := path.Base(p.at.File)
+		ours := strings.HasSuffix(p.key, "."+priorityACLsKey) || strings.HasSuffix(p.key, "."+onExceedKey)
+		if relevant(p.key) && !ours || name == "capacity-scheduler.xml" || name == "yarn-site.xml" {
+			hadoops[p.at.File] = true
+		}
+	}
+	all := newTable(slices.Concat(replaced, kept))
+	for _, p := range replaced {
+		if _, sent := inForce[p.key]; relevant(p.key) && !sent && !hadoops[p.at.File] && all.inForce[p.key] == p {
+			unknown = append(unknown, p)
+		}
+	}
+	for _, p := range slices.Concat(unknown, kept) {
+		_, _ = all.expand(p) // to learn what it refers to; Build reports the errors
+	}
+	for _, p := range replaced {
+		if !relevant(p.key) && all.referenced[p.key] && all.inForce[p.key] == p {
+			unknown = append(unknown, p)
+		}
+	}
+	return unknown
+}
