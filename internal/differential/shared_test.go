@@ -92,7 +92,7 @@ func castOf(policy *model.Policy) cast {
 			c.leaves = append(c.leaves, q.Path)
 		}
 		for _, grant := range slices.Concat(q.Submit, q.Administer) {
-			c.users, c.groups = append(c.users, grant.Who.Users...), append(c.groups, grant.Who.Groups...)
+			c.users, c.groups = append(c.users, grant.Users...), append(c.groups, grant.Groups...)
 		}
 	}
 	for _, rule := range policy.Placement.Rules {

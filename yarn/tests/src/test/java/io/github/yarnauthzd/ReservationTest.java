@@ -37,6 +37,7 @@ class ReservationTest {
           yarn.resourcemanager.reservation-system.planfollower.time-step=100
           """);
       cluster.queues.set("root.etl.reservable=true\nroot.etl.show-reservations-as-queues=true");
+      cluster.queues.set("global-queue-max-application=100"); // also in a queue with no capacity
       cluster.start().addNode(Resource.newInstance(102_400, 100));
       User erin = cluster.as("erin");
       ReservationId reservation = erin.client.createReservation().getReservationId();

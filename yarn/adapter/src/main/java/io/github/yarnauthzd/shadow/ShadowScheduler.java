@@ -55,8 +55,8 @@ public final class ShadowScheduler extends ReportingScheduler {
       ApplicationId id = ((AppAddedSchedulerEvent) event).getApplicationId();
       SchedulerApplication<?> taken = getSchedulerApplications().get(id);
       RMApp app = app(id);
-      if (app != null) {
-        submissions.scheduled(app, taken == null ? null : (CSQueue) taken.getQueue());
+      if (app != null && taken != null) {
+        submissions.scheduled(app, (CSQueue) taken.getQueue());
       }
     }
   }

@@ -16,7 +16,8 @@ final class Submissions {
   // A refusal that is thrown to the client ends well within the one; any submission, the other.
   private static final long REFUSAL_MILLIS = 1_000;
   private static final long GIVE_UP_MILLIS = 600_000;
-  // A full queue is no matter of policy.
+  // A full queue is no matter of policy, and nor is a token that could not be renewed.
+  private static final Pattern ABOUT_A_QUEUE = Pattern.compile("(?i)\\bqueue\\b");
   private static final Pattern NO_ROOM =
       Pattern.compile("already has \\d+ applications|Maximum system application limit");
 
@@ -54,18 +55,12 @@ final class Submissions {
     return id != null && pending.containsKey(id);
   }
 
-  /** Hears that the scheduler has taken an application into a queue, or has not (null). */
+  /** Hears that the scheduler has taken an application into a queue. */
   void scheduled(RMApp app, CSQueue queue) {
-    String id = app.getApplicationId().toString();
-    Pending submission = pending.get(id);
+    Pending submission = pending.remove(app.getApplicationId().toString());
     if (submission == null) {
       return;
     }
-    if (queue == null) {
-      submission.rejected = true; // the diagnostics come later
-      return;
-    }
-    pending.remove(id);
     long expiry = Requests.expiry(app);
     ObjectNode outcome = Observations.outcome(true).put("queue", queue.getQueuePath());
     outcome.put("priority", app.getApplicationPriority().getPriority());
@@ -84,8 +79,11 @@ final class Submissions {
     String why;
     if (app == null && submission.refusal != null && now - submission.refusedAt > REFUSAL_MILLIS) {
       why = submission.refusal;
-    } else if (app != null && submission.rejected && app.isAppFinalStateStored()) {
+    } else if (app != null && app.isAppFinalStateStored()) {
       why = app.getDiagnostics().toString();
+      if (!ABOUT_A_QUEUE.matcher(why).find()) {
+        return true;
+      }
     } else {
       return false;
     }
@@ -101,7 +99,6 @@ final class Submissions {
     final ObjectNode request;
     volatile long refusedAt;
     volatile String refusal;
-    volatile boolean rejected;
 
     Pending(ApplicationSubmissionContext context, ObjectNode request) {
       this.context = context;
