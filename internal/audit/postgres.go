@@ -38,6 +38,11 @@ func openPostgres(url string, readOnly bool) (*database, error) {
 	if config.ConnectTimeout == 0 {
 		config.ConnectTimeout = postgresTimeout
 	}
+	// After a failover the name may lead to a standby for a while, and a
+	// connection to that would stay in the pool for good.
+	if config.ValidateConnect == nil && !readOnly {
+		config.ValidateConnect = pgconn.ValidateConnectTargetSessionAttrsReadWrite
+	}
 	db := stdlib.OpenDB(*config, stdlib.OptionAfterConnect(func(ctx context.Context, conn *pgx.Conn) (err error) {
 		if !readOnly {
 			_, err = conn.Exec(ctx, writerSession)

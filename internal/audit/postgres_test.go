@@ -1,6 +1,7 @@
 package audit_test
 
 import (
+	"database/sql"
 	"os"
 	"path/filepath"
 	"strings"
@@ -94,6 +95,26 @@ func TestPostgreSQL(t *testing.T) {
 		log = open(t, config)
 		assert.Equal(t, []string{"id1", "id2", "id3", "id4"}, decisionIDs(t, log))
 		assert.Empty(t, findings(t, log.Store()))
+	})
+
+	t.Run("no connection that can't write is kept", func(t *testing.T) {
+		config := in(server)(t)
+		config.Spool = true
+		admin, err := sql.Open("pgx", config.PostgresURL+"&default_transaction_read_only=off")
+		require.NoError(t, err)
+		defer admin.Close()
+		setReadOnly := func(value string) { // for new sessions, as when a name moves to another server
+			_, err := admin.ExecContext(t.Context(), `DO $$ BEGIN EXECUTE format(
+				'ALTER DATABASE %I SET default_transaction_read_only = `+value+`', current_database()); END $$`)
+			require.NoError(t, err)
+		}
+		setReadOnly("on")
+		log := open(t, config)
+		fill(t, log, 1, 1)
+		assert.Equal(t, audit.Spooling, log.Status().State)
+		setReadOnly("off")
+		awaitRecording(t, log)
+		assert.Equal(t, []string{"id1"}, decisionIDs(t, log))
 	})
 
 	t.Run("a spool of version 1 is delivered", func(t *testing.T) {
