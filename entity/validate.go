@@ -105,7 +105,19 @@ func (p *problems) groups(groups []string) {
 	}
 }
 
+var (
+	endOfJSON      = time.Date(10000, 1, 1, 0, 0, 0, -1, time.UTC)
+	lastSubmission = time.Date(2201, 1, 1, 0, 0, 0, -1, time.UTC)
+)
+
 func (r *Request) checkRanges(p *problems) {
+	// JSON's years end at 9999, and an answer has to be written.
+	if r.ExpiresAt.After(endOfJSON) || r.Application.ExpiresAt.After(endOfJSON) {
+		p.add("an expiry is after the year 9999 in UTC")
+	}
+	if r.Application.SubmittedAt.After(lastSubmission) {
+		p.add("application.submitted_at is after the year 2200")
+	}
 	if len(r.Application.Tags) > MaxTags {
 		p.add("%d tags are more than the limit of %d", len(r.Application.Tags), MaxTags)
 	}
