@@ -32,6 +32,8 @@ func (p *Pipeline) Reload(ctx context.Context, policy *model.Policy) error {
 	switch old := p.current.Load(); {
 	case old.closed:
 		return ErrClosed
+	case policy.Revision == "": // which would pass for the last such policy
+		return errors.New("the policy has no revision: build it with policies.Load or policies.Parse")
 	case old.policy.Revision == policy.Revision:
 		return nil
 	}

@@ -83,3 +83,10 @@ func TestAClosedPipelineRefuses(t *testing.T) {
 	assert.Equal(t, "provider_error", outcome(pipeline.Decide(t.Context(), submit("ann", ""))))
 	assert.ErrorIs(t, pipeline.Reload(t.Context(), cluster(t)), admission.ErrClosed)
 }
+
+func TestAPolicyWithNoRevisionIsNotTakenForTheOneInForce(t *testing.T) {
+	first, second := cluster(t), cluster(t, "root.default.state=STOPPED")
+	first.Revision, second.Revision = "", ""
+	pipeline := start(t, first, admission.Options{})
+	require.ErrorContains(t, pipeline.Reload(t.Context(), second), "no revision")
+}
