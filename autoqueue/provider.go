@@ -10,6 +10,7 @@ import (
 	"fmt"
 
 	"github.com/yarn-authzd/authzd/entity"
+	"github.com/yarn-authzd/authzd/internal/buildinfo"
 	"github.com/yarn-authzd/authzd/plugins"
 	"github.com/yarn-authzd/authzd/policies/model"
 )
@@ -24,7 +25,7 @@ type provider struct {
 }
 
 func (*provider) Describe(context.Context) (plugins.Description, error) {
-	return plugins.Description{Name: "autoqueue", Version: "1", Questions: []plugins.Question{plugins.Place, plugins.Entitle}}, nil
+	return plugins.Description{Name: "autoqueue", Version: buildinfo.Version(), Questions: []plugins.Question{plugins.Place, plugins.Entitle}}, nil
 }
 
 func (p *provider) Configure(_ context.Context, revision plugins.Revision) (plugins.Interest, error) {

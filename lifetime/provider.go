@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/yarn-authzd/authzd/entity"
+	"github.com/yarn-authzd/authzd/internal/buildinfo"
 	"github.com/yarn-authzd/authzd/plugins"
 	"github.com/yarn-authzd/authzd/policies/model"
 )
@@ -19,7 +20,7 @@ type provider struct {
 }
 
 func (*provider) Describe(context.Context) (plugins.Description, error) {
-	return plugins.Description{Name: "lifetime", Version: "1", Questions: []plugins.Question{plugins.Limit}}, nil
+	return plugins.Description{Name: "lifetime", Version: buildinfo.Version(), Questions: []plugins.Question{plugins.Limit}}, nil
 }
 
 func (p *provider) Configure(_ context.Context, revision plugins.Revision) (plugins.Interest, error) {
