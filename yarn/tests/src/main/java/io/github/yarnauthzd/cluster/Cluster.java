@@ -57,6 +57,7 @@ public final class Cluster implements AutoCloseable {
     authzd = new Authzd(dir, conf);
     queues.set(Example.QUEUES);
     core.set("hadoop.tmp.dir=" + dir.resolve("tmp"));
+    yarn.set("yarn.node-attribute.fs-store.root-dir=" + dir.resolve("attributes").toUri());
     for (String service : SERVICES) {
       yarn.set("yarn.resourcemanager." + service + "address=127.0.0.1:" + Child.freePort());
     }

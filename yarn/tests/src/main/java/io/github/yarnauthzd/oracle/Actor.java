@@ -63,7 +63,9 @@ final class Actor {
       if (why.matches(".* already has \\d+ applications.*")) {
         return skipped("the queue is full");
       }
-      return verdict(false).put("error", why.replaceAll("application_\\d+_\\d+", "APP"));
+      // Ids and times differ from run to run, and a recording must not.
+      why = why.replaceAll("application_\\d+_\\d+", "APP").replaceAll("-time=\\S+", "-time");
+      return verdict(false).put("error", why);
     }
   }
 

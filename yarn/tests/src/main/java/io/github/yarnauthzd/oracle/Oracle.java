@@ -4,6 +4,9 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.github.yarnauthzd.cluster.Example;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.List;
 import org.apache.hadoop.service.ServiceOperations;
 import org.apache.hadoop.util.VersionInfo;
@@ -28,17 +31,19 @@ public final class Oracle {
     StockManager.prepareJvm();
     List<JsonNode> all = JSON.readerFor(JsonNode.class).<JsonNode>readValues(System.in).readAll();
     for (JsonNode scenario : all) {
-      System.out.write(JSON.writeValueAsBytes(play(scenario)));
+      Path scratch = Files.createTempDirectory("authzd-oracle");
+      System.out.write(JSON.writeValueAsBytes(play(scenario, scratch)));
       System.out.println();
+      Example.deleteTree(scratch);
     }
     System.exit(0); // Hadoop leaves threads behind
   }
 
-  private static ObjectNode play(JsonNode scenario) throws Exception {
+  private static ObjectNode play(JsonNode scenario, Path scratch) throws Exception {
     ObjectNode result = JSON.createObjectNode().put("hadoop", VersionInfo.getVersion());
     StockManager manager = new StockManager();
     try {
-      manager.load(scenario);
+      manager.load(scenario, scratch);
     } catch (RuntimeException e) {
       Throwable cause = e;
       while (cause.getCause() != null) {

@@ -52,7 +52,7 @@ final class StockManager extends ResourceManager {
   }
 
   /** Starts with the policy in a scenario's files, as Hadoop's own parser reads them. */
-  void load(JsonNode scenario) throws IOException {
+  void load(JsonNode scenario, Path scratch) throws IOException {
     Configuration files = new Configuration(false);
     for (JsonNode file : scenario.get("files")) {
       files.addResource(Path.of(file.asText()).toUri().toURL());
@@ -73,6 +73,7 @@ final class StockManager extends ResourceManager {
       site.set("hadoop.proxyuser." + service.asText() + ".hosts", "*");
       site.set("hadoop.proxyuser." + service.asText() + ".users", "*");
     }
+    site.set("yarn.node-attribute.fs-store.root-dir", scratch.toUri().toString());
     site.set("yarn.resourcemanager.bind-host", "127.0.0.1");
     for (String service : Cluster.SERVICES) {
       site.set("yarn.resourcemanager." + service + "address", "127.0.0.1:0");
