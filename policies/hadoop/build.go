@@ -26,8 +26,9 @@ const (
 // A builder makes the model from the properties in force.
 type builder struct {
 	*config
-	policy *model.Policy
-	queues int
+	policy      *model.Policy
+	queues      int
+	suggestions int
 	// named lists, for each path, the names below it that have rules of their own.
 	named map[string][]string
 	// labels is what templateLabels has found.

@@ -1,6 +1,8 @@
 package hadoop
 
 import (
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/yarn-authzd/authzd/policies/model"
@@ -27,7 +29,7 @@ func (b *builder) otherPriorityKeys() {
 	if cluster := b.onExceed(b.get(prefix + onExceedKey)); !root.OnExceed.Set {
 		root.OnExceed = cluster
 	}
-	for key := range b.inForce {
+	for _, key := range slices.Sorted(maps.Keys(b.inForce)) {
 		rest, ours := strings.CutPrefix(key, prefix)
 		name, isList := strings.CutSuffix(rest, "."+priorityACLsKey)
 		name, isOnExceed := strings.CutSuffix(name, "."+onExceedKey)
@@ -64,7 +66,7 @@ func (b *builder) shortNamed(name string, v *value) *model.Queue {
 		return nil
 	}
 	hint := ""
-	if len(b.errs) < 10 { // a suggestion costs a pass over every queue
+	if b.suggestions++; b.suggestions <= 10 { // a suggestion costs a pass over every queue
 		hint = b.policy.Suggest(name)
 	}
 	b.errs.Add(v.at, "%s: %v%s", v.key, err, hint)
