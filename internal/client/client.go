@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"net/url"
 	"time"
@@ -16,6 +15,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/yarn-authzd/authzd/entity"
+	"github.com/yarn-authzd/authzd/internal/tokens"
 )
 
 // A Client calls one daemon.
@@ -31,8 +31,8 @@ func New(server, token string, config *tls.Config) (*Client, error) {
 	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" || u.User != nil || u.RawQuery != "" {
 		return nil, errors.New("want the daemon's URL, with no password or query, as in http://127.0.0.1:8470")
 	}
-	if host := u.Hostname(); u.Scheme == "http" && host != "localhost" && !net.ParseIP(host).IsLoopback() {
-		return nil, fmt.Errorf("%s is not a loopback address, so the token would travel in the clear: use https", host)
+	if !tokens.SafeToSend(u) {
+		return nil, fmt.Errorf("%s is not a loopback address, so the token would travel in the clear: use https", u.Hostname())
 	}
 	return &Client{u, token, &http.Client{
 		Transport:     &http.Transport{TLSClientConfig: config},

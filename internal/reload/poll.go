@@ -18,6 +18,7 @@ import (
 	"github.com/yarn-authzd/authzd/internal/bundles"
 	"github.com/yarn-authzd/authzd/internal/statedir"
 	"github.com/yarn-authzd/authzd/internal/text"
+	"github.com/yarn-authzd/authzd/internal/tokens"
 	"github.com/yarn-authzd/authzd/policies"
 )
 
@@ -50,7 +51,7 @@ var client = &http.Client{
 		if len(via) >= 10 {
 			return errors.New("too many redirects")
 		}
-		if !private(next.URL) {
+		if !tokens.SafeToSend(next.URL) {
 			next.Header.Del("Authorization")
 		}
 		return nil

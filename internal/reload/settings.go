@@ -2,11 +2,12 @@ package reload
 
 import (
 	"errors"
-	"net"
 	"net/url"
 	"time"
 
 	"github.com/spf13/pflag"
+
+	"github.com/yarn-authzd/authzd/internal/tokens"
 )
 
 // Settings say where the policy comes from.
@@ -44,15 +45,11 @@ func (s *Settings) Check() error {
 		return errors.New("bundle-url must hold no password; put a token in the file that bundle-token-file names")
 	case s.BundleKey == "":
 		return errors.New("a bundle from a URL must be signed; give the public key with --bundle-key")
-	case s.BundleTokenFile != "" && !private(parsed):
+	case s.BundleTokenFile != "" && !tokens.SafeToSend(parsed):
 		return errors.New("bundle-url must be https, or the token would cross the network in the clear")
 	case s.BundleInterval < 100*time.Millisecond:
 		return errors.New("bundle-interval must be 100ms or more")
 	default:
 		return nil
 	}
-}
-
-func private(u *url.URL) bool {
-	return u.Scheme == "https" || u.Hostname() == "localhost" || net.ParseIP(u.Hostname()).IsLoopback()
 }

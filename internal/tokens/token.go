@@ -8,6 +8,8 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"net"
+	"net/url"
 	"regexp"
 	"slices"
 	"time"
@@ -64,6 +66,12 @@ var (
 
 // Redact hides each secret in a text, such as one typed where a name belongs.
 func Redact(text string) string { return likeSecret.ReplaceAllString(text, secretPrefix+"…") }
+
+// SafeToSend reports whether a token that is sent to the URL crosses no network
+// in the clear.
+func SafeToSend(to *url.URL) bool {
+	return to.Scheme == "https" || to.Hostname() == "localhost" || net.ParseIP(to.Hostname()).IsLoopback()
+}
 
 func (t Token) validate() error {
 	if !validName.MatchString(t.Name) || likeSecret.MatchString(t.Name) {

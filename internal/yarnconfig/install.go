@@ -5,12 +5,13 @@ package yarnconfig
 import (
 	"errors"
 	"fmt"
-	"net/netip"
 	"net/url"
 	"path"
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/yarn-authzd/authzd/internal/tokens"
 )
 
 const (
@@ -80,12 +81,10 @@ func (i Install) checkURL() error {
 	if err != nil || u.Host == "" || u.User != nil || (u.Scheme != "http" && u.Scheme != "https") {
 		return errors.New("--url must look like http://127.0.0.1:8470 or https://authzd.example.com:8470")
 	}
-	address, _ := netip.ParseAddr(u.Hostname()) // a name gives the zero address
 	switch {
-	case u.Scheme == "https":
-	case !address.IsLoopback() && u.Hostname() != "localhost":
+	case !tokens.SafeToSend(u):
 		return errors.New("--url must use https off loopback, or the token would travel in the clear")
-	case i.CAFile != "":
+	case i.CAFile != "" && u.Scheme != "https":
 		return errors.New("--ca-file needs an https --url")
 	}
 	return nil
