@@ -1,6 +1,7 @@
 package io.github.yarnauthzd.cluster;
 
 import java.io.IOException;
+import java.net.BindException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.nio.charset.StandardCharsets;
@@ -8,10 +9,16 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.concurrent.ThreadLocalRandom;
 import java.util.stream.Stream;
 
 /** A process that writes to a log file, and does not outlive this one. */
 public final class Child {
+  private static final int FIRST_PORT = 20_000;
+  private static final int PORTS = 12_000;
+  // Runs side by side begin far apart.
+  private static int nextPort = ThreadLocalRandom.current().nextInt(PORTS);
+
   private final Process process;
   private final Path log;
   private final Thread reaper = new Thread(this::destroy);
@@ -37,9 +44,20 @@ public final class Child {
     }
   }
 
-  public static int freePort() throws IOException {
-    try (ServerSocket socket = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
-      return socket.getLocalPort();
+  /**
+   * A port that nothing listens on, and that no earlier call gave. It lies below those that the
+   * system hands out, so no connection takes it before its server starts, or during a restart.
+   */
+  public static synchronized int freePort() throws IOException {
+    for (int tries = 0; ; tries++) {
+      int port = FIRST_PORT + nextPort++ % PORTS;
+      try (ServerSocket socket = new ServerSocket(port, 1, InetAddress.getLoopbackAddress())) {
+        return socket.getLocalPort();
+      } catch (BindException taken) {
+        if (tries == PORTS) {
+          throw taken;
+        }
+      }
     }
   }
 
