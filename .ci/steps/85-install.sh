@@ -2,8 +2,9 @@
 # the checkout, and runs the main job there. The clone has what is committed.
 (
 	checkout=$PWD
-	cd "$(mktemp -d)"
-	trap 'rm -rf "$PWD"' EXIT
+	scratch=$(mktemp -d)
+	trap 'rm -rf "$scratch"' EXIT
+	cd "$scratch"
 	lowers_maria() {
 		local output
 		output=$("$@")
