@@ -40,8 +40,20 @@ type engine struct {
 	program
 	store storage.Store
 	// Nothing writes to the store, so all evaluations share one transaction.
-	txn storage.Transaction
+	txn  storage.Transaction
+	data *resident
 }
+
+// resident answers OPA's reads of data from the tables themselves. Its usual way
+// is through the store, into a cache that it builds anew for each evaluation.
+type resident struct{ tables ast.Object }
+
+func (r *resident) Get(ref ast.Ref) ast.Value {
+	value, _ := r.tables.Find(ref[1:]) // for nil, OPA asks the store
+	return value
+}
+
+func (*resident) Put(ast.Ref, ast.Value) {}
 
 func newEngine(ctx context.Context, data ast.Object) (*engine, error) {
 	program, err := compiled()
@@ -50,7 +62,7 @@ func newEngine(ctx context.Context, data ast.Object) (*engine, error) {
 	}
 	store := inmem.NewFromASTObject(data)
 	txn, err := store.NewTransaction(ctx)
-	return &engine{program, store, txn}, err
+	return &engine{program, store, txn, &resident{data}}, err
 }
 
 // A result is one of the checks in checks.rego.
@@ -69,6 +81,7 @@ func (e *engine) eval(ctx context.Context, action entity.Action, input ast.Objec
 		WithCompiler(e.compiler).
 		WithStore(e.store).
 		WithTransaction(e.txn).
+		WithBaseCache(e.data).
 		WithInput(ast.NewTerm(input)).
 		WithMetrics(metrics.NoOp()).
 		WithStrictBuiltinErrors(true).

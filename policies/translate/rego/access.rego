@@ -16,7 +16,14 @@ to_submit := {"ok": false, "code": "explicitly_denied", "rules": rules} if {
 	# A move counts as a submission too, or a deny could be dodged by moving.
 	rules := _denies(input.queue.denies, input.principals, {"submit", input.action})
 } else := {"ok": true, "code": "queue_acl_granted", "rules": rules} if {
-	rules := _in_force(input.queue.submit_or_administer, input.principals)
+	# _in_force, written out: this is the commonest check, and a call is costly.
+	acls := tables.acls
+	rules := [rule |
+		rule := acls[input.queue.submit_or_administer[_]][input.principals[_]][_]
+		rule.from <= input.time
+		input.time < rule.until
+	]
+	rules[0]
 } else := {"ok": false, "code": "queue_acl_denied"}
 
 # METADATA
