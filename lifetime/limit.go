@@ -24,12 +24,12 @@ func submit(r *entity.Request, queue *model.Queue, d *entity.Decision) {
 		if byDefault.Value > 0 {
 			d.SetLifetime(r.Time, byDefault.Value)
 			d.Explain(entity.LifetimeDefaulted, byDefault.At.String(),
-				"no lifetime was asked for, so it may run for %s in %s", span(byDefault.Value), d.Queue)
+				"no lifetime was asked for, so it may run for %s in %s", text.FormatSeconds(byDefault.Value), d.Queue)
 		}
 	case limit.Value > 0 && *asked > limit.Value:
 		d.SetLifetime(r.Time, limit.Value)
 		d.Explain(entity.LifetimeCut, limit.At.String(),
-			"%s asked for %s and may run for up to %s in %s", r.User, span(*asked), span(limit.Value), d.Queue)
+			"%s asked for %s and may run for up to %s in %s", r.User, text.FormatSeconds(*asked), text.FormatSeconds(limit.Value), d.Queue)
 	}
 }
 
@@ -49,11 +49,11 @@ func update(r *entity.Request, queue *model.Queue, d *entity.Decision) {
 		// application what it already has.
 		d.SetExpiry(app.SubmittedAt, app.ExpiresAt)
 		d.Explain(entity.LifetimeCut, limit.At.String(),
-			"%s now allows %s from submission, so the application keeps its expiry, %s", d.Queue, span(limit.Value), stamp(app.ExpiresAt))
+			"%s now allows %s from submission, so the application keeps its expiry, %s", d.Queue, text.FormatSeconds(limit.Value), stamp(app.ExpiresAt))
 	default:
 		d.SetExpiry(app.SubmittedAt, last)
 		d.Explain(entity.LifetimeCut, limit.At.String(),
-			"%s allows %s from submission, so the expiry is %s and not %s", d.Queue, span(limit.Value), stamp(last), stamp(r.ExpiresAt))
+			"%s allows %s from submission, so the expiry is %s and not %s", d.Queue, text.FormatSeconds(limit.Value), stamp(last), stamp(r.ExpiresAt))
 	}
 }
 
@@ -81,19 +81,17 @@ func move(r *entity.Request, source, target *model.Queue, d *entity.Decision) {
 	}
 	if !r.Force {
 		d.Refuse(entity.LifetimeExceeded, limit.At.String(),
-			"the application would outlive the %s that %s allows; with force it is moved and %s", span(limit.Value), d.Queue, outcome)
+			"the application would outlive the %s that %s allows; with force it is moved and %s", text.FormatSeconds(limit.Value), d.Queue, outcome)
 		return
 	}
 	d.SetExpiry(app.SubmittedAt, last)
 	d.Kill = overdue
 	d.Explain(entity.LifetimeCut, limit.At.String(),
-		"%s allows %s from submission, so the application %s", d.Queue, span(limit.Value), outcome)
+		"%s allows %s from submission, so the application %s", d.Queue, text.FormatSeconds(limit.Value), outcome)
 }
 
 func duration(seconds int64) time.Duration {
 	return time.Duration(min(seconds, entity.MaxLifetimeSeconds)) * time.Second
 }
-
-func span(seconds int64) string { return text.FormatSeconds(seconds) }
 
 func stamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }

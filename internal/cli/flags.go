@@ -19,10 +19,6 @@ type policyFlag struct {
 
 func (p *policyFlag) addTo(cmd *cobra.Command) {
 	cmd.Flags().StringArrayVarP(&p.paths, "policy", "p", nil, "a policy file, folder or bundle at `PATH`; repeat it for layers")
-	p.addKeyTo(cmd)
-}
-
-func (p *policyFlag) addKeyTo(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&p.bundleKey, "bundle-key", "", "a PEM `FILE` with the public key by which bundles must be signed")
 }
 
