@@ -26,7 +26,8 @@ type answer struct {
 	Priority *int `json:"priority"`
 }
 
-// stockOPA loads the bundle with OPA's reader, and none of our code.
+// stockOPA loads the bundle with OPA's reader, and none of our code. Tests that
+// compile can't be parallel: OPA's type checker writes to its shared built-ins.
 func stockOPA(t *testing.T, policy *model.Policy) func(request any) answer {
 	t.Helper()
 	var file bytes.Buffer
@@ -47,7 +48,6 @@ func stockOPA(t *testing.T, policy *model.Policy) func(request any) answer {
 }
 
 func TestStockOPAGivesTheSameAccessAndPriority(t *testing.T) {
-	t.Parallel()
 	for seed := range 24 {
 		random := policytest.Seeded(seed)
 		policy := random.Policy(t)
@@ -64,7 +64,6 @@ func TestStockOPAGivesTheSameAccessAndPriority(t *testing.T) {
 }
 
 func TestStockOPAAppliesCustomRego(t *testing.T) {
-	t.Parallel()
 	const custom = `package authzd.custom
 		deny contains "no" if { input.user in data.barred; startswith(input.queue, "root.a") }
 		deny contains "too long" if { input.action == "submit"; input.lifetime_seconds > 4000; input.requested.queue != "" }
@@ -88,7 +87,6 @@ func TestStockOPAAppliesCustomRego(t *testing.T) {
 }
 
 func TestStockOPARefusesWhatIsNoRequest(t *testing.T) {
-	t.Parallel()
 	stock := stockOPA(t, policytest.Hadoop(t, "root.queues=default"))
 	assert.True(t, stock(map[string]any{"user": "ann"}).Allowed)
 	for _, request := range []map[string]any{
@@ -100,7 +98,6 @@ func TestStockOPARefusesWhatIsNoRequest(t *testing.T) {
 }
 
 func TestTheRegoIsFormattedAndStrict(t *testing.T) {
-	t.Parallel()
 	modules := map[string]*ast.Module{}
 	for name, content := range translate.Modules() {
 		formatted, err := format.Source(name, []byte(content))

@@ -12,6 +12,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/open-policy-agent/opa/v1/ast"
 	"github.com/open-policy-agent/opa/v1/storage"
@@ -35,6 +36,10 @@ var (
 
 // maxModuleBytes keeps OPA's compiler, which is slow on long files, quick.
 const maxModuleBytes = 1 << 20
+
+// compiling lets one compiler run at a time. OPA's type checker writes to the
+// declarations of its built-ins, which the whole process shares.
+var compiling sync.Mutex
 
 // Rules is a policy's custom Rego, ready to evaluate from many goroutines.
 type Rules struct {
@@ -81,6 +86,8 @@ func Compile(sources []model.Source) (*Rules, error) {
 	if err := errs.Err(); err != nil {
 		return nil, err
 	}
+	compiling.Lock()
+	defer compiling.Unlock()
 	r.compiler = newCompiler().WithPathConflictsCheck(storage.NonEmpty(context.Background(), r.store, r.txn))
 	if r.compiler.Compile(modules); r.compiler.Failed() {
 		addErrors(&errs, "", r.compiler.Errors)

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -114,4 +115,29 @@ func TestTheInputIsWhatItsSchemaSays(t *testing.T) {
 		&entity.Request{Time: now, Priority: &n, LifetimeSeconds: &seconds, ExpiresAt: now, Application: entity.Application{Priority: &n, SubmittedAt: now, ExpiresAt: now}},
 		&entity.Decision{Priority: &n, LifetimeSeconds: &seconds, ExpiresAt: now}))
 	check(root, empty, full)
+}
+
+// The race detector judges this one. Merging the types of these three values is
+// what makes OPA write to the declaration of object.union_n.
+func TestPoliciesCompileAtTheSameTime(t *testing.T) {
+	sources := []model.Source{rego(`
+		_asked := {"force": true} if input.force
+		else := object.union_n([{"user": input.user}]) if input.user != ""
+		else := object.union({}, {"user": "nobody"})
+		deny contains "forced" if _asked.force
+		test_force if deny == {"forced"} with input.force as true`)}
+	var all sync.WaitGroup
+	for range 8 {
+		all.Go(func() {
+			_, err := customrego.Compile(sources)
+			assert.NoError(t, err)
+		})
+		all.Go(func() {
+			results, _, err := customrego.Test(t.Context(), sources)
+			if assert.NoError(t, err) && assert.Len(t, results, 1) {
+				assert.Empty(t, results[0].Failure)
+			}
+		})
+	}
+	all.Wait()
 }

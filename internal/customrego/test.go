@@ -41,6 +41,8 @@ func Test(ctx context.Context, sources []model.Source) (results []TestResult, fi
 	}
 	defer store.Abort(ctx, txn)
 
+	compiling.Lock() // to the end, since the runner compiles a query for each test
+	defer compiling.Unlock()
 	trace := &testTrace{fired: map[model.Position]bool{}, failedAt: map[model.Position]*ast.Location{}}
 	outcomes, err := tester.NewRunner().
 		SetCompiler(newCompiler().WithEnablePrintStatements(true)).
