@@ -12,10 +12,7 @@ import (
 )
 
 func (e *explainer) priority(result result) (entity.Code, model.Position, string) {
-	queue := e.target.Queue
-	if queue == nil {
-		queue = e.policy.NearestConfigured(e.target.Path)
-	}
+	queue := e.policy.Governing(e.target)
 	list, _ := queue.PriorityRules()
 	var at model.Position
 	if e.rule != nil {

@@ -8,13 +8,10 @@ import (
 	"github.com/yarn-authzd/authzd/policies/model"
 )
 
-// rulesOf returns the queue whose limits hold at path. An application can
-// outlast its queue, and is then held to the nearest ancestor that is left.
+// rulesOf returns the queue whose limits hold at path, which may be gone.
 func rulesOf(policy *model.Policy, path string) *model.Queue {
-	if target, err := policy.Resolve(path); err == nil {
-		return target.Queue
-	}
-	return policy.NearestConfigured(path)
+	target, _ := policy.Resolve(path)
+	return policy.Governing(model.Target{Path: path, Queue: target.Queue})
 }
 
 func submit(r *entity.Request, queue *model.Queue, d *entity.Decision) {

@@ -90,8 +90,16 @@ func try(parent *Queue) string {
 	return ", such as " + text.List(paths, "or")
 }
 
+// Governing returns the queue whose rules hold for a target. An application can
+// outlast its queue, and is then held to the nearest ancestor that is left.
+func (p *Policy) Governing(target Target) *Queue {
+	if target.Queue != nil {
+		return target.Queue
+	}
+	return p.NearestConfigured(target.Path)
+}
+
 // NearestConfigured returns the deepest configured queue on a path, or the root.
-// Its denies and priorities still hold for an application whose queue is gone.
 func (p *Policy) NearestConfigured(path string) *Queue {
 	for {
 		if q, ok := p.byPath[path]; ok {

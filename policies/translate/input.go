@@ -52,10 +52,7 @@ func (t *Tables) application(r *entity.Request) *ast.Term {
 }
 
 func (t *Tables) rowOf(target model.Target) *row {
-	if target.Queue == nil {
-		return t.rows[t.policy.NearestConfigured(target.Path)]
-	}
-	return t.rows[target.Queue]
+	return t.rows[t.policy.Governing(target)]
 }
 
 func (r *row) principals(terms []*ast.Term, request *entity.Request, target model.Target) []*ast.Term {
