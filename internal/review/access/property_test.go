@@ -55,31 +55,34 @@ func TestWhoCanAgreesWithDecide(t *testing.T) {
 				d := p.Try(t.Context(), request)
 				allowed := d.Allowed && (q.Priority == nil || *d.Priority == *q.Priority)
 				seen[allowed]++
-				require.Contains(t, mostExactLines(holders, caller), allowed, "%+v\n%+v\n%s", request, holders, p.Policy().Sources[0].Content)
+				require.Equal(t, allowed, reading(holders, caller), "%+v\n%+v\n%s", request, holders, p.Policy().Sources[0].Content)
 			}
 		}
 	})
 	require.Len(t, seen, 2)
 }
 
-// mostExactLines returns the answers of the lines for a caller, less those that
-// a more exact one overrules.
-func mostExactLines(holders *access.Holders, caller callers.Caller) (answers []bool) {
+// reading is what the manual tells a person to make of the rows for a caller.
+func reading(holders *access.Holders, caller callers.Caller) (allowed bool) {
 	var matching []callers.Caller
-	var allowed []bool
+	var lines []access.Line
 	for _, line := range holders.Lines {
 		for _, who := range line.Who {
 			if caller.Includes(who) {
-				matching, allowed = append(matching, who), append(allowed, line.Allowed)
+				matching, lines = append(matching, who), append(lines, line)
 			}
 		}
 	}
 	for i, who := range matching {
-		if !slices.ContainsFunc(matching, func(other callers.Caller) bool { return len(other) > len(who) && other.Includes(who) }) {
-			answers = append(answers, allowed[i])
+		if slices.ContainsFunc(matching, func(other callers.Caller) bool { return len(other) > len(who) && other.Includes(who) }) {
+			continue
 		}
+		if lines[i].Rule.Code == entity.ExplicitlyDenied {
+			return false
+		}
+		allowed = allowed || lines[i].Allowed
 	}
-	return answers
+	return allowed
 }
 
 func TestWhatCanAgreesWithDecide(t *testing.T) {

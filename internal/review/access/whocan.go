@@ -53,7 +53,7 @@ type answer struct {
 }
 
 // WhoCan lists each user, group and service that fares otherwise than anyone
-// else, and each combination that fares otherwise than all of its parts.
+// else, and each combination that fares otherwise than its parts would suggest.
 func WhoCan(ctx context.Context, policy *model.Policy, q Question) (*Holders, error) {
 	path, err := q.locate(policy)
 	if err != nil {
@@ -128,21 +128,51 @@ type survey struct {
 	lines map[answer]int
 }
 
-func (s *survey) run() {
-	type listed struct {
-		who     callers.Caller
-		allowed bool
+// A row is a caller who is listed.
+type row struct {
+	who   callers.Caller
+	state probe.State
+}
+
+// read returns what the rows say of a caller who has none of their own: a row
+// stands in place of its parts, and a deny wins over a grant.
+func read(rows []row, who callers.Caller) probe.State {
+	parts := slices.DeleteFunc(slices.Clone(rows), func(r row) bool { return !who.Includes(r.who) })
+	state := probe.NotGranted
+	for _, part := range parts {
+		switch {
+		case slices.ContainsFunc(parts, func(r row) bool { return len(r.who) > len(part.who) && r.who.Includes(part.who) }):
+		case part.state == probe.Denied:
+			return probe.Denied
+		case part.state == probe.Granted:
+			state = probe.Granted
+		}
 	}
+	return state
+}
+
+func stateOf(allowed bool, rule Rule) probe.State {
+	switch {
+	case allowed:
+		return probe.Granted
+	case rule.forbids():
+		return probe.Denied
+	default:
+		return probe.NotGranted
+	}
+}
+
+func (s *survey) run() {
 	named := callers.Distinct(s.site.Named(callers.Admins, callers.Submit, callers.Administer, callers.Denies, callers.Exceptions, callers.Priorities))
 	classes := callers.Classify(named, s.site)
 	common, _ := s.ask(nil)
 	s.list(nil, common)
-	general := []listed{{nil, common.allowed}}
+	general := []row{{nil, stateOf(common.allowed, common.rule)}}
 	for _, p := range named {
 		who := callers.Caller{p}
 		if got, ok := s.ask(who); ok && got != common && (!got.allowed || !common.allowed || got.priorities != common.priorities) {
 			if s.list(who, got); classes.IsFirst(p) {
-				general = append(general, listed{who, got.allowed})
+				general = append(general, row{who, stateOf(got.allowed, got.rule)})
 			}
 		}
 	}
@@ -154,15 +184,11 @@ func (s *survey) run() {
 			return
 		}
 		d := s.probe.Try(r)
-		allowed, _ := verdict(&d, &r, s.Priority)
-		parts := slices.DeleteFunc(slices.Clone(general), func(l listed) bool { return !who.Includes(l.who) })
-		for _, part := range parts {
-			overruled := func(l listed) bool { return l.allowed != allowed && l.who.Includes(part.who) }
-			if part.allowed == allowed && !slices.ContainsFunc(parts, overruled) {
-				return
-			}
+		state := stateOf(verdict(&d, &r, s.Priority))
+		if state == read(general, who) {
+			return
 		}
-		general = append(general, listed{who, allowed})
+		general = append(general, row{who, state})
 		alike, whole := classes.Expand(who)
 		s.Incomplete = s.Incomplete || !whole
 		for _, each := range alike {
@@ -203,6 +229,8 @@ func (s *survey) list(who callers.Caller, got answer) {
 // Anyone reports whether someone has the right.
 func (h *Holders) Anyone() bool { return h.Lines[0].Allowed }
 
+var words = map[probe.State]string{probe.Granted: "yes", probe.NotGranted: "no", probe.Denied: "never"}
+
 // WriteText writes a row for each caller.
 func (h *Holders) WriteText(w io.Writer) error {
 	heading := string(h.Right)
@@ -214,12 +242,7 @@ func (h *Holders) WriteText(w io.Writer) error {
 	}
 	var rows [][]string
 	for _, line := range h.Lines {
-		word, rule := "no", line.Rule.String()
-		if line.Allowed {
-			word = "yes"
-		} else if line.Rule.forbids() {
-			word = "never"
-		}
+		word, rule := words[stateOf(line.Allowed, line.Rule)], line.Rule.String()
 		if line.Priorities != "" {
 			rule += "; priority " + line.Priorities
 		}

@@ -1,0 +1,26 @@
+package access_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/yarn-authzd/authzd/internal/policytest"
+	"github.com/yarn-authzd/authzd/internal/review/access"
+)
+
+func TestAnExceptionToADenyHasItsRow(t *testing.T) {
+	policy := policytest.YAML(t, `version: 1
+deny: {groups: temps, except: {groups: [ops, vetted]}}
+queues: {default: {submit: {groups: [eng, ops]}}}
+`)
+	holders, err := access.WhoCan(t.Context(), policy, access.Question{Queue: "default", Right: "submit", Time: policytest.Hours[0]})
+	require.NoError(t, err)
+	var out strings.Builder
+	require.NoError(t, holders.WriteText(&out))
+	for _, row := range []string{`never +group temps  `, `yes +group ops \+ group temps  `, `no +group temps \+ group vetted  `} {
+		assert.Regexp(t, row, out.String())
+	}
+}
