@@ -12,6 +12,7 @@ import (
 	"github.com/yarn-authzd/authzd/entity"
 	"github.com/yarn-authzd/authzd/internal/review/probe"
 	"github.com/yarn-authzd/authzd/internal/text"
+	"github.com/yarn-authzd/authzd/policies/model"
 )
 
 // A Rule is what settled a decision.
@@ -76,6 +77,22 @@ func (r Rule) forbids() bool {
 }
 
 const regoNote = "Custom Rego had its say, on plain requests at this moment. It may decide otherwise for other applications or times"
+
+// placementNote warns of rules that act before the ACLs on a submission that
+// asks for a queue by this name. The answers are found without them.
+func placementNote(policy *model.Policy, asked string) []string {
+	const effect = ", and may send it elsewhere or refuse it; authzd decide shows what they do."
+	switch {
+	case len(policy.Placement.Rules) == 0:
+		return nil
+	case policy.Placement.Override.Value:
+		return []string{"Placement rules override the queue that a submission names" + effect}
+	case asked == entity.DefaultQueue:
+		return []string{"Placement rules act on a submission that asks for default" + effect}
+	default:
+		return nil
+	}
+}
 
 func writeTable(w io.Writer, heading string, rows [][]string, notes []string) error {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)

@@ -58,7 +58,7 @@ func WhatCan(ctx context.Context, policy *model.Policy, subject entity.Subject, 
 		base: base, caller: callers.Of(subject), index: callers.NewIndex(policy, callers.StandInsFor(policy)),
 		probe: probe.New(ctx, policy, probe.Entrances|probe.Stops), known: map[string][]Grant{},
 	}
-	reach := &Reach{Subject: subject, Unnamed: whole.Try(base)}
+	reach := &Reach{Subject: subject, Unnamed: whole.Try(base), Notes: placementNote(policy, "")}
 	reach.Unnamed.ID = ""
 	leaves := t.leaves(reach.Unnamed.Queue)
 	reach.Grants = t.ask(t.index.Site(model.RootName), probe.Admin)
@@ -85,7 +85,7 @@ func WhatCan(ctx context.Context, policy *model.Policy, subject entity.Subject, 
 		reach.Grants[i].Scope = tree.Of(reach.Grants[i].leaves)
 	}
 	if policy.HasRego() {
-		reach.Notes = []string{regoNote + "."}
+		reach.Notes = append(reach.Notes, regoNote+".")
 	}
 	return reach, errors.Join(whole.Err(), t.probe.Err())
 }

@@ -72,6 +72,8 @@ func WhoCan(ctx context.Context, policy *model.Policy, q Question) (*Holders, er
 	slices.SortStableFunc(s.Lines, func(a, b Line) int { return rank(a) - rank(b) })
 	if queue := s.site.Queue; q.Right == probe.Submit && queue.Template && queue.Parent.AutoCreate.ByRuleOnly {
 		s.Notes = append(s.Notes, "Only a placement rule leads into this queue, so these may submit only if one sends them here.")
+	} else if q.Right == probe.Submit {
+		s.Notes = append(s.Notes, placementNote(policy, queue.Name)...)
 	}
 	if policy.HasRego() {
 		s.Notes = append(s.Notes, regoNote+", and for people whom only it names.")
