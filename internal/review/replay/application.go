@@ -9,6 +9,7 @@ import (
 
 	"github.com/yarn-authzd/authzd/admission"
 	"github.com/yarn-authzd/authzd/entity"
+	"github.com/yarn-authzd/authzd/internal/review/probe"
 	"github.com/yarn-authzd/authzd/policies/model"
 )
 
@@ -75,7 +76,9 @@ func tryListed(ctx context.Context, pipeline *admission.Pipeline, r entity.Reque
 	if len(policy.Placement.Rules) > 0 && (target.Queue == nil || byRuleOnly || wasDefault) {
 		unnamed := r
 		unnamed.Queue = ""
-		if d := pipeline.Try(ctx, unnamed); sameQueue(ran, d.Queue) || byRuleOnly || wasDefault && d.Queue != "" {
+		d := pipeline.Try(ctx, unnamed)
+		settled := d.Queue != "" || probe.Cause(&d).Code == entity.PlacementRefused
+		if sameQueue(ran, d.Queue) || byRuleOnly || wasDefault && settled {
 			return d
 		}
 	}

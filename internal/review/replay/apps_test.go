@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/yarn-authzd/authzd/internal/policytest"
 	"github.com/yarn-authzd/authzd/internal/review/replay"
 	"github.com/yarn-authzd/authzd/policies"
 )
@@ -44,6 +45,18 @@ func TestAListingAsPeopleSaveIt(t *testing.T) {
 		assert.Len(t, report.Skipped, 1)
 		assert.Contains(t, groups.Notes()[0], "no line for eve,")
 	}
+}
+
+func TestARuleThatRejectsReachesApplicationsInTheDefaultQueue(t *testing.T) {
+	policy := policytest.YAML(t, "version: 1\nsubmit: everyone\nqueues: {default: {}, etl: {}}\nplacement: {rules: [{users: bot, reject: true}]}\n")
+	groups, err := replay.ReadGroups("groups", strings.NewReader(""))
+	require.NoError(t, err)
+	report, err := replay.Run(t.Context(), policy, nil, replay.FromApps("apps", strings.NewReader(`{"apps": {"app": [
+		{"user": "bot", "queue": "root.default", "startedTime": 1767603600000},
+		{"user": "bot", "queue": "root.etl", "startedTime": 1767603600000},
+		{"user": "ann", "queue": "root.default", "startedTime": 1767603600000}]}}`), groups))
+	require.NoError(t, err)
+	assert.Equal(t, []string{"1 would-deny bot root.default: allowed → refused"}, rows(report))
 }
 
 func readListing(content string) error {
