@@ -40,7 +40,7 @@ func (p *parser) workload(root yamlnode.Node) *Workload {
 	if users := f.Get("users"); !users.Absent() {
 		p.users = map[string][]string{}
 		for _, user := range users.Entries() {
-			p.users[user.Key] = words(user.Value)
+			p.users[user.Key] = groupNames(user.Value)
 		}
 	}
 	w := &Workload{Start: p.start, End: moment(f.Get("end"), p.start)}

@@ -70,7 +70,7 @@ func (p *parser) caller(f yamlnode.Fields) entity.Subject {
 	case f.Get("user").Absent() && (own || caller.RealUser != ""):
 		f.Errorf("groups and real_user need a user")
 	case own:
-		groups = words(f.Get("groups"))
+		groups = groupNames(f.Get("groups"))
 	case p.users != nil && caller.User != "" && !listed:
 		f.Get("user").Errorf("%.64q is not under users, and has no groups here%s", caller.User, suggest(p, caller.User, p.users))
 	}

@@ -34,6 +34,17 @@ func words(n yamlnode.Node) (list []string) {
 	return list
 }
 
+// groupNames refuses groups that are parted by spaces, as "id -Gn" prints them.
+func groupNames(n yamlnode.Node) []string {
+	list := words(n)
+	for _, item := range n.Items() {
+		if name := item.Text(); !item.Quoted() && strings.Contains(name, " ") && !strings.Contains(name, ",") {
+			item.Errorf("%.64q would be one group; write a list with commas, or use quotes if the space is meant", name)
+		}
+	}
+	return list
+}
+
 func span(n yamlnode.Node) time.Duration {
 	seconds := n.Seconds()
 	if seconds.Set && (seconds.Value == 0 || seconds.Value > maxSeconds) {

@@ -57,6 +57,8 @@ var faults = map[string]string{
 	"  - {at: 11:00, submit: c, user: 007, queue: “etl”}":         "curly quotes",
 	`  - {at: 11:00, submit: "", user: 007}`:                      "the value is empty",
 	`  - {at: 11:00, submit: c, user: x, groups: "a, b"}`:         "a list needs brackets",
+	"  - {at: 11:00, submit: c, user: x, groups: a b}":            "would be one group",
+	"  - {at: 11:00, submit: c, user: x, groups: [a b]}":          "would be one group",
 	`  - {at: 11:00, submit: c, user: " x", groups: []}`:          "begins or ends with white space",
 	"  - {at: 11:00, submit: c}":                                  "submit needs a user",
 	"  - {at: 11:00, submit: b-2, user: 007}":                     `"b-2" is submitted on line 7 already`,
@@ -98,6 +100,15 @@ func TestFaultsOfTheWhole(t *testing.T) {
 		_, err := Read(strings.NewReader(content), "day.yaml")
 		assert.ErrorContains(t, err, want)
 	}
+}
+
+func TestAGroupWithASpaceNeedsQuotes(t *testing.T) {
+	const events = "\nevents: [{at: 1h, submit: a, user: ann}]"
+	_, err := Read(strings.NewReader("users: {ann: domain users}"+events), "day.yaml")
+	require.ErrorContains(t, err, `day.yaml:1:9: "domain users" would be one group`)
+	w, err := Read(strings.NewReader(`users: {ann: ["domain users"]}`+events), "day.yaml")
+	require.NoError(t, err)
+	assert.Equal(t, []string{"domain users"}, w.Events[0].Caller.Groups)
 }
 
 func FuzzRead(f *testing.F) {
