@@ -47,8 +47,8 @@ func (l *linter) aclTexts() {
 					report(GroupAsUser, groupFix(name), "%q is a user; if it is a group, its members get nothing", name)
 				}
 			}
-		case strings.HasSuffix(strings.TrimSpace(before), ","):
-			report(SpaceAfterComma, "remove the spaces after commas; the first space ends the users and begins the groups",
+		case strings.HasSuffix(strings.TrimSpace(before), ",") || strings.TrimSpace(before) != "" && strings.HasPrefix(strings.TrimSpace(after), ","):
+			report(SpaceAfterComma, "remove the spaces around commas; the first space ends the users and begins the groups",
 				"the space after %.60q makes groups of %s, so users with those names get nothing", strings.TrimSpace(before), few(who.Groups))
 		case before != "" && strings.TrimSpace(before) == "" && strings.TrimSpace(after) != "":
 			report(IndentedACL, "write the ACL on the line of <value>, with a leading space only if it has no users",

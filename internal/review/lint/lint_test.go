@@ -84,6 +84,8 @@ func TestOtherFormsAndNearMisses(t *testing.T) {
 		{"", "priority-acls=[user=maria max-priority=3]|root.prod.acl_submit_applications= eng"},
 		{"", "root.prod.etl.acl_application_max_priority=[user=* max_priority=5][group=ops max_priority=2 default_priority=1]"},
 		{"group-as-user", "root.prod.acl_submit_applications=data-team"},
+		{"space-after-comma", "root.prod.acl_submit_applications=maria ,jacob"},
+		{"space-after-comma", "root.prod.acl_submit_applications=maria , jacob"},
 		{"unexpanded-variable", "root.prod.acl_submit_applications=${owners}"},
 		{"empty-acl", "root.prod.acl_submit_applications=maria|root.prod.acl_submit_applications="},
 		{"unknown-key", "root.prod.acl_submit_application=maria"},
