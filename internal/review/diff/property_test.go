@@ -63,11 +63,15 @@ func (x *exhaustion) tryEverything() {
 	slices.Sort(leaves)
 	leaves = slices.Compact(leaves)
 	sources := before.Sources[0].Content + after.Sources[0].Content
+	subjects := policytest.EverySubject()
+	if strings.Contains(sources, ",*<") { // in an ACL's list, "*" is a user's name
+		subjects = append(subjects, entity.Subject{User: "*"})
+	}
 	for _, at := range policytest.Hours {
 		if at != policytest.Hours[0] && !strings.Contains(sources, at.Format(time.RFC3339)) {
 			continue
 		}
-		for _, subject := range policytest.EverySubject() {
+		for _, subject := range subjects {
 			if subject.RealUser != "" && !strings.Contains(sources, subject.RealUser) {
 				continue
 			}
