@@ -176,7 +176,12 @@ func (d *differ) sites(find func(*callers.Index, string) callers.Site, path stri
 func (d *differ) compareLeaf(leaf int32, sites pair) {
 	d.note(leaf, d.compareQueue(sites))
 	if sites[0].Queue == nil || sites[1].Queue == nil {
-		d.note(leaf, d.compareRights(sites, leaf, []probe.Right{probe.Submit}))
+		rights := []probe.Right{probe.Submit}
+		// Where the path is a parent's on the other side, it is administered there too.
+		if either := d.sites((*callers.Index).Site, d.leaves[leaf]); either[0].Queue == nil || either[1].Queue == nil {
+			rights = append(rights, probe.Administer)
+		}
+		d.note(leaf, d.compareRights(sites, leaf, rights))
 		return
 	}
 	d.note(leaf, d.compareRights(sites, leaf, queueRights))

@@ -71,6 +71,20 @@ func TestChanges(t *testing.T) {
 				"narrows everyone: short-name works → refused, in root.a.dev",
 			},
 		},
+		"a new queue has its administrators": {
+			"queues: {default: {}}", "queues: {default: {}, dev: {submit: {groups: eng}, administer: {groups: interns}}}",
+			[]string{
+				"widens everyone: queue absent → running, in root.dev",
+				"widens group eng: gains submit, in root.dev", "widens group interns: gains submit and administer, in root.dev",
+			},
+		},
+		"a leaf that becomes a parent keeps them": {
+			"queues: {dev: {administer: {groups: ops}}}", "queues: {dev: {administer: {groups: ops}, queues: {x: {}}}}",
+			[]string{
+				"widens everyone: queue absent → running, in root.dev.x", "widens group ops: gains submit and administer, in root.dev.x",
+				"narrows everyone: queue running → absent, in root.dev", "narrows group ops: loses submit, in root.dev",
+			},
+		},
 		"homes for all": {
 			homes, homes + "placement: {rules: [{users: ann, reject: true}, {everyone: true, queue: home.%user}]}",
 			[]string{"narrows user ann: placement root.default → refused", "moves anyone else: placement root.default → root.home.%user"},
