@@ -89,6 +89,15 @@ func TestChanges(t *testing.T) {
 			homes, homes + "placement: {rules: [{users: ann, reject: true}, {everyone: true, queue: home.%user}]}",
 			[]string{"narrows user ann: placement root.default → refused", "moves anyone else: placement root.default → root.home.%user"},
 		},
+		"rules change places beside another change": {
+			"placement: {rules: [{groups: a, queue: a}, {groups: b, queue: b}]}",
+			"placement: {rules: [{groups: b, queue: b}, {groups: a, queue: a}, {everyone: true, queue: c}]}",
+			[]string{"moves anyone else: placement root.default → root.c", "moves group a + group b: placement root.a → root.b"},
+		},
+		"a rule is dropped": {
+			"placement: {rules: [{groups: a, queue: a}, {groups: b, queue: b}]}", "placement: {rules: [{groups: b, queue: b}]}",
+			[]string{"moves group a: placement root.a → root.default"},
+		},
 		"a new queue draws its namesake": {
 			"submit: everyone\nqueues: {default: {}}\nplacement: {rules: [{everyone: true, queue: '%user'}]}",
 			"submit: everyone\nqueues: {default: {}, bob: {}}\nplacement: {rules: [{everyone: true, queue: '%user'}]}",

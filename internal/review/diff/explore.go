@@ -15,6 +15,13 @@ type delta struct {
 	before, after string
 }
 
+// covers reports whether a line for this delta tells of the other too. Two
+// placements with no queue in common say nothing of each other.
+func (d delta) covers(other delta) bool {
+	return d.aspect == other.aspect && d.direction == other.direction &&
+		(d.aspect != Placement || d.before == other.before || d.after == other.after)
+}
+
 // A sighting is a delta with whom it concerns, and when.
 type sighting struct {
 	delta
@@ -91,7 +98,7 @@ func (d *differ) periods(rules []*callers.Rule) []model.Window {
 }
 
 // at leaves out a principal who fares just as anyone else does, and a
-// combination of which some part changes in the same direction.
+// combination of which some part changes in the same way.
 func (s *search) at(moment time.Time) (found []sighting, complete bool) {
 	var classes callers.Classes
 	if s.size > 1 {
@@ -117,9 +124,7 @@ func (s *search) at(moment time.Time) (found []sighting, complete bool) {
 	expanded := true
 	complete = classes.Combine(s.size, func(who callers.Caller) {
 		for _, change := range s.compare(who, moment) {
-			if slices.ContainsFunc(general, func(g sighting) bool {
-				return g.aspect == change.aspect && g.direction == change.direction && who.Includes(g.who)
-			}) {
+			if slices.ContainsFunc(general, func(g sighting) bool { return g.covers(change) && who.Includes(g.who) }) {
 				continue
 			}
 			general = append(general, sighting{delta: change, who: who})
