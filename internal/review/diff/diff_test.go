@@ -111,6 +111,12 @@ func TestChanges(t *testing.T) {
 	}
 }
 
+func TestAnExampleNamesTheApplicationThatItNeeds(t *testing.T) {
+	report, _ := compare(t, yaml(t, "submit: everyone"), yaml(t, "submit: everyone\nplacement: {rules: [{applications: nightly, queue: a}]}"))
+	require.Len(t, report.Changes, 1)
+	assert.Contains(t, report.Changes[0].Evidence(), "submits with no queue, naming it nightly: was in root.default; now in root.a")
+}
+
 func TestTooManyCombinationsAreOwnedUpTo(t *testing.T) {
 	denies := "deny:\n"
 	for i := range 16 {

@@ -71,7 +71,11 @@ func (c *Change) Evidence() string {
 		return "no request that was tried shows it: other rules hide it for now"
 	}
 	e := c.Example
-	return fmt.Sprintf("%s: was %s; now %s", describe(&e.Request), outcome(&e.Before, c.Aspects[0]), outcome(&e.After, c.Aspects[0]))
+	request := describe(&e.Request)
+	if name := e.Request.Application.Name; len(c.Who) > 0 && slices.Contains(c.Who[0], callers.Principal{Kind: callers.Application, Name: name}) {
+		request += ", naming it " + name
+	}
+	return fmt.Sprintf("%s: was %s; now %s", request, outcome(&e.Before, c.Aspects[0]), outcome(&e.After, c.Aspects[0]))
 }
 
 func describe(r *entity.Request) string {
