@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/yarn-authzd/authzd/entity"
+	"github.com/yarn-authzd/authzd/internal/suite/wording"
 	"github.com/yarn-authzd/authzd/internal/text"
 	"github.com/yarn-authzd/authzd/policies/model"
 )
@@ -17,11 +18,7 @@ import (
 func printDecision(w io.Writer, d *entity.Decision, wouldWork []string) error {
 	lines := []string{headline(d)}
 	for _, reason := range d.Reasons {
-		line := "  " + reason.Message
-		if reason.Source != "" {
-			line += " (" + reason.Source + ")"
-		}
-		lines = append(lines, line)
+		lines = append(lines, "  "+wording.Cite(reason.Message, reason.Source))
 	}
 	if len(wouldWork) > 0 {
 		lines = append(lines, "  the same request is allowed in "+text.List(wouldWork, "and"))

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/yarn-authzd/authzd/internal/suite/wording"
 	"github.com/yarn-authzd/authzd/internal/text"
 )
 
@@ -48,11 +49,8 @@ func (p *textPrinter) Entry(e Entry) error {
 	if day := e.Time.Format("Monday 2 January 2006, MST"); day != p.day {
 		p.day, heading = day, day+"\n"
 	}
-	if e.Source != "" {
-		e.Message += " (" + e.Source + ")"
-	}
 	_, err := fmt.Fprintf(p.w, "%s%s  %-19s  %-16s  %s\n", heading, e.Time.Format(time.TimeOnly), strings.ReplaceAll(string(e.Kind), "-", " "),
-		text.Printable(cmp.Or(e.Application, e.Queue)), text.Printable(e.Message))
+		text.Printable(cmp.Or(e.Application, e.Queue)), text.Printable(wording.Cite(e.Message, e.Source)))
 	return err
 }
 

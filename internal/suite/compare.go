@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/yarn-authzd/authzd/entity"
-	"github.com/yarn-authzd/authzd/internal/text"
+	"github.com/yarn-authzd/authzd/internal/suite/wording"
 	"github.com/yarn-authzd/authzd/policies/model"
 )
 
@@ -58,14 +58,10 @@ func show[T any](value *T) string {
 }
 
 func lifetime(seconds *int64) string {
-	switch {
-	case seconds == nil:
+	if seconds == nil {
 		return "none"
-	case *seconds == 0:
-		return "unlimited"
-	default:
-		return text.FormatSeconds(*seconds)
 	}
+	return wording.Lifetime(*seconds)
 }
 
 func moment(t time.Time) string {

@@ -6,6 +6,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/yarn-authzd/authzd/internal/suite/wording"
 	"github.com/yarn-authzd/authzd/internal/text"
 )
 
@@ -14,11 +15,7 @@ func (r *Result) details() []string {
 	lines := r.Failure
 	for i := 0; r.Decision != nil && i < len(r.Decision.Reasons); i++ {
 		reason := r.Decision.Reasons[i]
-		line := fmt.Sprintf("  %s: %s", reason.Code, reason.Message)
-		if reason.Source != "" {
-			line += " (" + reason.Source + ")"
-		}
-		lines = append(lines, line)
+		lines = append(lines, fmt.Sprintf("  %s: %s", reason.Code, wording.Cite(reason.Message, reason.Source)))
 	}
 	return lines
 }

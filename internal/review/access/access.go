@@ -11,6 +11,7 @@ import (
 
 	"github.com/yarn-authzd/authzd/entity"
 	"github.com/yarn-authzd/authzd/internal/review/probe"
+	"github.com/yarn-authzd/authzd/internal/suite/wording"
 	"github.com/yarn-authzd/authzd/internal/text"
 	"github.com/yarn-authzd/authzd/policies/model"
 )
@@ -24,12 +25,7 @@ type Rule struct {
 	Says string `json:"says"`
 }
 
-func (r Rule) String() string {
-	if r.Source == "" {
-		return r.Says
-	}
-	return r.Says + " (" + r.Source + ")"
-}
+func (r Rule) String() string { return wording.Cite(r.Says, r.Source) }
 
 func ruleOf(reason entity.Reason, r *entity.Request) Rule {
 	says := reason.Message

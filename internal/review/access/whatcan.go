@@ -13,6 +13,7 @@ import (
 	"github.com/yarn-authzd/authzd/internal/review/callers"
 	"github.com/yarn-authzd/authzd/internal/review/probe"
 	"github.com/yarn-authzd/authzd/internal/review/scope"
+	"github.com/yarn-authzd/authzd/internal/suite/wording"
 	"github.com/yarn-authzd/authzd/internal/text"
 	"github.com/yarn-authzd/authzd/policies/model"
 )
@@ -172,9 +173,9 @@ func (r *Reach) WriteText(w io.Writer) error {
 			what += " in " + g.String()
 		}
 		if limits := g.Limits; limits != (Limits{}) {
-			what += ": priority " + limits.Priorities + ", lifetime " + probe.Lifetime(limits.MaxLifetime)
+			what += ": priority " + limits.Priorities + ", lifetime " + wording.Lifetime(limits.MaxLifetime)
 			if limits.DefaultLifetime != limits.MaxLifetime {
-				what += " (default " + probe.Lifetime(limits.DefaultLifetime) + ")"
+				what += " (default " + wording.Lifetime(limits.DefaultLifetime) + ")"
 			}
 		}
 		rows = append(rows, []string{word, what}, []string{"", "  " + g.Rule.String()})

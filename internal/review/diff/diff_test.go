@@ -117,6 +117,19 @@ func TestAnExampleNamesTheApplicationThatItNeeds(t *testing.T) {
 	assert.Contains(t, report.Changes[0].Evidence(), "submits with no queue, naming it nightly: was in root.default; now in root.a")
 }
 
+func TestAnExampleCitesTheRuleThatSettledIt(t *testing.T) {
+	const homes = `placement: {rules: [{everyone: true, queue: home.%user}]}
+queues:
+  home:
+    auto-create:
+      only-by-placement: true
+      capacity: {guaranteed: 50%}
+`
+	report, _ := compare(t, yaml(t, homes), yaml(t, homes+"      leaves: {submit: everyone}"))
+	require.Len(t, report.Changes, 1)
+	assert.Contains(t, report.Changes[0].Evidence(), "now allowed (authzd.yaml:9)")
+}
+
 func TestTooManyCombinationsAreOwnedUpTo(t *testing.T) {
 	denies := "deny:\n"
 	for i := range 16 {

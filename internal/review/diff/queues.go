@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/yarn-authzd/authzd/internal/review/probe"
+	"github.com/yarn-authzd/authzd/internal/suite/wording"
 )
 
 // The states of a leaf, from the most closed.
@@ -66,7 +67,7 @@ func (d *differ) compareLifetimes(sites pair) (found []sighting) {
 	for i, aspect := range []Aspect{MaxLifetime, DefaultLifetime} {
 		if before, after := got[0][i], got[1][i]; before != after {
 			longer := after == 0 || before != 0 && after > before
-			found = append(found, sighting{delta: delta{aspect, directionOf(longer), probe.Lifetime(before), probe.Lifetime(after)}, everyone: true})
+			found = append(found, sighting{delta: delta{aspect, directionOf(longer), wording.Lifetime(before), wording.Lifetime(after)}, everyone: true})
 		}
 	}
 	return found

@@ -10,6 +10,7 @@ import (
 	"github.com/yarn-authzd/authzd/internal/review/callers"
 	"github.com/yarn-authzd/authzd/internal/review/probe"
 	"github.com/yarn-authzd/authzd/internal/review/scope"
+	"github.com/yarn-authzd/authzd/internal/suite/wording"
 	"github.com/yarn-authzd/authzd/internal/text"
 )
 
@@ -102,40 +103,28 @@ func describe(r *entity.Request) string {
 		words = append(words, fmt.Sprint("at priority ", *r.Priority))
 	}
 	if r.LifetimeSeconds != nil {
-		words = append(words, "for", probe.Lifetime(*r.LifetimeSeconds))
+		words = append(words, "for", wording.Lifetime(*r.LifetimeSeconds))
 	}
 	return strings.Join(words, " ")
 }
 
-// outcome gives what a decision says about an aspect, with the line of the rule.
-func outcome(d *entity.Decision, aspect Aspect) string {
-	words, topic := "allowed", ""
-	switch {
-	case aspect == Placement && d.Queue != "":
-		words, topic = "in "+d.Queue, "place"
-		if !d.Allowed {
-			words += " and refused there"
-		}
-	case !d.Allowed:
-		return "refused" + inBrackets(probe.Cause(d).Source)
-	case aspect == Priority:
-		words, topic = fmt.Sprint("priority ", *d.Priority), "priority"
-	case aspect == MaxLifetime || aspect == DefaultLifetime:
-		words, topic = probe.Lifetime(*d.LifetimeSeconds), "lifetime"
-	}
-	for _, reason := range d.Reasons {
-		if strings.HasPrefix(string(reason.Code), topic) {
-			return words + inBrackets(reason.Source)
-		}
-	}
-	return words
+// topics has the aspects that are about more than access.
+var topics = map[Aspect]wording.Topic{
+	Placement: wording.OnQueue, Priority: wording.OnPriority, MaxLifetime: wording.OnLifetime, DefaultLifetime: wording.OnLifetime,
 }
 
-func inBrackets(source string) string {
-	if source == "" {
-		return ""
+// outcome gives what a decision says about an aspect, with the line of the rule.
+func outcome(d *entity.Decision, aspect Aspect) string {
+	words, why := wording.Outcome(d, topics[aspect])
+	switch {
+	case aspect == Placement && d.Queue != "":
+		if words = "in " + words; !d.Allowed {
+			words += " and refused there"
+		}
+	case aspect == Priority && d.Allowed:
+		words = "priority " + words
 	}
-	return " (" + source + ")"
+	return wording.Cite(words, why.Source)
 }
 
 // Caveats says what the report can't know.

@@ -120,11 +120,3 @@ func (p *Probe) Lifetimes(r entity.Request) (limit, byDefault int64) {
 	}
 	return try(new(int64(entity.MaxLifetimeSeconds))), try(nil)
 }
-
-// Lifetime writes seconds for a person.
-func Lifetime(seconds int64) string {
-	if seconds == 0 {
-		return "unlimited"
-	}
-	return text.FormatSeconds(seconds)
-}

@@ -6,12 +6,11 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/yarn-authzd/authzd/entity"
 	"github.com/yarn-authzd/authzd/internal/audit"
-	"github.com/yarn-authzd/authzd/internal/review/probe"
+	"github.com/yarn-authzd/authzd/internal/suite/wording"
 )
 
 // MaxRows is the most rows that are kept. Further differences are only counted.
@@ -20,6 +19,11 @@ const MaxRows = 50_000
 // kinds is the order of a report. What would be refused comes first, since that
 // is what breaks someone's work.
 var kinds = []audit.Difference{audit.WouldDeny, audit.WouldAllow, audit.OtherQueue, audit.OtherPriority, audit.OtherLifetime}
+
+var topics = map[audit.Difference]wording.Topic{
+	audit.WouldDeny: wording.OnAccess, audit.WouldAllow: wording.OnAccess,
+	audit.OtherQueue: wording.OnQueue, audit.OtherPriority: wording.OnPriority, audit.OtherLifetime: wording.OnLifetime,
+}
 
 // A Report is the sum.
 type Report struct {
@@ -105,7 +109,9 @@ func (t *Tally) Add(c Comparison) {
 		case len(t.rows) == MaxRows:
 			sum.Unlisted++
 		default:
-			t.rows[key] = &Row{Key: key, Count: 1, Example: c.Name, Before: outcome(c.Before, kind), After: outcome(c.After, kind), Reason: reason(c.After, kind)}
+			before, _ := wording.Outcome(c.Before, topics[kind])
+			after, why := wording.Outcome(c.After, topics[kind])
+			t.rows[key] = &Row{Key: key, Count: 1, Example: c.Name, Before: before, After: after, Reason: why}
 		}
 	}
 }
@@ -118,36 +124,4 @@ func (t *Tally) Report() *Report {
 			cmp.Compare(a.User, b.User), cmp.Compare(a.Queue, b.Queue), cmp.Compare(a.Action, b.Action))
 	})
 	return &report
-}
-
-func outcome(d *entity.Decision, kind audit.Difference) string {
-	switch {
-	case kind == audit.OtherQueue:
-		return d.Queue
-	case kind == audit.OtherPriority && d.Priority != nil:
-		return strconv.Itoa(*d.Priority)
-	case kind == audit.OtherLifetime && d.LifetimeSeconds != nil:
-		return probe.Lifetime(*d.LifetimeSeconds)
-	case d.Allowed:
-		return "allowed"
-	default:
-		return "refused"
-	}
-}
-
-var reasonsFor = map[audit.Difference][]entity.Code{
-	audit.WouldAllow:    {entity.QueueACLGranted, entity.AdminGranted, entity.OwnerGranted, entity.ApplicationACLGranted, entity.CustomGranted},
-	audit.OtherQueue:    {entity.Placed},
-	audit.OtherPriority: {entity.PriorityGranted, entity.PriorityDefaulted, entity.PriorityCapped, entity.PriorityLowered, entity.CustomCapped},
-	audit.OtherLifetime: {entity.LifetimeDefaulted, entity.LifetimeCut, entity.CustomCapped},
-}
-
-// reason returns the last of a decision's reasons that bears on a difference.
-func reason(d *entity.Decision, kind audit.Difference) entity.Reason {
-	for _, r := range slices.Backward(d.Reasons) {
-		if kind == audit.WouldDeny || slices.Contains(reasonsFor[kind], r.Code) {
-			return r
-		}
-	}
-	return entity.Reason{}
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/yarn-authzd/authzd/internal/audit"
+	"github.com/yarn-authzd/authzd/internal/suite/wording"
 	"github.com/yarn-authzd/authzd/internal/text"
 )
 
@@ -56,10 +57,8 @@ func (row *Row) Detail() string {
 	if row.Kind != audit.WouldDeny && row.Kind != audit.WouldAllow {
 		parts = append(parts, row.Before+" → "+row.After)
 	}
-	if reason := row.Reason; reason.Source != "" {
-		parts = append(parts, reason.Message+" ("+reason.Source+")")
-	} else if reason.Message != "" {
-		parts = append(parts, reason.Message)
+	if reason := row.Reason; reason.Message != "" {
+		parts = append(parts, wording.Cite(reason.Message, reason.Source))
 	}
 	return strings.Join(parts, ": ") + " [" + row.Example + "]"
 }
