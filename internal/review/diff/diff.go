@@ -92,6 +92,10 @@ type Example struct {
 // Compare reports what changes from one policy to another, from a moment on.
 func Compare(ctx context.Context, before, after *model.Policy, now time.Time) (*Report, error) {
 	standIns := callers.StandInsFor(before, after)
+	// Both policies would refuse every request, and so seem alike.
+	if err := (&entity.Request{Subject: entity.Subject{User: standIns.User}, Time: now}).Validate(); err != nil {
+		return nil, err
+	}
 	d := &differ{
 		ctx: ctx, now: now.UTC().Truncate(time.Second), standIns: standIns,
 		sides:  [2]*side{newSide(ctx, before, standIns), newSide(ctx, after, standIns)},

@@ -130,6 +130,11 @@ queues:
 	assert.Contains(t, report.Changes[0].Evidence(), "now allowed (authzd.yaml:9)")
 }
 
+func TestATimeThatNoRequestCanHaveIsAnError(t *testing.T) {
+	_, err := diff.Compare(t.Context(), yaml(t, ""), yaml(t, "submit: everyone"), policytest.Hours[0].AddDate(1000, 0, 0))
+	assert.ErrorContains(t, err, "time")
+}
+
 func TestTooManyCombinationsAreOwnedUpTo(t *testing.T) {
 	denies := "deny:\n"
 	for i := range 16 {
