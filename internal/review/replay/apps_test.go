@@ -88,11 +88,19 @@ func TestBadGroupFiles(t *testing.T) {
 		"ops:x:1001:ann,bob":     "f:1: this is a line of /etc/group",
 		"# users\nann,ops,staff": `f:2: want "user : group`,
 		"ann : a\nann : b":       "f:2: ann has an earlier line",
+		"ann : 'ops'":            "with no quotes",
+		"ann : a,‘ops’":          "with no quotes",
 		": ops":                  "f:1: user is missing",
 	} {
 		_, err := replay.ReadGroups("f", strings.NewReader(content))
 		assert.ErrorContains(t, err, want)
 	}
+}
+
+func TestACommentNamesNoGroup(t *testing.T) {
+	// A second line for a user is an error unless it has the same groups.
+	_, err := replay.ReadGroups("f", strings.NewReader("o'neil : eng\t# once in ops\no'neil : eng # too\no'neil : eng"))
+	assert.NoError(t, err)
 }
 
 func FuzzReaders(f *testing.F) {

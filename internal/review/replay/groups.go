@@ -26,7 +26,12 @@ type Groups struct {
 	unknown map[string]bool
 }
 
-var etcGroupLine = regexp.MustCompile(`^[^:]+:[^:\s]*:\d+:`)
+var (
+	etcGroupLine = regexp.MustCompile(`^[^:]+:[^:\s]*:\d+:`)
+	comment      = regexp.MustCompile(`\s#.*`)
+	// Within a name it is an apostrophe.
+	singleQuote = regexp.MustCompile(`(^|[\s:,])['‘]`)
+)
 
 // ReadGroups reads what "hdfs groups" prints: a line "user : primary other…"
 // for each user. Where a line has commas, they part the groups in place of spaces.
@@ -48,12 +53,12 @@ func ReadGroups(name string, in io.Reader) (*Groups, error) {
 }
 
 func (g *Groups) add(line string) error {
-	line, _, _ = strings.Cut(line, " #")
+	line = comment.ReplaceAllString(line, "")
 	user, list, ok := strings.Cut(line, ":")
 	switch {
 	case etcGroupLine.MatchString(line):
 		return errors.New(`this is a line of /etc/group, which leaves out primary groups; save the output of "hdfs groups USER…" instead`)
-	case !ok || strings.ContainsAny(line, "\"“”;[]{}") || strings.Contains(list, ":"):
+	case !ok || strings.ContainsAny(line, "\"“”;[]{}") || singleQuote.MatchString(line) || strings.Contains(list, ":"):
 		return fmt.Errorf(`want "user : group group…" with no quotes, as "hdfs groups" prints it, and found %.60q`, line)
 	case strings.ContainsFunc(line, func(r rune) bool { return unicode.Is(unicode.Cf, r) }):
 		return fmt.Errorf("%.60q has an invisible character", line)
