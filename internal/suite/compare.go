@@ -42,7 +42,7 @@ func compare(policy *model.Policy, want *model.Expectation, got *entity.Decision
 		lines = append(lines, fmt.Sprintf("message: expected %q in a reason", want.Message))
 	}
 	// These refuse everyone, so they would pass any test that expects a refusal.
-	for _, code := range []entity.Code{entity.PolicyError, entity.QueueUnknown, entity.QueueAmbiguous} {
+	for _, code := range []entity.Code{entity.PolicyError, entity.QueueUnknown, entity.QueueAmbiguous, entity.QueueNotLeaf} {
 		if len(lines) == 0 && has(code) && !slices.Contains(want.Reasons, code) {
 			lines = append(lines, fmt.Sprintf("reasons: the refusal is for %s; if that is meant, expect it under reasons", code))
 		}

@@ -1,0 +1,16 @@
+package suite_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/yarn-authzd/authzd/internal/policytest"
+	"github.com/yarn-authzd/authzd/internal/suite"
+)
+
+func TestARefusalForAParentQueueMustBeExpectedByName(t *testing.T) {
+	const open = "version: 1\nqueues: {prod: {submit: everyone, queues: {etl: {}}}}\ntests:\n  - name: temps stay out\n    request: {user: temp, queue: prod}\n"
+	assert.ErrorContains(t, suite.Check(t.Context(), policytest.YAML(t, open+"    expect: {allowed: false}")), "the refusal is for queue_not_leaf")
+	assert.NoError(t, suite.Check(t.Context(), policytest.YAML(t, open+"    expect: {allowed: false, reasons: [queue_not_leaf]}")))
+}
