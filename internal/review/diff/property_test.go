@@ -133,6 +133,8 @@ func (x *exhaustion) differences(r entity.Request) (ways [][]diff.Aspect, queue 
 	}
 	switch {
 	case !a.Allowed && !b.Allowed:
+	case r.Access == entity.AdministerAccess && (a.Queue == "" || b.Queue == ""):
+		ways = append(ways, []diff.Aspect{diff.QueueState, "administer"})
 	case a.Queue != b.Queue && (a.Queue == "" || b.Queue == ""):
 		ways = append(ways, []diff.Aspect{diff.Placement, diff.QueueState, "submit"})
 	case a.Queue != b.Queue:
