@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/yarn-authzd/authzd/internal/suite/wording"
 	"github.com/yarn-authzd/authzd/internal/text"
+	"github.com/yarn-authzd/authzd/internal/wording"
 )
 
 // A Printer writes a timeline and its summary.

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/yarn-authzd/authzd/entity"
-	"github.com/yarn-authzd/authzd/internal/suite/wording"
+	"github.com/yarn-authzd/authzd/internal/wording"
 	"github.com/yarn-authzd/authzd/policies/model"
 )
 

@@ -6,8 +6,8 @@ import (
 	"io"
 	"strings"
 
-	"github.com/yarn-authzd/authzd/internal/suite/wording"
 	"github.com/yarn-authzd/authzd/internal/text"
+	"github.com/yarn-authzd/authzd/internal/wording"
 )
 
 // details returns why a test failed, and then the reasons of its decision.

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/yarn-authzd/authzd/internal/review/probe"
-	"github.com/yarn-authzd/authzd/internal/suite/wording"
+	"github.com/yarn-authzd/authzd/internal/wording"
 )
 
 // The states of a leaf, from the most closed.

@@ -9,7 +9,7 @@ import (
 	"github.com/yarn-authzd/authzd/admission"
 	"github.com/yarn-authzd/authzd/entity"
 	"github.com/yarn-authzd/authzd/internal/policytest"
-	"github.com/yarn-authzd/authzd/internal/suite/wording"
+	"github.com/yarn-authzd/authzd/internal/wording"
 )
 
 func TestEachTopicCitesItsOwnRule(t *testing.T) {
