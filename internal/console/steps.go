@@ -98,6 +98,8 @@ func describeOutcome(r *entity.Request, d *entity.Decision, files revision) *out
 		switch {
 		case !d.Allowed && i == len(d.Reasons)-1:
 			s.State, refusedAt, o.Cause = string(entity.Denied), at, reason.Message
+		case reason.Code == entity.QueueACLDenied: // a custom rule's refusal may follow it
+			s.State = string(entity.Denied)
 		case reason.Code.Adjusts():
 			s.State = string(entity.Adjusted)
 		case s.State == "":

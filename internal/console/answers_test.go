@@ -1,0 +1,35 @@
+package console
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/yarn-authzd/authzd/admission"
+	"github.com/yarn-authzd/authzd/entity"
+	"github.com/yarn-authzd/authzd/internal/policytest"
+	"github.com/yarn-authzd/authzd/policies/model"
+)
+
+// decider returns what decides by the policy, to hold a page against.
+func decider(t *testing.T, policy *model.Policy) func(entity.Request) entity.Decision {
+	pipeline, err := admission.New(t.Context(), policy, admission.Options{})
+	require.NoError(t, err)
+	t.Cleanup(func() { pipeline.Close() })
+	return func(r entity.Request) entity.Decision { return pipeline.Try(t.Context(), r) }
+}
+
+func TestAnACLThatRefusedIsNotShownAsPassed(t *testing.T) {
+	policy := policytest.Load(t, map[string]string{
+		"authzd.yaml": "version: 1\nqueues: {default: {submit: {users: [ann]}}}",
+		"rules.rego":  "package authzd.custom\n\ndeny contains \"not eve\" if input.user == \"eve\"\n",
+	})
+	request := entity.Request{Action: entity.Submit, Subject: entity.Subject{User: "eve"}}
+	decision := decider(t, policy)(request)
+	var states []string
+	for _, s := range describeOutcome(&request, &decision, revision{Sources: policy.Sources}).Steps {
+		states = append(states, s.Name+" "+s.State)
+	}
+	assert.Equal(t, []string{"Placement allowed", "Queue ACL denied", "Priority skipped", "Lifetime skipped", "Custom rules denied"}, states)
+}
