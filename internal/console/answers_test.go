@@ -33,3 +33,26 @@ func TestAnACLThatRefusedIsNotShownAsPassed(t *testing.T) {
 	}
 	assert.Equal(t, []string{"Placement allowed", "Queue ACL denied", "Priority skipped", "Lifetime skipped", "Custom rules denied"}, states)
 }
+
+func TestAConfiguredLeafHasNoOwner(t *testing.T) {
+	policy := policytest.YAML(t, `version: 1
+queues:
+  homes:
+    submit: leaf-owner
+    deny: [{leaf-owner: true, actions: [move]}, {groups: [interns], except: {leaf-owner: true}}]
+    auto-create: {leaves: {}}
+    queues: {ann: {}}
+`)
+	decide := decider(t, policy)
+	for user, owns := range map[string]bool{"ann": false, "bob": true} {
+		path := "root.homes." + user
+		require.Equal(t, owns, decide(entity.Request{Subject: entity.Subject{User: user}, Queue: path}).Allowed, path)
+		q, err := findQueue(policy, path)
+		require.NoError(t, err)
+		view := describeQueue(policy, q)
+		assert.Equal(t, owns, len(view.Submit.Shown) > 0, path)
+		assert.Equal(t, owns, len(rulesOf{policy, q}.inALine().Submit.Shown) > 0, path)
+		assert.Equal(t, owns, len(view.Denies.Shown) > 1, path)
+		assert.Equal(t, owns, len(view.Denies.Shown[len(view.Denies.Shown)-1].Except.Shown) > 0, path)
+	}
+}

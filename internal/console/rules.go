@@ -62,8 +62,14 @@ func (r rulesOf) nearest(passes func(*model.Queue) bool) *model.Queue {
 	return nil
 }
 
+// here leaves out the owner in a configured leaf, since only a created one has one.
+func (r rulesOf) here(who model.Who) model.Who {
+	who.LeafOwner = who.LeafOwner && (r.queue.Template || !r.queue.IsLeaf())
+	return who
+}
+
 func (r rulesOf) rule(owner *model.Queue, who model.Who, window model.Window, at model.Position) rule {
-	return rule{Who: first(maxPrincipals, principals(who)), Window: window, Dormant: !window.Holds(time.Now()), Origin: r.origin(owner, at)}
+	return rule{Who: first(maxPrincipals, principals(r.here(who))), Window: window, Dormant: !window.Holds(time.Now()), Origin: r.origin(owner, at)}
 }
 
 func principals(who model.Who) (list []principal) {
@@ -85,7 +91,7 @@ func principals(who model.Who) (list []principal) {
 func (r rulesOf) grants(acl func(*model.Queue) []model.Grant) (rules few[rule]) {
 	for q := range r.queue.Lineage() {
 		for _, grant := range acl(q) {
-			if q == r.queue || !grant.Nobody() {
+			if q == r.queue || !r.here(grant.Who).Nobody() {
 				rules.add(maxRules, func() rule { return r.rule(q, grant.Who, grant.Window, grant.At) })
 			}
 		}
@@ -103,9 +109,12 @@ func (r rulesOf) admins() (rules few[rule]) {
 func (r rulesOf) denies() (rules few[rule]) {
 	for q := range r.queue.Lineage() {
 		for _, deny := range q.Denies {
+			if r.here(deny.Who).Nobody() {
+				continue
+			}
 			rules.add(maxRules, func() rule {
 				shown := r.rule(q, deny.Who, deny.Window, deny.At)
-				shown.Deny, shown.Except = &deny, first(maxPrincipals, principals(deny.Except))
+				shown.Deny, shown.Except = &deny, first(maxPrincipals, principals(r.here(deny.Except)))
 				return shown
 			})
 		}
@@ -132,7 +141,7 @@ func (r rulesOf) inALine() leafView {
 	for q := range r.queue.Lineage() {
 		view.Denies = view.Denies || len(q.Denies) > 0
 		for _, grant := range slices.Concat(q.Submit, q.Administer) {
-			for _, p := range principals(grant.Who) {
+			for _, p := range principals(r.here(grant.Who)) {
 				if grant.Holds(time.Now()) && !seen[p] {
 					all, seen[p] = append(all, p), true
 				}
