@@ -56,3 +56,39 @@ queues:
 		assert.Equal(t, owns, len(view.Denies.Shown[len(view.Denies.Shown)-1].Except.Shown) > 0, path)
 	}
 }
+
+func TestPrioritiesAreThoseThatADecisionGives(t *testing.T) {
+	policy := policytest.YAML(t, `version: 1
+max-priority: 9
+submit: everyone
+queues:
+  open: {default-priority: 20}
+  falls-back: {default-priority: 5, priorities: [{users: [ann], max: 2}]}
+  rejects: {default-priority: 5, priorities: [{users: [ann], max: 2}], on-exceed: reject}
+  lists-everyone: {default-priority: 5, priorities: [{everyone: true, max: 2}]}
+  lapsed: {priorities: [{users: [ann], max: 2, until: 2020-01-01T00:00:00Z}], on-exceed: reject}
+  homes:
+    priorities: [{users: [ann], max: 2}, {leaf-owner: true, max: 8}]
+    auto-create: {leaves: {}}
+    queues: {bob: {}}
+`)
+	decide := decider(t, policy)
+	for q := range policy.Root.Subtree() {
+		if !q.IsLeaf() || q.Template {
+			continue
+		}
+		var highest *int
+		for _, user := range []string{"ann", "bob"} {
+			for _, asked := range []*int{nil, new(2), new(9)} {
+				d := decide(entity.Request{Subject: entity.Subject{User: user}, Queue: q.Path, Priority: asked})
+				if d.Allowed && (highest == nil || *d.Priority > *highest) {
+					highest = d.Priority
+				}
+			}
+		}
+		assert.Equal(t, highest, rulesOf{policy, q}.inALine().MaxPriority, q.Path)
+	}
+	open, err := findQueue(policy, "open")
+	require.NoError(t, err)
+	assert.Equal(t, *decide(entity.Request{Subject: entity.Subject{User: "ann"}, Queue: "open"}).Priority, describeQueue(policy, open).Priorities.Default.Value)
+}

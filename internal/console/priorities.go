@@ -1,6 +1,7 @@
 package console
 
 import (
+	"slices"
 	"strconv"
 	"time"
 
@@ -38,7 +39,7 @@ func (r rulesOf) priorities() priorityView {
 	view := priorityView{
 		Listed:     list != nil,
 		ClusterMax: setting[int]{top, r.origin(nil, r.policy.MaxPriority.At)},
-		Default:    setting[int]{r.queue.DefaultPriority.Value, r.origin(nil, r.queue.DefaultPriority.At)},
+		Default:    setting[int]{min(r.queue.DefaultPriority.Value, top), r.origin(nil, r.queue.DefaultPriority.At)},
 		OnExceed:   setting[model.OnExceed]{onExceed.Value, r.origin(r.nearest(func(q *model.Queue) bool { return q.OnExceed.Set }), onExceed.At)},
 	}
 	entries := []model.PriorityEntry{{Who: model.Who{Everyone: true}, Max: top}}
@@ -77,17 +78,24 @@ func (r rulesOf) priorities() priorityView {
 	return view
 }
 
-// highestPriority is the most that anyone may use now.
-func (r rulesOf) highestPriority() int {
-	list, _ := r.queue.PriorityRules()
+// highestPriority is the most that anyone may use now, or nil if the list refuses everyone.
+func (r rulesOf) highestPriority() *int {
+	list, onExceed := r.queue.PriorityRules()
 	if list == nil {
-		return r.policy.MaxPriority.Value
+		return new(r.policy.MaxPriority.Value)
 	}
-	highest := r.queue.DefaultPriority.Value
+	var usable []int
+	fallsBack := onExceed.Value != model.Reject
 	for _, entry := range list.Entries {
-		if entry.Holds(time.Now()) {
-			highest = max(highest, entry.Max)
+		if entry.Holds(time.Now()) && !r.here(entry.Who).Nobody() {
+			usable, fallsBack = append(usable, entry.Max), fallsBack && !entry.Everyone
 		}
 	}
-	return min(highest, r.policy.MaxPriority.Value)
+	if fallsBack { // a caller with no entry gets the queue's default
+		usable = append(usable, r.queue.DefaultPriority.Value)
+	}
+	if len(usable) == 0 {
+		return nil
+	}
+	return new(min(slices.Max(usable), r.policy.MaxPriority.Value))
 }

@@ -44,7 +44,7 @@ type leafView struct {
 	node
 	Submit      few[principal]
 	Denies      bool
-	MaxPriority int
+	MaxPriority *int
 	MaxLifetime int64
 }
 
