@@ -92,3 +92,10 @@ queues:
 	require.NoError(t, err)
 	assert.Equal(t, *decide(entity.Request{Subject: entity.Subject{User: "ann"}, Queue: "open"}).Priority, describeQueue(policy, open).Priorities.Default.Value)
 }
+
+func TestSearchFindsTheClustersAdmins(t *testing.T) {
+	policy := policytest.YAML(t, "version: 1\nadmins: {users: [yarn]}\nqueues: {default: {}}")
+	found := search(policy, "yarn", policy.Root).Shown
+	require.Len(t, found, 1)
+	assert.Equal(t, "root", found[0].Path)
+}

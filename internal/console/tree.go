@@ -80,7 +80,7 @@ func search(policy *model.Policy, asked string, current *model.Queue) (found few
 			exact = append(exact, node{Queue: q})
 		} else if matches(q.Path) {
 			byPath = append(byPath, node{Queue: q})
-		} else if name := named(q, matches); name != "" {
+		} else if name := named(policy, q, matches); name != "" {
 			byRule = append(byRule, node{Queue: q, Named: name})
 		}
 	}
@@ -92,9 +92,13 @@ func search(policy *model.Policy, asked string, current *model.Queue) (found few
 	return found
 }
 
-func named(q *model.Queue, matches func(string) bool) string {
+func named(policy *model.Policy, q *model.Queue, matches func(string) bool) string {
+	grants := slices.Concat(q.Submit, q.Administer)
+	if q == policy.Root { // whose page shows the cluster's admins
+		grants = append(grants, policy.Admins...)
+	}
 	var sets []model.Who
-	for _, grant := range slices.Concat(q.Submit, q.Administer) {
+	for _, grant := range grants {
 		sets = append(sets, grant.Who)
 	}
 	for _, deny := range q.Denies {
