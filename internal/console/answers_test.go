@@ -1,7 +1,10 @@
 package console
 
 import (
+	"net/url"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -98,4 +101,24 @@ func TestSearchFindsTheClustersAdmins(t *testing.T) {
 	found := search(policy, "yarn", policy.Root).Shown
 	require.Len(t, found, 1)
 	assert.Equal(t, "root", found[0].Path)
+}
+
+func TestATrialsLinkHoldsTheRecordedRequest(t *testing.T) {
+	names := []string{"cn=eng,ou=groups", `"ops"`, `a"b`, `EXAMPLE\staff`}
+	recorded := entity.Request{
+		Action: entity.Submit, Subject: entity.Subject{User: "ann", Groups: names}, Time: time.Date(2026, 1, 5, 9, 0, 0, 0, time.UTC),
+		LifetimeSeconds: new(int64(-1)),
+		Application:     entity.Application{Name: " select 1 ", Tags: append([]string{"", " padded ", "two\nlines"}, names...)},
+	}
+	query, err := url.ParseQuery(strings.TrimPrefix(trialURL(recorded), "/try?"))
+	require.NoError(t, err)
+	var tried entity.Request
+	for _, f := range fieldsOf(&tried) {
+		f.Value = query.Get(f.Name)
+		require.NoError(t, f.read())
+	}
+	assert.Equal(t, recorded, tried)
+
+	recorded.User = " ann"
+	assert.Empty(t, trialURL(recorded), "the form would turn an invalid request into another user's")
 }

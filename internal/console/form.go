@@ -3,6 +3,7 @@ package console
 import (
 	"errors"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -52,17 +53,17 @@ func fieldsOf(r *entity.Request) []field {
 		{Rare: true, Name: "real-user", Label: "Through the service", Hint: "such as hive", target: &r.RealUser},
 		{Rare: true, Name: "remote-address", Label: "From the IP address", target: &r.RemoteAddress},
 		{Rare: true, Name: "application-id", Label: "Application ID", target: &app.ID},
-		{Rare: true, Name: "application-name", Label: "Application name", target: &app.Name},
+		{Rare: true, Name: "application-name", Label: "Application name", target: (*verbatim)(&app.Name)},
 		{Rare: true, Name: "tag", Label: "Tags", Hint: "with commas", target: &app.Tags},
-		{Rare: true, Name: "view-acl", Label: "Its view ACL", Hint: "users groups", Actions: "view", target: (*acl)(&app.ViewACL)},
-		{Rare: true, Name: "modify-acl", Label: "Its modify ACL", Hint: "users groups", Actions: running, target: (*acl)(&app.ModifyACL)},
+		{Rare: true, Name: "view-acl", Label: "Its view ACL", Hint: "users groups", Actions: "view", target: (*verbatim)(&app.ViewACL)},
+		{Rare: true, Name: "modify-acl", Label: "Its modify ACL", Hint: "users groups", Actions: running, target: (*verbatim)(&app.ModifyACL)},
 		{Rare: true, Name: "place-for", Label: "Placed as for the user", Actions: "submit", target: &r.PlaceFor.User},
 		{Rare: true, Name: "place-for-group", Label: "That user's groups", Actions: "submit", target: &r.PlaceFor.Groups},
 	}
 }
 
-// An acl is text in which a leading space has a meaning.
-type acl string
+// verbatim is text in which a space at an end has a meaning.
+type verbatim string
 
 func fieldNames() (names []string) {
 	for _, f := range fieldsOf(new(entity.Request)) {
@@ -80,14 +81,10 @@ func (f *field) read() (err error) {
 	switch target := f.target.(type) {
 	case *string:
 		*target = value
-	case *acl:
-		*target = acl(f.Value)
+	case *verbatim:
+		*target = verbatim(f.Value)
 	case *[]string:
-		for item := range strings.SplitSeq(value, ",") {
-			if item = strings.TrimSpace(item); item != "" {
-				*target = append(*target, item)
-			}
-		}
+		*target = splitList(value)
 	case *bool:
 		if *target, err = strconv.ParseBool(value); err != nil {
 			return errors.New("want true or false")
@@ -115,10 +112,10 @@ func (f *field) written() string {
 	switch target := f.target.(type) {
 	case *string:
 		return *target
-	case *acl:
+	case *verbatim:
 		return string(*target)
 	case *[]string:
-		return strings.Join(*target, ", ")
+		return joinList(*target)
 	case *bool:
 		if *target {
 			return "true"
@@ -130,6 +127,8 @@ func (f *field) written() string {
 	case **int64:
 		if *target != nil && **target > 0 {
 			return text.FormatSeconds(**target)
+		} else if *target != nil {
+			return strconv.FormatInt(**target, 10)
 		}
 	case *time.Time:
 		if !target.IsZero() {
@@ -139,11 +138,44 @@ func (f *field) written() string {
 	return ""
 }
 
+// splitList parts a list at commas, but for those in an item that is in double quotes.
+func splitList(list string) (items []string) {
+	for more := true; more; {
+		list = strings.TrimSpace(list)
+		var quoted, rest string
+		if strings.HasPrefix(list, `"`) {
+			quoted, _ = strconv.QuotedPrefix(list) // "" if the quote is not closed
+		}
+		rest, list, more = strings.Cut(list[len(quoted):], ",")
+		item := strings.TrimSpace(quoted + rest)
+		if unquoted, err := strconv.Unquote(item); err == nil && quoted != "" {
+			items = append(items, unquoted)
+		} else if item != "" {
+			items = append(items, item)
+		}
+	}
+	return items
+}
+
+// joinList quotes the items that splitList would not give back as they are.
+func joinList(items []string) string {
+	written := slices.Clone(items)
+	for i, item := range items {
+		if item == "" || strings.ContainsAny(item, ",\"\r\n") || item != strings.TrimSpace(item) {
+			written[i] = strconv.Quote(item)
+		}
+	}
+	return strings.Join(written, ", ")
+}
+
 // maxLink stays well within what the daemon takes as a request's header.
 const maxLink = 16 << 10
 
 // trialURL leads to a trial of the request, or is "" if no link can hold it.
 func trialURL(r entity.Request) string {
+	if r.Validate() != nil { // the form would tidy it into another request
+		return ""
+	}
 	query := url.Values{}
 	for _, f := range fieldsOf(&r) {
 		query.Set(f.Name, f.written())
