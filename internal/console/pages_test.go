@@ -77,6 +77,9 @@ func TestQueues(t *testing.T) {
 	assert.Equal(t, []string{"root.default everyone 9 10h", "root.prod.etl group eng group ops with denies 9 10h", "root.homes.* the queue's owner group ops 9 10h"},
 		b.texts("#leaves tbody tr"))
 
+	assert.Contains(t, b.text("#placement header"), "unless that name is “default”")
+	assert.Contains(t, d.Want(200, "POST /v1/decisions", `{"user":"ann","groups":["research"],"queue":"default"}`).Body, `"queue":"root.homes.ann"`)
+
 	b.follow("#tree a", "etl")
 	assert.Equal(t, []string{
 		"user temp Not in force now: until 2020-01-01 00:00:00 UTC authzd.yaml:17", "group eng inherited from root.prod authzd.yaml:13",
