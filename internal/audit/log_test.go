@@ -117,6 +117,8 @@ func testRevisions(t *testing.T, newPlace place) {
 	assert.Equal(t, a.Revision, previous)
 	_, err = log.Store().Sources(ctx, "\x00\xff")
 	require.ErrorIs(t, err, audit.ErrNotFound)
+	_, err = log.Store().Sources(ctx, "\xff")
+	require.ErrorIs(t, err, audit.ErrNotFound)
 	assert.Empty(t, findings(t, log.Store()))
 
 	tamper(t, config, `UPDATE audit_revisions SET sources = replace(sources, '>a<', '>c<')`,

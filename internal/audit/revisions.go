@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -45,7 +46,8 @@ func (l *Log) recordReload(record Record, policy *model.Policy, failure error) e
 // Sources returns the files of a revision, from which policies.Parse builds it again.
 func (s *Store) Sources(ctx context.Context, revision string) ([]model.Source, error) {
 	var stored []byte
-	err := s.db.QueryRowContext(ctx, `SELECT sources FROM audit_revisions WHERE revision = $1`, text.Printable(revision)).Scan(&stored)
+	key := text.Printable(strings.ToValidUTF8(revision, "?")) // PostgreSQL takes neither NUL nor broken UTF-8
+	err := s.db.QueryRowContext(ctx, `SELECT sources FROM audit_revisions WHERE revision = $1`, key).Scan(&stored)
 	if errors.Is(err, sql.ErrNoRows) {
 		return nil, fmt.Errorf("revision %.80q is %w", revision, ErrNotFound)
 	}
