@@ -11,6 +11,7 @@ import (
 	"github.com/yarn-authzd/authzd/entity"
 	"github.com/yarn-authzd/authzd/internal/audit"
 	"github.com/yarn-authzd/authzd/internal/policytest"
+	"github.com/yarn-authzd/authzd/policies/model"
 )
 
 func testRecord(t *testing.T, newPlace place) {
@@ -112,7 +113,7 @@ func testRevisions(t *testing.T, newPlace place) {
 	sources, err := log.Store().Sources(ctx, a.Revision)
 	require.NoError(t, err)
 	assert.Equal(t, a.Sources, sources)
-	previous, err := log.Store().PreviousRevision(ctx, b.Revision)
+	previous, err := log.Store().PreviousRevision(ctx, log.Status().Chain, b.Revision)
 	require.NoError(t, err)
 	assert.Equal(t, a.Revision, previous)
 	_, err = log.Store().Sources(ctx, "\x00\xff")
@@ -124,6 +125,20 @@ func testRevisions(t *testing.T, newPlace place) {
 	tamper(t, config, `UPDATE audit_revisions SET sources = replace(sources, '>a<', '>c<')`,
 		`DELETE FROM audit_revisions WHERE revision = '`+b.Revision+`'`)
 	assert.Equal(t, []string{"sources 0", "sources 0"}, findings(t, log.Store()))
+}
+
+// A policy that fails its own tests leaves a failure with no attempt before it.
+func TestAFailedReloadHidesNoRevisionThatWasInForce(t *testing.T) {
+	log, ctx := open(t, inSQLite(t)), t.Context()
+	a, b := policytest.Hadoop(t, "root.queues=a"), policytest.Hadoop(t, "root.queues=b")
+	require.NoError(t, log.RecordReload(ctx, a, "SIGHUP", nil))
+	require.NoError(t, log.RecordReload(ctx, b, "SIGHUP", nil))
+	for _, failed := range []*model.Policy{b, a} {
+		require.NoError(t, log.RecordReload(ctx, failed, "SIGHUP", assert.AnError))
+		previous, err := log.Store().PreviousRevision(ctx, log.Status().Chain, b.Revision)
+		require.NoError(t, err)
+		assert.Equal(t, a.Revision, previous)
+	}
 }
 
 func testNewerSchema(t *testing.T, newPlace place) {

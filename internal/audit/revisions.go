@@ -63,21 +63,23 @@ func (s *Store) Sources(ctx context.Context, revision string) ([]model.Source, e
 
 var errSourcesChanged = errors.New("its stored sources have been changed")
 
-// PreviousRevision returns the revision that was in force before the given one
-// last took over, on the same daemon. It is "" if the log knows of none.
-func (s *Store) PreviousRevision(ctx context.Context, revision string) (previous string, err error) {
+// PreviousRevision returns the revision that was in force on a chain's daemon
+// before its live one last took over. It is "" if the log knows of none.
+func (s *Store) PreviousRevision(ctx context.Context, chain, live string) (previous string, err error) {
 	found := errors.New("found")
-	var chain string
-	failed := map[string]string{} // by chain, a revision whose next record back is one that never took over
+	reached, next := false, new(Record)
 	_, err = s.Scan(ctx, Query{Filter: Filter{Kind: Reload}, NewestFirst: true}, func(r *Record) error {
+		if r.Chain != chain {
+			return nil
+		}
+		// An attempt is recorded before it is made, and its failure straight after.
+		undone := next.Error != "" && next.Revision == r.Revision && next.Message == r.Message
+		next = r
 		switch {
 		case r.Error != "":
-			failed[r.Chain] = r.Revision
-		case failed[r.Chain] == r.Revision:
-			delete(failed, r.Chain)
-		case chain == "" && r.Revision == revision:
-			chain = r.Chain
-		case chain == r.Chain && r.Revision != revision:
+		case r.Revision == live:
+			reached = true
+		case reached && !undone:
 			previous = r.Revision
 			return found
 		}

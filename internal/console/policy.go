@@ -18,6 +18,7 @@ const (
 
 type policyView struct {
 	Revision string
+	Chain    string
 	Loaded   time.Time
 	Files    []fileView
 	Previous *comparison
@@ -46,7 +47,7 @@ type shadowView struct {
 }
 
 func (c *console) policyPage(v *visit) (err error) {
-	view := policyView{Revision: v.policy.Revision, Loaded: v.Status.Reload.Loaded}
+	view := policyView{Revision: v.policy.Revision, Chain: v.Status.Audit.Chain, Loaded: v.Status.Reload.Loaded}
 	if view.Previous, err = c.compare(v); err != nil {
 		return err
 	}
