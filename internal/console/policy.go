@@ -21,9 +21,12 @@ type policyView struct {
 	Chain    string
 	Loaded   time.Time
 	Files    []fileView
-	Previous *comparison
 	Findings few[finding]
 	Found    int
+
+	// Unread says that the audit log failed, from which the rest comes.
+	Unread   bool
+	Previous *comparison
 	Shadow   shadowView
 	Reloads  []*audit.Record
 }
@@ -46,10 +49,14 @@ type shadowView struct {
 	Differences     few[share]
 }
 
-func (c *console) policyPage(v *visit) (err error) {
+func (c *console) policyPage(v *visit) error {
 	view := policyView{Revision: v.policy.Revision, Chain: v.Status.Audit.Chain, Loaded: v.Status.Reload.Loaded}
-	if view.Previous, err = c.compare(v); err != nil {
-		return err
+	if err := c.readHistory(v, &view); err != nil {
+		if v.r.Context().Err() != nil {
+			return err
+		}
+		c.Logger.Warn("the policy's history can't be read", "error", err)
+		view.Unread = true
 	}
 	view.Files = listFiles(revision{v.policy.Revision, v.policy.Sources}, view.Previous)
 
@@ -62,15 +69,18 @@ func (c *console) policyPage(v *visit) (err error) {
 	for _, f := range findings {
 		view.Findings.add(maxFindings, func() finding { return finding{f, sourceLink(view.Revision, f.At())} })
 	}
+	return v.show("policy", "Policy", view)
+}
 
+func (c *console) readHistory(v *visit, view *policyView) (err error) {
+	if view.Previous, err = c.compare(v); err != nil {
+		return err
+	}
 	if view.Shadow, err = c.shadow(v); err != nil {
 		return err
 	}
 	view.Reloads, _, err = c.Store.List(v.ctx, audit.Query{Filter: audit.Filter{Kind: audit.Reload}, NewestFirst: true, Limit: maxReloads})
-	if err != nil {
-		return err
-	}
-	return v.show("policy", "Policy", view)
+	return err
 }
 
 func listFiles(live revision, previous *comparison) (list []fileView) {

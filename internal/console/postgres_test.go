@@ -78,4 +78,11 @@ func TestTwoDaemonsOnOnePostgreSQL(t *testing.T) {
 	assert.Len(t, b.texts("#reloads .row"), 3)
 	assert.Len(t, b.texts("#reloads .tag"), 1, "the standby's reload is marked")
 	assert.Contains(t, standby.Want(200, "GET /policy", "", "Cookie", signIn(t, standby, standby.Token)).Body, "first revision")
+
+	server.Crash()
+	require.Equal(t, 200, b.open("/policy"), "the live policy is not in the store")
+	assert.Contains(t, b.text("#unread"), "audit log can't be read")
+	assert.Contains(t, b.text("#lint"), "authzd.yaml:17")
+	assert.Empty(t, b.texts("#changes, #shadow, #reloads"), "these would claim that there is nothing")
+	b.inspect("store-away")
 }
