@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"database/sql"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -24,6 +25,39 @@ func TestAMigrationIsAllOrNothing(t *testing.T) {
 	version, err := schemaVersion(t.Context(), db, len(next))
 	require.NoError(t, err)
 	assert.Equal(t, len(next), version)
+}
+
+// The pool replaces a connection that was interrupted, and SQLite ignores a pragma that it doesn't know.
+func TestEveryConnectionThatWritesIsDurable(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "a?b#c%41.db")
+	db, err := openSQLite(path, false)
+	require.NoError(t, err)
+	defer db.Close()
+	require.NoError(t, db.migrate(t.Context(), migrations))
+	require.FileExists(t, path+"-wal")
+	for range 2 {
+		for pragma, want := range map[string]string{
+			"journal_mode": "wal", "synchronous": "2", "fullfsync": "1", "busy_timeout": "5000", "page_size": "8192", "journal_size_limit": "67108864",
+		} {
+			var got string
+			require.NoError(t, db.QueryRowContext(t.Context(), "PRAGMA "+pragma).Scan(&got))
+			assert.Equal(t, want, got, pragma)
+		}
+		db.SetMaxIdleConns(0) // each query now gets a new connection
+	}
+
+	reader, err := openSQLite(path, true)
+	require.NoError(t, err)
+	defer reader.Close()
+	_, err = reader.ExecContext(t.Context(), `DELETE FROM audit_schema`)
+	assert.ErrorContains(t, err, "readonly")
+}
+
+func TestADatabaseWithNoWriteAheadLogIsRefused(t *testing.T) {
+	db, err := sql.Open("sqlite", ":memory:")
+	require.NoError(t, err)
+	defer db.Close()
+	assert.ErrorContains(t, useWAL(db), "stays in journal mode memory")
 }
 
 func TestTheSpoolIsDeliveredInCommitsOfBoundedSize(t *testing.T) {

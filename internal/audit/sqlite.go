@@ -32,7 +32,7 @@ func openSQLite(path string, readOnly bool) (*database, error) {
 	limitConnections(db, readOnly)
 	if !readOnly {
 		// This lasts, and fixes the page size, so it can't be among the options.
-		if _, err := db.Exec(`PRAGMA journal_mode = WAL`); err != nil {
+		if err := useWAL(db); err != nil {
 			db.Close()
 			return nil, fmt.Errorf("%s: %w", path, err)
 		}
@@ -44,6 +44,19 @@ func openSQLite(path string, readOnly bool) (*database, error) {
 		// No deadline can interrupt a write to a local disk.
 		bound: func() (context.Context, context.CancelFunc) { return context.Background(), func() {} },
 	}, nil
+}
+
+// useWAL reads the answer, since SQLite keeps the old mode with no error where it
+// can't switch. In that mode FULL does not sync the journal's removal, which commits.
+func useWAL(db *sql.DB) error {
+	var mode string
+	if err := db.QueryRow(`PRAGMA journal_mode = WAL`).Scan(&mode); err != nil {
+		return err
+	}
+	if mode != "wal" {
+		return fmt.Errorf("SQLite can't keep a write-ahead log here, and stays in journal mode %s", mode)
+	}
+	return nil
 }
 
 // createPrivate makes a missing file before SQLite makes it readable by all.
