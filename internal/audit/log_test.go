@@ -1,6 +1,8 @@
 package audit_test
 
 import (
+	"os"
+	"path/filepath"
 	"sync"
 	"testing"
 	"time"
@@ -156,6 +158,15 @@ func TestOneLogForEachStateFolder(t *testing.T) {
 	open(t, config)
 	_, err := audit.Open(t.Context(), config)
 	require.ErrorContains(t, err, "is in use by another authzd")
+}
+
+func TestAReaderIsToldWhatSQLiteNeeds(t *testing.T) {
+	config := inSQLite(t)
+	require.NoError(t, open(t, config).Close())
+	// This stands in for a read-only folder, which would not stop root.
+	require.NoError(t, os.Mkdir(filepath.Join(config.Dir, "audit.db-wal"), 0o700))
+	_, err := audit.OpenStore(t.Context(), config.Location)
+	require.ErrorContains(t, err, "copy the folder")
 }
 
 func TestWarnsOfAFillingDisk(t *testing.T) {

@@ -3,12 +3,14 @@ package audit
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
 	"net/url"
 	"os"
 	"path/filepath"
 
-	_ "modernc.org/sqlite" // the driver
+	"modernc.org/sqlite"
+	sqlite3 "modernc.org/sqlite/lib"
 )
 
 func openSQLite(path string, readOnly bool) (*database, error) {
@@ -57,6 +59,13 @@ func useWAL(db *sql.DB) error {
 		return fmt.Errorf("SQLite can't keep a write-ahead log here, and stays in journal mode %s", mode)
 	}
 	return nil
+}
+
+// lacksFiles reports whether SQLite could not get at its files. In WAL mode even
+// a reader creates two, where no daemon has them open.
+func lacksFiles(err error) bool {
+	failure, ok := errors.AsType[*sqlite.Error](err)
+	return ok && (failure.Code() == sqlite3.SQLITE_CANTOPEN || failure.Code() == sqlite3.SQLITE_READONLY_DIRECTORY)
 }
 
 // createPrivate makes a missing file before SQLite makes it readable by all.

@@ -10,8 +10,8 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 )
 
-// A Store reads a log. It needs no right to write, and may be used while
-// daemons append.
+// A Store reads a log. It changes nothing in it, and may be used while daemons
+// append.
 type Store struct {
 	db *database
 }
@@ -28,6 +28,10 @@ func OpenStore(ctx context.Context, location Location) (*Store, error) {
 	version, err := schemaVersion(ctx, db, len(migrations))
 	if missing, ok := errors.AsType[*pgconn.PgError](err); ok && missing.Code == "42P01" {
 		err = errors.New("no daemon has written to it yet")
+	}
+	if lacksFiles(err) {
+		err = fmt.Errorf("%w: SQLite must read it, and open or create its -wal and -shm files. "+
+			"Run this as the daemon's user, or copy the folder to where you may write", err)
 	}
 	if err == nil && version < len(migrations) {
 		err = fmt.Errorf("its schema is version %d: start this version's daemon on it once, to migrate it", version)
