@@ -11,6 +11,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"github.com/yarn-authzd/authzd/internal/policytest"
 	"github.com/yarn-authzd/authzd/internal/testenv"
 )
 
@@ -20,14 +21,19 @@ func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){"authzd": main})
 }
 
-// The scripts have $EXAMPLES, and the command "status N authzd …", which is
-// exec for one exact exit status.
+// The scripts have $EXAMPLES, the command "status N authzd …", which is exec for
+// one exact exit status, and "keypair", which writes private.pem and public.pem.
 func TestScripts(t *testing.T) {
 	examples := filepath.Join(testenv.Root(t), "examples")
+	keyPair := func(ts *testscript.TestScript, _ bool, _ []string) {
+		private, public := policytest.KeyPair(t)
+		ts.Check(os.WriteFile(ts.MkAbs("private.pem"), private, 0o600))
+		ts.Check(os.WriteFile(ts.MkAbs("public.pem"), public, 0o600))
+	}
 	testscript.Run(t, testscript.Params{
 		Dir:           "testdata",
 		UpdateScripts: *update,
-		Cmds:          map[string]func(*testscript.TestScript, bool, []string){"status": status},
+		Cmds:          map[string]func(*testscript.TestScript, bool, []string){"status": status, "keypair": keyPair},
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("EXAMPLES", examples)
 			// The race detector otherwise sleeps for a second at each exit.

@@ -26,11 +26,16 @@ func (p *policyFlag) load() (*model.Policy, error) {
 	if len(p.paths) == 0 {
 		return nil, errors.New("give the policy with --policy, as in --policy /etc/hadoop/conf")
 	}
+	return p.loadPaths(p.paths...)
+}
+
+// loadPaths loads another policy with the same key.
+func (p *policyFlag) loadPaths(paths ...string) (*model.Policy, error) {
 	key, err := readIfNamed(p.bundleKey)
 	if err != nil {
 		return nil, err
 	}
-	sources, err := policies.Reader{BundleKey: key}.Read(p.paths...)
+	sources, err := policies.Reader{BundleKey: key}.Read(paths...)
 	if err != nil {
 		return nil, err
 	}

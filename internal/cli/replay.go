@@ -107,7 +107,7 @@ func (f *replayFlags) run(cmd *cobra.Command) (*tally.Report, error) {
 	}
 	var old *model.Policy
 	if len(f.old) > 0 {
-		if old, err = (&policyFlag{paths: f.old, bundleKey: f.policy.bundleKey}).load(); err != nil {
+		if old, err = f.policy.loadPaths(f.old...); err != nil {
 			return nil, fmt.Errorf("the old policy: %w", err)
 		}
 	}

@@ -68,7 +68,7 @@ func (f *simulateFlags) run(cmd *cobra.Command) error {
 	if f.json {
 		printer = simulate.NewJSONPrinter(out)
 	}
-	options := simulate.Options{Dir: filepath.Dir(f.workload)}
+	options := simulate.Options{Dir: filepath.Dir(f.workload), Load: f.policy.loadPaths}
 	if !f.summaryOnly {
 		options.Report = printer.Entry
 	}

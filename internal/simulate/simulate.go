@@ -22,6 +22,8 @@ import (
 type Options struct {
 	// Dir is where the relative paths of reloads start.
 	Dir string
+	// Load stands in for policies.Load, for a caller that has a key for bundles.
+	Load func(paths ...string) (*model.Policy, error)
 	// Report gets the timeline, in order. An error ends the run.
 	Report func(Entry) error
 	// Progress is told how many of the workload's events have been played.
@@ -53,7 +55,10 @@ type host struct {
 // Run plays the workload. Each request carries its virtual time, so a pipeline
 // with a Recorder records the day as if it had happened.
 func Run(ctx context.Context, pipeline *admission.Pipeline, w *workload.Workload, options Options) (Summary, error) {
-	reloads, err := loadReloads(w, options.Dir)
+	if options.Load == nil {
+		options.Load = policies.Load
+	}
+	reloads, err := loadReloads(w, options)
 	if err != nil {
 		return Summary{}, err
 	}
@@ -80,7 +85,7 @@ func Run(ctx context.Context, pipeline *admission.Pipeline, w *workload.Workload
 
 // loadReloads reads every policy first, so that a slip in a path ends the run
 // before it has printed half a day.
-func loadReloads(w *workload.Workload, dir string) (map[*workload.Step]*model.Policy, error) {
+func loadReloads(w *workload.Workload, options Options) (map[*workload.Step]*model.Policy, error) {
 	reloads, byPaths := map[*workload.Step]*model.Policy{}, map[string]*model.Policy{}
 	for _, e := range w.Events {
 		if e.Verb != workload.Reload {
@@ -89,12 +94,12 @@ func loadReloads(w *workload.Workload, dir string) (map[*workload.Step]*model.Po
 		paths := make([]string, len(e.Paths))
 		for i, path := range e.Paths {
 			if paths[i] = path; !filepath.IsAbs(path) {
-				paths[i] = filepath.Join(dir, path)
+				paths[i] = filepath.Join(options.Dir, path)
 			}
 		}
 		key := strings.Join(paths, "\x00")
 		if byPaths[key] == nil {
-			policy, err := policies.Load(paths...)
+			policy, err := options.Load(paths...)
 			if err != nil {
 				return nil, fmt.Errorf("%s: the policy to reload is at fault:\n%w", e.At, err)
 			}
