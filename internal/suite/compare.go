@@ -12,7 +12,8 @@ import (
 )
 
 // compare returns a line for each way in which the decision is not as expected.
-func compare(policy *model.Policy, want *model.Expectation, got *entity.Decision) (lines []string) {
+func compare(policy *model.Policy, test *model.Test, got *entity.Decision) (lines []string) {
+	want := &test.Expect
 	check := func(field string, checked bool, want, got string) {
 		if checked && want != got {
 			lines = append(lines, fmt.Sprintf("%s: expected %s, got %s", field, want, got))
@@ -45,6 +46,12 @@ func compare(policy *model.Policy, want *model.Expectation, got *entity.Decision
 	for _, code := range []entity.Code{entity.PolicyError, entity.QueueUnknown, entity.QueueAmbiguous, entity.QueueNotLeaf} {
 		if len(lines) == 0 && has(code) && !slices.Contains(want.Reasons, code) {
 			lines = append(lines, fmt.Sprintf("reasons: the refusal is for %s; if that is meant, expect it under reasons", code))
+		}
+	}
+	// An application can outlast its queue, so a misspelt one is judged by an ancestor's rules.
+	if name := test.Request.Application.Queue; test.Request.Action.OnApplication() && want.Queue == "" {
+		if _, err := policy.Resolve(name); err != nil {
+			lines = append(lines, fmt.Sprintf("queue: a test of an application whose queue is gone must expect a queue: %v%s", err, policy.Suggest(name)))
 		}
 	}
 	return lines

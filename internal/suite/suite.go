@@ -67,7 +67,7 @@ func (r *Report) runRequests(ctx context.Context, policy *model.Policy, reached 
 		start := time.Now()
 		decision := pipeline.Try(ctx, test.Request)
 		r.Results = append(r.Results, Result{
-			Name: test.Name, Source: test.At.String(), Failure: compare(policy, &test.Expect, &decision), Decision: &decision, Took: time.Since(start),
+			Name: test.Name, Source: test.At.String(), Failure: compare(policy, &test, &decision), Decision: &decision, Took: time.Since(start),
 		})
 		for _, reason := range decision.Reasons {
 			reached[reason.Source] = true

@@ -14,3 +14,10 @@ func TestARefusalForAParentQueueMustBeExpectedByName(t *testing.T) {
 	assert.ErrorContains(t, suite.Check(t.Context(), policytest.YAML(t, open+"    expect: {allowed: false}")), "the refusal is for queue_not_leaf")
 	assert.NoError(t, suite.Check(t.Context(), policytest.YAML(t, open+"    expect: {allowed: false, reasons: [queue_not_leaf]}")))
 }
+
+func TestAnApplicationsQueueThatIsGoneMustBeExpected(t *testing.T) {
+	const open = "version: 1\nqueues: {prod: {administer: everyone}}\ntests:\n  - name: temps kill nothing\n" +
+		"    request: {action: kill, user: temp, application: {owner: ann, queue: root.prdo}}\n"
+	assert.ErrorContains(t, suite.Check(t.Context(), policytest.YAML(t, open+"    expect: {allowed: false}")), `did you mean "root.prod"?`)
+	assert.NoError(t, suite.Check(t.Context(), policytest.YAML(t, open+"    expect: {allowed: false, queue: root.prdo}")))
+}
