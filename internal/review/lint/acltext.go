@@ -13,6 +13,8 @@ import (
 var (
 	variable    = regexp.MustCompile(`%(user|primary_group|secondary_group)|\$\{[^}]*\}|\{user\}`)
 	groupishEnd = regexp.MustCompile(`(?i)(^|[-_.])(group|grp|team|admins|users)$`)
+	// A directory's groups have spaces, as "Data Science" and "domain users" do.
+	directoryGroup = regexp.MustCompile(`[\p{Lu}@\\=]|^domain | (group|team|admins|users)$`)
 )
 
 // aclTexts looks at how Hadoop's ACLs are written.
@@ -53,6 +55,12 @@ func (l *linter) aclTexts() {
 		case before != "" && strings.TrimSpace(before) == "" && strings.TrimSpace(after) != "":
 			report(IndentedACL, "write the ACL on the line of <value>, with a leading space only if it has no users",
 				"the indentation is the space that begins the groups, so only groups are named: %s", few(who.Groups))
+		}
+		for _, name := range slices.Concat(who.Users, who.Groups) {
+			if strings.Contains(name, ";") || strings.Contains(name, " ") && !directoryGroup.MatchString(name) {
+				report(MissingComma, `part names with commas, and users from groups with one space, as in "maria,jacob eng,ops"`,
+					"%.60q is one name; if it is meant as several, they get nothing", name)
+			}
 		}
 		if slices.Contains(who.Users, "*") || slices.Contains(who.Groups, "*") {
 			report(StarInList, `write "*" alone for everyone, or remove it`, `"*" stands in a list, where it is a name and matches nobody`)

@@ -14,6 +14,7 @@ const (
 	EmptyACL              Code = "empty-acl"
 	GroupAsUser           Code = "group-as-user"
 	SpaceAfterComma       Code = "space-after-comma"
+	MissingComma          Code = "missing-comma"
 	IndentedACL           Code = "indented-acl"
 	StarInList            Code = "star-in-list"
 	UnexpandedVariable    Code = "unexpanded-variable"
@@ -57,6 +58,7 @@ var rules = []Rule{
 	{EmptyACL, Error, "An empty value is ignored, and does not mean nobody"},
 	{GroupAsUser, Warning, "A group is written where users stand"},
 	{SpaceAfterComma, Warning, "A space after a comma turns users into groups"},
+	{MissingComma, Warning, "Names with no comma between them are one name"},
 	{IndentedACL, Warning, "Indentation turns users into groups"},
 	{StarInList, Warning, "A star in a list is a name, and not everyone"},
 	{UnexpandedVariable, Warning, "A variable in an ACL is taken as a name"},
