@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/yarn-authzd/authzd/internal/policytest"
 	"github.com/yarn-authzd/authzd/internal/suite"
@@ -11,13 +12,13 @@ import (
 
 func TestARefusalForAParentQueueMustBeExpectedByName(t *testing.T) {
 	const open = "version: 1\nqueues: {prod: {submit: everyone, queues: {etl: {}}}}\ntests:\n  - name: temps stay out\n    request: {user: temp, queue: prod}\n"
-	assert.ErrorContains(t, suite.Check(t.Context(), policytest.YAML(t, open+"    expect: {allowed: false}")), "the refusal is for queue_not_leaf")
+	require.ErrorContains(t, suite.Check(t.Context(), policytest.YAML(t, open+"    expect: {allowed: false}")), "the refusal is for queue_not_leaf")
 	assert.NoError(t, suite.Check(t.Context(), policytest.YAML(t, open+"    expect: {allowed: false, reasons: [queue_not_leaf]}")))
 }
 
 func TestAnApplicationsQueueThatIsGoneMustBeExpected(t *testing.T) {
 	const open = "version: 1\nqueues: {prod: {administer: everyone}}\ntests:\n  - name: temps kill nothing\n" +
 		"    request: {action: kill, user: temp, application: {owner: ann, queue: root.prdo}}\n"
-	assert.ErrorContains(t, suite.Check(t.Context(), policytest.YAML(t, open+"    expect: {allowed: false}")), `did you mean "root.prod"?`)
+	require.ErrorContains(t, suite.Check(t.Context(), policytest.YAML(t, open+"    expect: {allowed: false}")), `did you mean "root.prod"?`)
 	assert.NoError(t, suite.Check(t.Context(), policytest.YAML(t, open+"    expect: {allowed: false, queue: root.prdo}")))
 }
