@@ -54,6 +54,12 @@ func Printable(s string) string {
 	return b.String()
 }
 
+// Invisible reports whether r looks like a plain space or like nothing, as in
+// text that was copied from a web page. Joiners are part of many scripts.
+func Invisible(r rune) bool {
+	return r > unicode.MaxASCII && (unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) && !unicode.Is(unicode.Join_Control, r))
+}
+
 // List joins words as prose does: "a", "a or b", "a, b or c".
 func List(words []string, conjunction string) string {
 	if len(words) < 2 {

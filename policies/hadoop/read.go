@@ -127,9 +127,16 @@ func (r *reader) add(p *property) {
 		r.errs.Add(p.at, unrendered, "Jinja")
 	case relevant(p.key) && strings.ContainsFunc(p.key+p.value, notInXML):
 		r.errs.Add(p.at, "%.80q has a control character, which Hadoop's XML can't hold", p.key)
+	case disguised(p.key):
+		r.errs.Add(p.at, "the key %+.120q has an invisible character, so Hadoop would ignore it; type it again", p.key)
 	default:
 		r.properties = append(r.properties, p)
 	}
+}
+
+// disguised reports whether a key only looks like one of ours.
+func disguised(key string) bool {
+	return strings.ContainsFunc(key, text.Invisible) && !relevant(key) && relevant(trim(strings.Join(strings.FieldsFunc(key, text.Invisible), "")))
 }
 
 func notInXML(r rune) bool {
