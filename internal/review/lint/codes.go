@@ -16,6 +16,7 @@ const (
 	SpaceAfterComma       Code = "space-after-comma"
 	MissingComma          Code = "missing-comma"
 	IndentedACL           Code = "indented-acl"
+	InvisibleCharacter    Code = "invisible-character"
 	StarInList            Code = "star-in-list"
 	UnexpandedVariable    Code = "unexpanded-variable"
 	UnknownKey            Code = "unknown-key"
@@ -60,6 +61,7 @@ var rules = []Rule{
 	{SpaceAfterComma, Warning, "A space after a comma turns users into groups"},
 	{MissingComma, Warning, "Names with no comma between them are one name"},
 	{IndentedACL, Warning, "Indentation turns users into groups"},
+	{InvisibleCharacter, Warning, "A value has a character that can't be seen"},
 	{StarInList, Warning, "A star in a list is a name, and not everyone"},
 	{UnexpandedVariable, Warning, "A variable in an ACL is taken as a name"},
 	{UnknownKey, Warning, "A key is misspelt, or no longer read"},

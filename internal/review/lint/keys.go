@@ -4,9 +4,11 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/agnivade/levenshtein"
 
+	"github.com/yarn-authzd/authzd/internal/text"
 	"github.com/yarn-authzd/authzd/policies/hadoop"
 	"github.com/yarn-authzd/authzd/policies/model"
 )
@@ -162,5 +164,20 @@ func (l *linter) duplicateKeys() {
 		if setting != "" || short(p.Key) == p.Key || slices.Contains(clusterSettings, short(p.Key)) {
 			l.report(DuplicateKey, p.At, queue, fmt.Sprintf("%s is %.60q here, but %.60q from %s holds", short(p.Key), p.Value, winner.Value, winner.At), "keep one of them")
 		}
+	}
+}
+
+// invisibleCharacters looks at the values that name users, groups or queues.
+func (l *linter) invisibleCharacters() {
+	for _, p := range l.inForce {
+		queue, setting := cutSetting(short(p.Key))
+		at := strings.IndexFunc(p.Value, text.Invisible)
+		if at < 0 || setting == "" && short(p.Key) != p.Key && !slices.Contains(clusterSettings, short(p.Key)) {
+			continue
+		}
+		found, _ := utf8.DecodeRuneInString(p.Value[at:])
+		l.report(InvisibleCharacter, p.At, queue,
+			fmt.Sprintf("%s has the character %U, which can't be seen; a name that holds it matches nobody", short(p.Key), found),
+			"type the value again, with plain spaces")
 	}
 }

@@ -38,7 +38,7 @@ func Check(policy *model.Policy, now time.Time) []Finding {
 		}
 	}
 	for _, check := range []func(){
-		l.voidACLs, l.clusterSwitches, l.aclTexts, l.emptyACLs, l.keys, l.duplicateKeys,
+		l.voidACLs, l.clusterSwitches, l.aclTexts, l.emptyACLs, l.keys, l.duplicateKeys, l.invisibleCharacters,
 		l.priorityLists, l.prioritiesWithoutAccess, l.lostLifetimes, l.lapsedRules, l.mappings, l.defaultQueue,
 	} {
 		check()
