@@ -76,6 +76,13 @@ func cutSetting(key string) (queue, setting string) {
 	return "", ""
 }
 
+// readKey reports whether authzd reads a property's key, and for which queue.
+func readKey(key string) (queue string, read bool) {
+	key, schedulers := strings.CutPrefix(key, hadoop.Prefix)
+	queue, setting := cutSetting(key)
+	return queue, setting != "" || !schedulers || slices.Contains(clusterSettings, key)
+}
+
 func (l *linter) clusterKey(p model.Property, key string) {
 	isJSON := strings.TrimSpace(l.inForce[hadoop.Prefix+"mapping-rule-format"].Value) == "json"
 	switch {
@@ -160,8 +167,7 @@ func (l *linter) duplicateKeys() {
 		if !p.Overridden || winner.At.File != p.At.File || winner.Value == p.Value {
 			continue
 		}
-		queue, setting := cutSetting(short(p.Key))
-		if setting != "" || short(p.Key) == p.Key || slices.Contains(clusterSettings, short(p.Key)) {
+		if queue, read := readKey(p.Key); read {
 			l.report(DuplicateKey, p.At, queue, fmt.Sprintf("%s is %.60q here, but %.60q from %s holds", short(p.Key), p.Value, winner.Value, winner.At), "keep one of them")
 		}
 	}
@@ -170,14 +176,15 @@ func (l *linter) duplicateKeys() {
 // invisibleCharacters looks at the values that name users, groups or queues.
 func (l *linter) invisibleCharacters() {
 	for _, p := range l.inForce {
-		queue, setting := cutSetting(short(p.Key))
 		at := strings.IndexFunc(p.Value, text.Invisible)
-		if at < 0 || setting == "" && short(p.Key) != p.Key && !slices.Contains(clusterSettings, short(p.Key)) {
+		if at < 0 {
 			continue
 		}
-		found, _ := utf8.DecodeRuneInString(p.Value[at:])
-		l.report(InvisibleCharacter, p.At, queue,
-			fmt.Sprintf("%s has the character %U, which can't be seen; a name that holds it matches nobody", short(p.Key), found),
-			"type the value again, with plain spaces")
+		if queue, read := readKey(p.Key); read {
+			found, _ := utf8.DecodeRuneInString(p.Value[at:])
+			l.report(InvisibleCharacter, p.At, queue,
+				fmt.Sprintf("%s has the character %U, which can't be seen; a name that holds it matches nobody", short(p.Key), found),
+				"type the value again, with plain spaces")
+		}
 	}
 }
