@@ -54,9 +54,8 @@ and --old and --new give layers over one. The exit status is 1 if they differ.`,
 func (f *diffFlags) run(cmd *cobra.Command, args []string) (err error) {
 	var sides [2]*model.Policy
 	for i, layers := range [][]string{f.old, f.new} {
-		side := f.shared
-		side.paths = slices.Concat(side.paths, args[min(i, len(args)):min(i+1, len(args))], layers)
-		if sides[i], err = side.load(); err != nil {
+		paths := slices.Concat(f.shared.paths, args[min(i, len(args)):min(i+1, len(args))], layers)
+		if sides[i], err = f.shared.loadPaths(paths...); err != nil {
 			return fmt.Errorf("the %s policy: %w", []string{"old", "new"}[i], err)
 		}
 	}

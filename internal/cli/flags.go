@@ -22,15 +22,13 @@ func (p *policyFlag) addTo(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&p.bundleKey, "bundle-key", "", "a PEM `FILE` with the public key by which bundles must be signed")
 }
 
-func (p *policyFlag) load() (*model.Policy, error) {
-	if len(p.paths) == 0 {
+func (p *policyFlag) load() (*model.Policy, error) { return p.loadPaths(p.paths...) }
+
+// loadPaths loads any policy with the flag's key.
+func (p *policyFlag) loadPaths(paths ...string) (*model.Policy, error) {
+	if len(paths) == 0 {
 		return nil, errors.New("give the policy with --policy, as in --policy /etc/hadoop/conf")
 	}
-	return p.loadPaths(p.paths...)
-}
-
-// loadPaths loads another policy with the same key.
-func (p *policyFlag) loadPaths(paths ...string) (*model.Policy, error) {
 	key, err := readIfNamed(p.bundleKey)
 	if err != nil {
 		return nil, err
