@@ -9,8 +9,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/yarn-authzd/authzd/admission"
-	"github.com/yarn-authzd/authzd/internal/providers"
-	"github.com/yarn-authzd/authzd/internal/testenv"
+	"github.com/yarn-authzd/authzd/internal/daemon/providers"
+	"github.com/yarn-authzd/authzd/internal/testing/testenv"
 )
 
 // The submission is placed by a rule and has a lifetime, so every provider is asked.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/yarn-authzd/authzd/authz"
 	"github.com/yarn-authzd/authzd/autoqueue"
-	"github.com/yarn-authzd/authzd/internal/text"
+	"github.com/yarn-authzd/authzd/internal/format/text"
 	"github.com/yarn-authzd/authzd/lifetime"
 	"github.com/yarn-authzd/authzd/plugins"
 )

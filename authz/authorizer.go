@@ -12,7 +12,7 @@ import (
 	"fmt"
 
 	"github.com/yarn-authzd/authzd/entity"
-	"github.com/yarn-authzd/authzd/internal/customrego"
+	"github.com/yarn-authzd/authzd/internal/engine/customrego"
 	"github.com/yarn-authzd/authzd/policies/model"
 	"github.com/yarn-authzd/authzd/policies/translate"
 )

@@ -10,7 +10,7 @@ import (
 
 	"github.com/yarn-authzd/authzd/authz"
 	"github.com/yarn-authzd/authzd/entity"
-	"github.com/yarn-authzd/authzd/internal/policytest"
+	"github.com/yarn-authzd/authzd/internal/testing/policytest"
 	"github.com/yarn-authzd/authzd/policies/model"
 )
 

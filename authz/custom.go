@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/yarn-authzd/authzd/entity"
-	"github.com/yarn-authzd/authzd/internal/text"
+	"github.com/yarn-authzd/authzd/internal/format/text"
 )
 
 // applyCustom is apply for a policy with custom Rego, which sees the request as

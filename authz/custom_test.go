@@ -8,7 +8,7 @@ import (
 
 	"github.com/yarn-authzd/authzd/authz"
 	"github.com/yarn-authzd/authzd/entity"
-	"github.com/yarn-authzd/authzd/internal/policytest"
+	"github.com/yarn-authzd/authzd/internal/testing/policytest"
 )
 
 // withRules puts the first rule on line 2 of custom.rego.

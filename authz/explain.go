@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/yarn-authzd/authzd/entity"
-	"github.com/yarn-authzd/authzd/internal/text"
+	"github.com/yarn-authzd/authzd/internal/format/text"
 	"github.com/yarn-authzd/authzd/policies/model"
 	"github.com/yarn-authzd/authzd/policies/translate"
 )

@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/yarn-authzd/authzd/internal/buildinfo"
+	"github.com/yarn-authzd/authzd/internal/format/buildinfo"
 	"github.com/yarn-authzd/authzd/plugins"
 )
 

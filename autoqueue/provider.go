@@ -10,7 +10,7 @@ import (
 	"fmt"
 
 	"github.com/yarn-authzd/authzd/entity"
-	"github.com/yarn-authzd/authzd/internal/buildinfo"
+	"github.com/yarn-authzd/authzd/internal/format/buildinfo"
 	"github.com/yarn-authzd/authzd/plugins"
 	"github.com/yarn-authzd/authzd/policies/model"
 )

@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/yarn-authzd/authzd/entity"
-	"github.com/yarn-authzd/authzd/internal/testenv"
+	"github.com/yarn-authzd/authzd/internal/testing/testenv"
 )
 
 var fenced = regexp.MustCompile("(?ms)^```(\\w+)(?: (file|append)=(\\S+))?\n(.*?)^```$")

@@ -8,7 +8,7 @@ import (
 
 	"github.com/yarn-authzd/authzd/admission"
 	"github.com/yarn-authzd/authzd/entity"
-	"github.com/yarn-authzd/authzd/internal/testenv"
+	"github.com/yarn-authzd/authzd/internal/testing/testenv"
 	"github.com/yarn-authzd/authzd/policies"
 )
 

@@ -12,7 +12,7 @@ import (
 	"path"
 	"slices"
 
-	"github.com/yarn-authzd/authzd/internal/customrego"
+	"github.com/yarn-authzd/authzd/internal/engine/customrego"
 	"github.com/yarn-authzd/authzd/policies/hadoop"
 	"github.com/yarn-authzd/authzd/policies/language"
 	"github.com/yarn-authzd/authzd/policies/model"

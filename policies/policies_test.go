@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/yarn-authzd/authzd/internal/bundles"
-	"github.com/yarn-authzd/authzd/internal/policytest"
+	"github.com/yarn-authzd/authzd/internal/engine/bundles"
+	"github.com/yarn-authzd/authzd/internal/testing/policytest"
 	"github.com/yarn-authzd/authzd/policies"
 	"github.com/yarn-authzd/authzd/policies/model"
 )

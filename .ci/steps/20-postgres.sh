@@ -1,4 +1,4 @@
-# The tests start servers of their own (internal/pgtest), since some crash them.
+# The tests start servers of their own (internal/testing/pgtest), since some crash them.
 # So the package is kept from making a cluster that would stay running.
 if ! compgen -G '/usr/lib/postgresql/*/bin/pg_ctl' >/dev/null && ! command -v pg_ctl >/dev/null; then
 	need_debian pg_createcluster postgresql-common

@@ -1,2 +1,2 @@
 # A million records would take too long to write under the race detector.
-go test ./internal/console -run '^TestLargeLog$' -records 1000000
+go test ./internal/daemon/console -run '^TestLargeLog$' -records 1000000

@@ -13,7 +13,7 @@ import (
 	"github.com/yarn-authzd/authzd/authz"
 	"github.com/yarn-authzd/authzd/autoqueue"
 	"github.com/yarn-authzd/authzd/entity"
-	"github.com/yarn-authzd/authzd/internal/testenv"
+	"github.com/yarn-authzd/authzd/internal/testing/testenv"
 	"github.com/yarn-authzd/authzd/lifetime"
 	"github.com/yarn-authzd/authzd/plugins"
 )

@@ -11,8 +11,8 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/yarn-authzd/authzd/internal/policytest"
-	"github.com/yarn-authzd/authzd/internal/testenv"
+	"github.com/yarn-authzd/authzd/internal/testing/policytest"
+	"github.com/yarn-authzd/authzd/internal/testing/testenv"
 )
 
 var update = flag.Bool("update", false, "rewrite the expected files inside the scripts")

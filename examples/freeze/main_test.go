@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/yarn-authzd/authzd/admission/providertest"
-	"github.com/yarn-authzd/authzd/internal/testenv"
+	"github.com/yarn-authzd/authzd/internal/testing/testenv"
 )
 
 func TestConformance(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/yarn-authzd/authzd/internal/text"
+	"github.com/yarn-authzd/authzd/internal/format/text"
 )
 
 // An Exporter writes records that were read from a Store.

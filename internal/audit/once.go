@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/yarn-authzd/authzd/internal/tokens"
+	"github.com/yarn-authzd/authzd/internal/daemon/tokens"
 )
 
 // AppendOnce is Append for records that may be sent again: it leaves out those

@@ -10,7 +10,7 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/yarn-authzd/authzd/internal/statedir"
+	"github.com/yarn-authzd/authzd/internal/daemon/statedir"
 )
 
 // Config says how a Log is kept.

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/yarn-authzd/authzd/entity"
-	"github.com/yarn-authzd/authzd/internal/text"
+	"github.com/yarn-authzd/authzd/internal/format/text"
 )
 
 // A Param is a field of a Filter as people give it, in a flag or in a URL.

@@ -12,8 +12,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/yarn-authzd/authzd/internal/audit"
-	"github.com/yarn-authzd/authzd/internal/pgtest"
-	"github.com/yarn-authzd/authzd/internal/policytest"
+	"github.com/yarn-authzd/authzd/internal/testing/pgtest"
+	"github.com/yarn-authzd/authzd/internal/testing/policytest"
 )
 
 func awaitRecording(t *testing.T, log *audit.Log) {

@@ -11,7 +11,7 @@ import (
 
 	"github.com/yarn-authzd/authzd/entity"
 	"github.com/yarn-authzd/authzd/internal/audit"
-	"github.com/yarn-authzd/authzd/internal/pgtest"
+	"github.com/yarn-authzd/authzd/internal/testing/pgtest"
 )
 
 // A place makes the settings of a new, empty log.

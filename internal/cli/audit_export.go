@@ -13,9 +13,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/yarn-authzd/authzd/internal/audit"
-	"github.com/yarn-authzd/authzd/internal/progress"
-	"github.com/yarn-authzd/authzd/internal/statedir"
-	"github.com/yarn-authzd/authzd/internal/text"
+	"github.com/yarn-authzd/authzd/internal/cli/progress"
+	"github.com/yarn-authzd/authzd/internal/daemon/statedir"
+	"github.com/yarn-authzd/authzd/internal/format/text"
 )
 
 func auditExportCommand(log logFlags) *cobra.Command {

@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/yarn-authzd/authzd/internal/audit"
-	"github.com/yarn-authzd/authzd/internal/progress"
-	"github.com/yarn-authzd/authzd/internal/text"
+	"github.com/yarn-authzd/authzd/internal/cli/progress"
+	"github.com/yarn-authzd/authzd/internal/format/text"
 )
 
 func auditCheckpointCommand(log logFlags) *cobra.Command {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/yarn-authzd/authzd/internal/bundles"
+	"github.com/yarn-authzd/authzd/internal/engine/bundles"
 )
 
 func compileCommand() *cobra.Command {

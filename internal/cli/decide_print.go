@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/yarn-authzd/authzd/entity"
-	"github.com/yarn-authzd/authzd/internal/text"
-	"github.com/yarn-authzd/authzd/internal/wording"
+	"github.com/yarn-authzd/authzd/internal/format/text"
+	"github.com/yarn-authzd/authzd/internal/format/wording"
 	"github.com/yarn-authzd/authzd/policies/model"
 )
 

@@ -12,10 +12,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/yarn-authzd/authzd/entity"
-	"github.com/yarn-authzd/authzd/internal/client"
+	"github.com/yarn-authzd/authzd/internal/cli/client"
 	"github.com/yarn-authzd/authzd/internal/daemon"
-	"github.com/yarn-authzd/authzd/internal/text"
-	"github.com/yarn-authzd/authzd/internal/tokens"
+	"github.com/yarn-authzd/authzd/internal/daemon/tokens"
+	"github.com/yarn-authzd/authzd/internal/format/text"
 )
 
 // serverFlags say how to reach a daemon. No flag takes the token itself, which

@@ -11,10 +11,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/yarn-authzd/authzd/internal/cli/demo"
 	"github.com/yarn-authzd/authzd/internal/daemon"
-	"github.com/yarn-authzd/authzd/internal/demo"
-	"github.com/yarn-authzd/authzd/internal/providers"
-	"github.com/yarn-authzd/authzd/internal/tokens"
+	"github.com/yarn-authzd/authzd/internal/daemon/providers"
+	"github.com/yarn-authzd/authzd/internal/daemon/tokens"
 )
 
 const demoGreeting = `Open the console, filled with a simulated day. This link signs you in:

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/yarn-authzd/authzd/internal/customrego"
+	"github.com/yarn-authzd/authzd/internal/engine/customrego"
 	"github.com/yarn-authzd/authzd/policies/language"
 )
 

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/yarn-authzd/authzd/internal/daemon"
-	"github.com/yarn-authzd/authzd/internal/providers"
+	"github.com/yarn-authzd/authzd/internal/daemon/providers"
 	"github.com/yarn-authzd/authzd/plugins"
 )
 

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/yarn-authzd/authzd/internal/audit"
-	"github.com/yarn-authzd/authzd/internal/progress"
+	"github.com/yarn-authzd/authzd/internal/cli/progress"
 	"github.com/yarn-authzd/authzd/internal/review/replay"
 	"github.com/yarn-authzd/authzd/internal/review/tally"
 	"github.com/yarn-authzd/authzd/policies/model"

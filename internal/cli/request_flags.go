@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/yarn-authzd/authzd/entity"
-	"github.com/yarn-authzd/authzd/internal/text"
+	"github.com/yarn-authzd/authzd/internal/format/text"
 )
 
 // requestFlags is a request as flags give it.

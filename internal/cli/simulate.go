@@ -8,10 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/yarn-authzd/authzd/internal/progress"
-	"github.com/yarn-authzd/authzd/internal/providers"
-	"github.com/yarn-authzd/authzd/internal/simulate"
-	"github.com/yarn-authzd/authzd/internal/simulate/workload"
+	"github.com/yarn-authzd/authzd/internal/cli/progress"
+	"github.com/yarn-authzd/authzd/internal/daemon/providers"
+	"github.com/yarn-authzd/authzd/internal/review/simulate"
+	"github.com/yarn-authzd/authzd/internal/review/simulate/workload"
 )
 
 type simulateFlags struct {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/yarn-authzd/authzd/internal/suite"
+	"github.com/yarn-authzd/authzd/internal/review/suite"
 )
 
 type testFlags struct {

@@ -13,9 +13,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/yarn-authzd/authzd/internal/daemon"
-	"github.com/yarn-authzd/authzd/internal/providers"
-	"github.com/yarn-authzd/authzd/internal/text"
-	"github.com/yarn-authzd/authzd/internal/tokens"
+	"github.com/yarn-authzd/authzd/internal/daemon/providers"
+	"github.com/yarn-authzd/authzd/internal/daemon/tokens"
+	"github.com/yarn-authzd/authzd/internal/format/text"
 )
 
 func tokenCommand() *cobra.Command {

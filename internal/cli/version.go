@@ -7,7 +7,7 @@ import (
 	opa "github.com/open-policy-agent/opa/v1/version"
 	"github.com/spf13/cobra"
 
-	"github.com/yarn-authzd/authzd/internal/buildinfo"
+	"github.com/yarn-authzd/authzd/internal/format/buildinfo"
 )
 
 func versionCommand() *cobra.Command {

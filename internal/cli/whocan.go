@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/yarn-authzd/authzd/entity"
-	"github.com/yarn-authzd/authzd/internal/review/access"
 	"github.com/yarn-authzd/authzd/internal/review/probe"
+	"github.com/yarn-authzd/authzd/internal/review/whocan"
 )
 
 func whoCanCommand() *cobra.Command {
@@ -23,7 +23,7 @@ application is on someone else's. The exit status is 1 if nobody may.`,
 		Args: cobra.NoArgs,
 	}
 	var policy policyFlag
-	question, flags := access.Question{Time: time.Now().UTC().Truncate(time.Second)}, cmd.Flags()
+	question, flags := whocan.Question{Time: time.Now().UTC().Truncate(time.Second)}, cmd.Flags()
 	policy.addTo(cmd)
 	flags.Var((*onceFlag)(&question.Queue), "queue", "the `QUEUE`, by path or short name; * stands for any auto-created one")
 	flags.Var((*onceFlag)(&question.Right), "action", "the `ACTION`: submit (the default), submit-acl, administer, view, kill, update-priority, update-lifetime, move or admin")
@@ -38,7 +38,7 @@ application is on someone else's. The exit status is 1 if nobody may.`,
 		if question.Right == "" {
 			question.Right = probe.Submit
 		}
-		holders, err := access.WhoCan(cmd.Context(), loaded, question)
+		holders, err := whocan.WhoCan(cmd.Context(), loaded, question)
 		if err != nil {
 			return err
 		}
@@ -73,7 +73,7 @@ give them all. The exit status is 1 if the user may do nothing.`,
 		if err != nil {
 			return err
 		}
-		reach, err := access.WhatCan(cmd.Context(), loaded, subject, at)
+		reach, err := whocan.WhatCan(cmd.Context(), loaded, subject, at)
 		if err != nil {
 			return err
 		}

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/yarn-authzd/authzd/internal/yarnconfig"
+	"github.com/yarn-authzd/authzd/internal/cli/yarnconfig"
 )
 
 func yarnConfigCommand() *cobra.Command {

@@ -17,10 +17,10 @@ import (
 
 	"github.com/yarn-authzd/authzd/entity"
 	"github.com/yarn-authzd/authzd/internal/audit"
-	"github.com/yarn-authzd/authzd/internal/daemontest"
-	"github.com/yarn-authzd/authzd/internal/pgtest"
-	"github.com/yarn-authzd/authzd/internal/policytest"
-	"github.com/yarn-authzd/authzd/internal/testenv"
+	"github.com/yarn-authzd/authzd/internal/testing/daemontest"
+	"github.com/yarn-authzd/authzd/internal/testing/pgtest"
+	"github.com/yarn-authzd/authzd/internal/testing/policytest"
+	"github.com/yarn-authzd/authzd/internal/testing/testenv"
 )
 
 const (

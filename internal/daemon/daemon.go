@@ -9,8 +9,8 @@ import (
 
 	"github.com/yarn-authzd/authzd/admission"
 	"github.com/yarn-authzd/authzd/internal/audit"
-	"github.com/yarn-authzd/authzd/internal/providers"
-	"github.com/yarn-authzd/authzd/internal/reload"
+	"github.com/yarn-authzd/authzd/internal/daemon/providers"
+	"github.com/yarn-authzd/authzd/internal/daemon/reload"
 )
 
 // A Daemon is an audited pipeline.

@@ -11,8 +11,8 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/yarn-authzd/authzd/internal/text"
-	"github.com/yarn-authzd/authzd/internal/yamlnode"
+	"github.com/yarn-authzd/authzd/internal/format/text"
+	"github.com/yarn-authzd/authzd/internal/format/yamlnode"
 	"github.com/yarn-authzd/authzd/policies/model"
 )
 

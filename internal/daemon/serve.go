@@ -11,11 +11,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/yarn-authzd/authzd/internal/buildinfo"
-	"github.com/yarn-authzd/authzd/internal/console"
-	"github.com/yarn-authzd/authzd/internal/server"
-	"github.com/yarn-authzd/authzd/internal/statedir"
-	"github.com/yarn-authzd/authzd/internal/tokens"
+	"github.com/yarn-authzd/authzd/internal/daemon/api"
+	"github.com/yarn-authzd/authzd/internal/daemon/console"
+	"github.com/yarn-authzd/authzd/internal/daemon/statedir"
+	"github.com/yarn-authzd/authzd/internal/daemon/tokens"
+	"github.com/yarn-authzd/authzd/internal/format/buildinfo"
 )
 
 // grace is how long a stop waits for requests under way.
@@ -78,15 +78,15 @@ func (d *Daemon) Serve(ctx context.Context, hangups <-chan os.Signal) error {
 }
 
 func (d *Daemon) httpServer(store *tokens.Store) *http.Server {
-	api := server.New(server.Options{
+	handler := api.New(api.Options{
 		Pipeline: d.Pipeline, Reloader: d.reloader, Log: d.log, Tokens: store, Providers: d.providers.Status,
 		MaxConcurrent: d.settings.MaxConcurrent, Logger: d.logger,
 	})
 	if d.settings.Console {
-		api.Mount(console.New(console.Options{Pipeline: d.Pipeline, Store: d.log.Store(), Tokens: store, Status: api.Status, Logger: d.logger}))
+		handler.Mount(console.New(console.Options{Pipeline: d.Pipeline, Store: d.log.Store(), Tokens: store, Status: handler.Status, Logger: d.logger}))
 	}
 	return &http.Server{
-		Handler:        api,
+		Handler:        handler,
 		ReadTimeout:    d.settings.ReadTimeout,
 		WriteTimeout:   d.settings.ReadTimeout + 30*time.Second,
 		IdleTimeout:    2 * time.Minute,

@@ -17,10 +17,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/yarn-authzd/authzd/entity"
-	"github.com/yarn-authzd/authzd/internal/daemontest"
-	"github.com/yarn-authzd/authzd/internal/policytest"
-	"github.com/yarn-authzd/authzd/internal/server"
-	"github.com/yarn-authzd/authzd/internal/testenv"
+	"github.com/yarn-authzd/authzd/internal/daemon/api"
+	"github.com/yarn-authzd/authzd/internal/testing/daemontest"
+	"github.com/yarn-authzd/authzd/internal/testing/policytest"
+	"github.com/yarn-authzd/authzd/internal/testing/testenv"
 	"github.com/yarn-authzd/authzd/plugins"
 )
 
@@ -45,7 +45,7 @@ func TestASecondDaemonOnOneFolderIsRefused(t *testing.T) {
 
 func TestNoSecretIsInSight(t *testing.T) {
 	d := daemontest.Run(t, t.TempDir(), []string{"PGPASSWORD=hunter2"}, "--policy", policyFolder(t))
-	status := daemontest.JSON[server.Status](t, d.Want(200, "GET /v1/status", ""))
+	status := daemontest.JSON[api.Status](t, d.Want(200, "GET /v1/status", ""))
 	require.Len(t, status.Providers, 2, "plugin processes are the default")
 	seen := d.Log()
 	for _, provider := range status.Providers {

@@ -14,9 +14,9 @@ import (
 
 	"github.com/yarn-authzd/authzd/entity"
 	"github.com/yarn-authzd/authzd/internal/audit"
-	"github.com/yarn-authzd/authzd/internal/providers"
-	"github.com/yarn-authzd/authzd/internal/reload"
-	"github.com/yarn-authzd/authzd/internal/text"
+	"github.com/yarn-authzd/authzd/internal/daemon/providers"
+	"github.com/yarn-authzd/authzd/internal/daemon/reload"
+	"github.com/yarn-authzd/authzd/internal/format/text"
 )
 
 // Settings say how a daemon runs. Each has one name, as a flag, as a key of the

@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/yarn-authzd/authzd/internal/providers"
+	"github.com/yarn-authzd/authzd/internal/daemon/providers"
 )
 
 func resolve(t *testing.T, file string, environment []string, args ...string) (*Settings, error) {

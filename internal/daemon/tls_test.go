@@ -16,7 +16,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/yarn-authzd/authzd/internal/daemontest"
+	"github.com/yarn-authzd/authzd/internal/testing/daemontest"
 )
 
 // selfSigned writes a certificate for 127.0.0.1 and its key to one file.

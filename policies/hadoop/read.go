@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/text/encoding/ianaindex"
 
-	"github.com/yarn-authzd/authzd/internal/text"
+	"github.com/yarn-authzd/authzd/internal/format/text"
 	"github.com/yarn-authzd/authzd/policies/model"
 )
 

@@ -1,7 +1,7 @@
 package language
 
 import (
-	"github.com/yarn-authzd/authzd/internal/text"
+	"github.com/yarn-authzd/authzd/internal/format/text"
 	"github.com/yarn-authzd/authzd/policies/model"
 )
 

@@ -5,8 +5,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/yarn-authzd/authzd/internal/text"
-	"github.com/yarn-authzd/authzd/internal/yamlnode"
+	"github.com/yarn-authzd/authzd/internal/format/text"
+	"github.com/yarn-authzd/authzd/internal/format/yamlnode"
 	"github.com/yarn-authzd/authzd/policies/model"
 )
 

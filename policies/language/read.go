@@ -10,7 +10,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/yarn-authzd/authzd/internal/yamlnode"
+	"github.com/yarn-authzd/authzd/internal/format/yamlnode"
 	"github.com/yarn-authzd/authzd/policies/model"
 )
 

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/yarn-authzd/authzd/entity"
-	"github.com/yarn-authzd/authzd/internal/yamlnode"
+	"github.com/yarn-authzd/authzd/internal/format/yamlnode"
 	"github.com/yarn-authzd/authzd/policies/model"
 )
 

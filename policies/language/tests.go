@@ -2,7 +2,7 @@ package language
 
 import (
 	"github.com/yarn-authzd/authzd/entity"
-	"github.com/yarn-authzd/authzd/internal/yamlnode"
+	"github.com/yarn-authzd/authzd/internal/format/yamlnode"
 	"github.com/yarn-authzd/authzd/policies/model"
 )
 

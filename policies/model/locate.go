@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/yarn-authzd/authzd/entity"
-	"github.com/yarn-authzd/authzd/internal/text"
+	"github.com/yarn-authzd/authzd/internal/format/text"
 )
 
 // Locate returns the queue at stake in a request that no placement rule has

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/yarn-authzd/authzd/entity"
-	"github.com/yarn-authzd/authzd/internal/text"
+	"github.com/yarn-authzd/authzd/internal/format/text"
 )
 
 // RootName is the name and the path of the root queue.

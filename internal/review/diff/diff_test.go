@@ -8,8 +8,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/yarn-authzd/authzd/internal/policytest"
 	"github.com/yarn-authzd/authzd/internal/review/diff"
+	"github.com/yarn-authzd/authzd/internal/testing/policytest"
 	"github.com/yarn-authzd/authzd/policies/model"
 )
 

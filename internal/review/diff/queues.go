@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/yarn-authzd/authzd/internal/format/wording"
 	"github.com/yarn-authzd/authzd/internal/review/probe"
-	"github.com/yarn-authzd/authzd/internal/wording"
 )
 
 // The states of a leaf, from the most closed.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/yarn-authzd/authzd/internal/text"
+	"github.com/yarn-authzd/authzd/internal/format/text"
 )
 
 var headings = map[Direction]string{Widens: "Widens", Narrows: "Narrows", Moves: "Moves"}

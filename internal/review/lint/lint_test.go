@@ -13,9 +13,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/yarn-authzd/authzd/internal/policytest"
 	"github.com/yarn-authzd/authzd/internal/review/lint"
-	"github.com/yarn-authzd/authzd/internal/testenv"
+	"github.com/yarn-authzd/authzd/internal/testing/policytest"
+	"github.com/yarn-authzd/authzd/internal/testing/testenv"
 	"github.com/yarn-authzd/authzd/policies"
 	"github.com/yarn-authzd/authzd/policies/model"
 )

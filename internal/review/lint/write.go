@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/yarn-authzd/authzd/internal/buildinfo"
-	"github.com/yarn-authzd/authzd/internal/text"
+	"github.com/yarn-authzd/authzd/internal/format/buildinfo"
+	"github.com/yarn-authzd/authzd/internal/format/text"
 )
 
 // WriteText writes findings for a person.

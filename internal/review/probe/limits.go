@@ -8,8 +8,8 @@ import (
 	"strconv"
 
 	"github.com/yarn-authzd/authzd/entity"
+	"github.com/yarn-authzd/authzd/internal/format/text"
 	"github.com/yarn-authzd/authzd/internal/review/callers"
-	"github.com/yarn-authzd/authzd/internal/text"
 )
 
 // Refused stands for no priority at all, and is below every real one.

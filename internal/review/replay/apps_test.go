@@ -9,8 +9,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/yarn-authzd/authzd/internal/policytest"
 	"github.com/yarn-authzd/authzd/internal/review/replay"
+	"github.com/yarn-authzd/authzd/internal/testing/policytest"
 	"github.com/yarn-authzd/authzd/policies"
 )
 

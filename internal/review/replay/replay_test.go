@@ -12,10 +12,10 @@ import (
 	"github.com/yarn-authzd/authzd/admission"
 	"github.com/yarn-authzd/authzd/entity"
 	"github.com/yarn-authzd/authzd/internal/audit"
-	"github.com/yarn-authzd/authzd/internal/policytest"
 	"github.com/yarn-authzd/authzd/internal/review/replay"
 	"github.com/yarn-authzd/authzd/internal/review/shadow"
 	"github.com/yarn-authzd/authzd/internal/review/tally"
+	"github.com/yarn-authzd/authzd/internal/testing/policytest"
 	"github.com/yarn-authzd/authzd/policies/model"
 )
 

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/yarn-authzd/authzd/internal/text"
+	"github.com/yarn-authzd/authzd/internal/format/text"
 )
 
 // A Part is a leaf, or with Below all the leaves under a parent.

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/yarn-authzd/authzd/internal/audit"
-	"github.com/yarn-authzd/authzd/internal/text"
-	"github.com/yarn-authzd/authzd/internal/wording"
+	"github.com/yarn-authzd/authzd/internal/format/text"
+	"github.com/yarn-authzd/authzd/internal/format/wording"
 )
 
 var headings = map[audit.Difference]string{

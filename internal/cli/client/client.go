@@ -1,0 +1,81 @@
+// Package client asks a running daemon for decisions.
+package client
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/yarn-authzd/authzd/entity"
+	"github.com/yarn-authzd/authzd/internal/daemon/tokens"
+)
+
+// A Client calls one daemon.
+type Client struct {
+	url   *url.URL
+	token string
+	http  *http.Client
+}
+
+// New refuses a URL by which the token would cross a network in the clear.
+func New(server, token string, config *tls.Config) (*Client, error) {
+	u, err := url.Parse(server)
+	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" || u.User != nil || u.RawQuery != "" {
+		return nil, errors.New("want the daemon's URL, with no password or query, as in http://127.0.0.1:8470")
+	}
+	if !tokens.SafeToSend(u) {
+		return nil, fmt.Errorf("%s is not a loopback address, so the token would travel in the clear: use https", u.Hostname())
+	}
+	return &Client{u, token, &http.Client{
+		Transport:     &http.Transport{TLSClientConfig: config},
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+		Timeout:       30 * time.Second,
+	}}, nil
+}
+
+// Decide asks for a decision, which the daemon records unless it is a dry run.
+func (c *Client) Decide(ctx context.Context, request entity.Request, dryRun bool) (decision entity.Decision, err error) {
+	body, err := json.Marshal(&request)
+	if err != nil {
+		return decision, err
+	}
+	target := c.url.JoinPath("v1", "decisions")
+	if dryRun {
+		target.RawQuery = "dry_run=true"
+	}
+	post, err := http.NewRequestWithContext(ctx, http.MethodPost, target.String(), bytes.NewReader(body))
+	if err != nil {
+		return decision, err
+	}
+	post.Header.Set("Authorization", "Bearer "+c.token)
+	post.Header.Set("Content-Type", "application/json")
+	response, err := c.http.Do(post)
+	if err != nil {
+		return decision, fmt.Errorf("asking the daemon: %w", err)
+	}
+	defer response.Body.Close()
+	if body, err = io.ReadAll(io.LimitReader(response.Body, 16<<20)); err != nil {
+		return decision, fmt.Errorf("reading the daemon's answer: %w", err)
+	}
+	if response.StatusCode != http.StatusOK {
+		var problem struct {
+			Detail string `json:"detail"`
+		}
+		if json.Unmarshal(body, &problem) != nil {
+			problem.Detail = fmt.Sprintf("%.100q", bytes.TrimSpace(body))
+		}
+		return decision, fmt.Errorf("%s answered %s: %s", c.url, response.Status, problem.Detail)
+	}
+	if json.Unmarshal(body, &decision) != nil || decision.ID == "" {
+		return entity.Decision{}, fmt.Errorf("%s did not answer with a decision: is it authzd?", c.url)
+	}
+	return decision, nil
+}

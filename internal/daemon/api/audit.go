@@ -1,0 +1,117 @@
+package api
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/yarn-authzd/authzd/internal/audit"
+)
+
+// The size of a page of records.
+const (
+	defaultPage  = 100
+	maxPage      = 10_000
+	maxPageBytes = 8 << 20
+)
+
+func pageParams(own string) []string {
+	names := []string{own, "cursor", "limit"}
+	for _, param := range audit.Params() {
+		names = append(names, param.Name)
+	}
+	return names
+}
+
+// page visits the records that the call's parameters ask for.
+func (s *Server) page(c *call, newestFirst bool, limit int, visit func(*audit.Record) error) (result audit.Result, err error) {
+	query := audit.Query{NewestFirst: newestFirst, Cursor: c.query.Get("cursor"), Limit: limit, MaxBytes: maxPageBytes}
+	if query.Filter, err = audit.ParseFilter(c.query.Get, time.Now()); err != nil {
+		return result, badRequest(err)
+	}
+	if c.query.Has("limit") {
+		if query.Limit, err = strconv.Atoi(c.query.Get("limit")); err != nil || query.Limit < 1 || query.Limit > maxPage {
+			return result, refuse(http.StatusBadRequest, "limit must be a number from 1 to %d", maxPage)
+		}
+	}
+	result, err = s.options.Log.Store().Scan(c.ctx, query, visit)
+	return result, auditError(err)
+}
+
+func (s *Server) listRecords(c *call) error {
+	order := cmp.Or(c.query.Get("order"), "newest")
+	if order != "newest" && order != "oldest" {
+		return refuse(http.StatusBadRequest, "order must be newest or oldest")
+	}
+	var records []jsontext.Value
+	result, err := s.page(c, order == "newest", defaultPage, func(r *audit.Record) error {
+		records = append(records, r.AppendJSON(nil))
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return c.reply(map[string]any{"records": records, "next": result.Next, "more": result.More, "missed": result.Missed})
+}
+
+func (s *Server) exportRecords(c *call) error {
+	var body bytes.Buffer
+	format := cmp.Or(c.query.Get("format"), "jsonl")
+	contentType := map[string]string{"jsonl": "application/jsonl", "csv": "text/csv; charset=utf-8"}[format]
+	if contentType == "" {
+		return refuse(http.StatusBadRequest, "format must be jsonl or csv")
+	}
+	exporter, err := audit.NewExporter(&body, format, c.query.Get("cursor") != "")
+	if err != nil {
+		return err
+	}
+	result, err := s.page(c, false, maxPage, exporter.Write)
+	if err := cmp.Or(err, exporter.Flush()); err != nil {
+		return err
+	}
+	c.w.Header().Set("Authzd-Next", result.Next)
+	c.w.Header().Set("Authzd-More", strconv.FormatBool(result.More))
+	c.w.Header().Set("Authzd-Missed", strconv.FormatInt(result.Missed, 10))
+	return c.send([]string{contentType}, body.Bytes())
+}
+
+func (s *Server) showRecord(c *call) error {
+	record, err := s.options.Log.Store().Get(c.ctx, c.r.PathValue("id"))
+	if err != nil {
+		return auditError(err)
+	}
+	return c.send(jsonType, append(record.AppendJSON(nil), '\n'))
+}
+
+func (s *Server) checkpoint(c *call) error {
+	checkpoint, err := s.options.Log.Store().Checkpoint(c.ctx)
+	if err != nil {
+		return err
+	}
+	return c.reply(checkpoint)
+}
+
+func (s *Server) revision(c *call) error {
+	revision := c.r.PathValue("revision")
+	sources, err := s.options.Log.Store().Sources(c.ctx, revision)
+	if err != nil {
+		return auditError(err)
+	}
+	return c.reply(map[string]any{"revision": revision, "sources": sources})
+}
+
+func auditError(err error) error {
+	switch {
+	case errors.Is(err, audit.ErrNotFound):
+		return refuse(http.StatusNotFound, "%v", err)
+	case errors.Is(err, audit.ErrBadCursor):
+		return badRequest(err)
+	default:
+		return err
+	}
+}

@@ -1,0 +1,114 @@
+package api
+
+import (
+	"errors"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/yarn-authzd/authzd/autoqueue"
+	"github.com/yarn-authzd/authzd/entity"
+)
+
+// The limits of a call with many requests, events or leaves.
+const (
+	maxBatch      = 1000
+	maxBatchBytes = 16 << 20
+)
+
+// batchWorkers is how many of a batch's decisions share a commit of the audit log.
+const batchWorkers = 64
+
+func (s *Server) decide(c *call) error {
+	var request entity.Request
+	if err := c.read(&request, entity.MaxRequestBytes); err != nil {
+		return err
+	}
+	if err := checkGroups(&request); err != nil {
+		return err
+	}
+	if err := request.Validate(); err != nil {
+		return badRequest(err)
+	}
+	if err := s.checkDigest(c); err != nil {
+		return err
+	}
+	decision := s.decision(c, request)
+	return c.reply(&decision)
+}
+
+// decideBatch refuses an invalid request in its place, so that it can't cost the others their answers.
+func (s *Server) decideBatch(c *call) error {
+	var batch struct {
+		Requests []entity.Request `json:"requests"`
+	}
+	if err := c.read(&batch, maxBatchBytes); err != nil {
+		return err
+	}
+	requests := batch.Requests
+	if err := checkBatch(len(requests), "requests"); err != nil {
+		return err
+	}
+	for i := range requests {
+		if err := checkGroups(&requests[i]); err != nil {
+			return err
+		}
+	}
+	if err := s.checkDigest(c); err != nil {
+		return err
+	}
+	decisions := make([]entity.Decision, len(requests))
+	var workers sync.WaitGroup
+	for first := range min(batchWorkers, len(requests)) {
+		workers.Go(func() {
+			for i := first; i < len(requests) && c.ctx.Err() == nil; i += batchWorkers {
+				decisions[i] = s.decision(c, requests[i])
+			}
+		})
+	}
+	workers.Wait()
+	return c.reply(map[string]any{"decisions": decisions})
+}
+
+func (s *Server) decision(c *call, request entity.Request) entity.Decision {
+	if c.dryRun {
+		return s.options.Pipeline.Try(c.ctx, request)
+	}
+	// By our own clock, or a caller could revive a grant that has lapsed.
+	start := time.Now()
+	request.Time = start.UTC().Truncate(time.Millisecond)
+	decision := s.options.Pipeline.Decide(c.ctx, request)
+	s.metrics.observe(request.Action, &decision, time.Since(start))
+	return decision
+}
+
+func (s *Server) entitlements(c *call) error {
+	var snapshot entity.Snapshot
+	if err := c.read(&snapshot, maxBatchBytes); err != nil {
+		return err
+	}
+	if err := s.checkDigest(c); err != nil {
+		return err
+	}
+	entitlements, err := s.options.Pipeline.Entitlements(c.ctx, snapshot)
+	if errors.Is(err, autoqueue.ErrBadSnapshot) {
+		return refuse(http.StatusUnprocessableEntity, "%v", err)
+	} else if err != nil {
+		return refuse(http.StatusServiceUnavailable, "%v", err)
+	}
+	return c.reply(&entitlements)
+}
+
+func checkGroups(request *entity.Request) error {
+	if n := max(len(request.Groups), len(request.PlaceFor.Groups)); n > entity.MaxGroups {
+		return refuse(http.StatusRequestEntityTooLarge, "%d groups are more than the limit of %d", n, entity.MaxGroups)
+	}
+	return nil
+}
+
+func checkBatch(n int, what string) error {
+	if n > maxBatch {
+		return refuse(http.StatusRequestEntityTooLarge, "%d %s are more than the limit of %d in one call", n, what, maxBatch)
+	}
+	return nil
+}

@@ -1,0 +1,74 @@
+package api
+
+import (
+	"errors"
+	"net/http"
+	"strings"
+	"sync/atomic"
+
+	"github.com/yarn-authzd/authzd/internal/audit"
+	"github.com/yarn-authzd/authzd/internal/daemon/tokens"
+)
+
+// A room holds the requests that are being served. Nobody queues for it.
+type room struct {
+	size int64
+	in   atomic.Int64
+}
+
+// guard puts what every request must pass in front of a route, and answers its errors.
+func (s *Server) guard(route route, room *room) http.HandlerFunc {
+	count := s.metrics.responseCounter(route.pattern)
+	return func(w http.ResponseWriter, r *http.Request) {
+		c := &call{w: w, r: r, ctx: r.Context(), status: http.StatusOK}
+		if err := s.admit(c, route, room); err != nil {
+			p, known := errors.AsType[*problem](err)
+			if !known {
+				p = refuse(http.StatusInternalServerError, "the request failed: the daemon's log says why")
+				if c.ctx.Err() == nil {
+					s.options.Logger.Error("a request failed", "route", route.pattern, "error", err)
+				}
+			}
+			c.status = p.Status
+			p.write(w)
+		}
+		count(c.status)
+	}
+}
+
+func (s *Server) admit(c *call, route route, room *room) error {
+	if route.role == open {
+		return route.serve(c)
+	}
+	token, err := s.authenticate(c)
+	if err != nil {
+		return err
+	}
+	if route.role != anyToken && !token.Has(route.role) {
+		return refuse(http.StatusForbidden, "token %s lacks the role %s", token.Name, route.role)
+	}
+	defer room.in.Add(-1)
+	if room.in.Add(1) > room.size {
+		c.w.Header().Set("Retry-After", "1")
+		return refuse(http.StatusTooManyRequests, "the daemon is serving its limit of %d such requests at once", room.size)
+	}
+	if err := c.parseQuery(route.params); err != nil {
+		return err
+	}
+	c.ctx = audit.WithCaller(c.ctx, token.Name)
+	return route.serve(c)
+}
+
+func (s *Server) authenticate(c *call) (tokens.Token, error) {
+	scheme, secret, _ := strings.Cut(c.r.Header.Get("Authorization"), " ")
+	detail := "send a token, as Authorization: Bearer TOKEN"
+	if strings.EqualFold(scheme, "Bearer") {
+		if token, ok := s.options.Tokens.Authenticate(strings.TrimSpace(secret)); ok {
+			return token, nil
+		}
+		detail = "the token is unknown or revoked"
+	}
+	c.w.Header().Set("WWW-Authenticate", `Bearer realm="authzd"`)
+	c.w.Header().Set("Connection", "close")
+	return tokens.Token{}, refuse(http.StatusUnauthorized, "%s", detail)
+}

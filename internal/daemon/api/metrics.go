@@ -1,0 +1,87 @@
+package api
+
+import (
+	"cmp"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/yarn-authzd/authzd/entity"
+)
+
+// metrics take no label from a user's, a queue's or an application's name, so
+// that the number of series is bounded.
+type metrics struct {
+	handler   http.Handler
+	responses *prometheus.CounterVec
+	decisions map[outcome]prometheus.Counter
+	failures  map[entity.Code]prometheus.Counter
+	duration  prometheus.Histogram
+}
+
+type outcome struct {
+	action  entity.Action
+	verdict entity.Verdict
+}
+
+func newMetrics(s *Server) *metrics {
+	counters := func(name, help string, labels ...string) *prometheus.CounterVec {
+		return prometheus.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
+	}
+	decisions := counters("authzd_decisions_total", "Decisions, without dry runs.", "action", "verdict")
+	failures := counters("authzd_decision_failures_total", "Refusals for a failure, and not by the policy.", "code")
+	m := &metrics{
+		responses: counters("authzd_http_responses_total", "Answers over HTTP.", "route", "status"),
+		decisions: map[outcome]prometheus.Counter{},
+		failures:  map[entity.Code]prometheus.Counter{},
+		duration: prometheus.NewHistogram(prometheus.HistogramOpts{
+			Name: "authzd_decision_duration_seconds", Help: "The time to decide and to record.",
+			Buckets: prometheus.ExponentialBuckets(50e-6, 2, 17),
+		}),
+	}
+	for _, action := range entity.Actions() {
+		for _, verdict := range []entity.Verdict{entity.Allowed, entity.Adjusted, entity.Denied} {
+			m.decisions[outcome{action, verdict}] = decisions.WithLabelValues(string(action), string(verdict))
+		}
+	}
+	for _, code := range []entity.Code{entity.InvalidRequest, entity.PolicyError, entity.ProviderError, entity.AuditError} {
+		m.failures[code] = failures.WithLabelValues(string(code))
+	}
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(decisions, failures, m.responses, m.duration, statusCollector(s.Status),
+		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	m.handler = promhttp.HandlerFor(registry, promhttp.HandlerOpts{})
+	return m
+}
+
+func (m *metrics) serve(c *call) error {
+	m.handler.ServeHTTP(c.w, c.r)
+	return nil
+}
+
+func (m *metrics) responseCounter(route string) func(status int) {
+	ok := m.responses.WithLabelValues(route, "200")
+	return func(status int) {
+		if status == http.StatusOK {
+			ok.Inc()
+		} else {
+			m.responses.WithLabelValues(route, strconv.Itoa(status)).Inc()
+		}
+	}
+}
+
+func (m *metrics) observe(action entity.Action, decision *entity.Decision, took time.Duration) {
+	m.duration.Observe(took.Seconds())
+	if counter := m.decisions[outcome{cmp.Or(action, entity.Submit), decision.Verdict()}]; counter != nil {
+		counter.Inc()
+	}
+	if n := len(decision.Reasons); !decision.Allowed && n > 0 {
+		if counter := m.failures[decision.Reasons[n-1].Code]; counter != nil {
+			counter.Inc()
+		}
+	}
+}

@@ -1,0 +1,56 @@
+package api
+
+import (
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/yarn-authzd/authzd/internal/audit"
+)
+
+// A statusCollector gives the figures of /v1/status as metrics.
+type statusCollector func() Status
+
+// Describe sends nothing, which leaves the collector unchecked.
+func (statusCollector) Describe(chan<- *prometheus.Desc) {}
+
+func (status statusCollector) Collect(out chan<- prometheus.Metric) {
+	type labels = prometheus.Labels
+	emit := func(kind prometheus.ValueType) func(string, string, float64, labels) {
+		return func(name, help string, value float64, labels labels) {
+			out <- prometheus.MustNewConstMetric(prometheus.NewDesc("authzd_"+name, help, nil, labels), kind, value)
+		}
+	}
+	gauge, counter := emit(prometheus.GaugeValue), emit(prometheus.CounterValue)
+
+	s := status()
+	gauge("build_info", "The version of authzd.", 1, labels{"version": s.Version})
+	gauge("ready", "1 while /readyz answers 200.", one(s.Ready), nil)
+	gauge("policy_loaded_timestamp_seconds", "When the live revision took over.", float64(s.Reload.Loaded.Unix()), nil)
+	gauge("policy_reload_failing", "1 if the latest reload failed, so that an older policy serves.", one(s.Reload.Error != ""), nil)
+	for result, n := range map[string]int64{"succeeded": s.Reload.Succeeded, "failed": s.Reload.Failed} {
+		counter("policy_reloads_total", "Attempts to load a policy.", float64(n), labels{"result": result})
+	}
+	for _, p := range s.Providers {
+		gauge("provider_up", "1 while the provider answers.", one(p.Up), labels{"provider": p.Name})
+		counter("provider_restarts_total", "Restarts of the provider's process.", float64(p.Restarts), labels{"provider": p.Name})
+	}
+
+	a := s.Audit
+	for _, state := range []audit.State{audit.Recording, audit.Spooling, audit.Refusing} {
+		gauge("audit_state", "1 for the state that the audit log is in.", one(a.State == state), labels{"state": string(state)})
+	}
+	counter("audit_records_total", "Records made durable.", float64(a.Records), nil)
+	counter("audit_failed_records_total", "Records that could not be written.", float64(a.Failed), nil)
+	counter("audit_counted_total", "Allowed checks that were counted, not recorded.", float64(a.Counted), nil)
+	counter("audit_commits_total", "Commits, each of one or more records.", float64(a.Commits), nil)
+	counter("audit_commit_seconds_total", "The time that commits took.", a.CommitSeconds, nil)
+	gauge("audit_spooled_records", "Records that wait in the spool.", float64(a.Spooled), nil)
+	gauge("audit_disk_free_bytes", "Free space on the state folder's disk.", float64(a.DiskFreeBytes), nil)
+	gauge("audit_disk_low", "1 while that space is below the warning level.", one(a.DiskLow), nil)
+}
+
+func one(condition bool) float64 {
+	if condition {
+		return 1
+	}
+	return 0
+}

@@ -1,0 +1,168 @@
+// Package console is the daemon's pages for a browser. They only read, and all
+// that they need is in the binary.
+package console
+
+import (
+	"context"
+	"embed"
+	"errors"
+	"log/slog"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/yarn-authzd/authzd/admission"
+	"github.com/yarn-authzd/authzd/internal/audit"
+	"github.com/yarn-authzd/authzd/internal/daemon/api"
+	"github.com/yarn-authzd/authzd/internal/daemon/tokens"
+	"github.com/yarn-authzd/authzd/internal/format/text"
+)
+
+// Options are the parts that the console shows. All are needed.
+type Options struct {
+	Pipeline *admission.Pipeline
+	Store    *audit.Store
+	Tokens   *tokens.Store
+	Status   func() api.Status
+	Logger   *slog.Logger
+}
+
+type console struct {
+	Options
+	sessions *sessions
+	// room holds the pages that are being built, so that people can't crowd out a host.
+	room chan struct{}
+	last lastComparison
+}
+
+const (
+	maxVisits = 8
+	pageTime  = 30 * time.Second
+)
+
+// A route is a page behind the sign-in.
+type route struct {
+	pattern string
+	// roles are those of which a token needs one. With none, any token will do.
+	roles []tokens.Role
+	serve func(*visit) error
+	// params are all that the URL's query may hold: a misspelt filter must not pass for none.
+	params []string
+}
+
+var (
+	readers = []tokens.Role{tokens.Auditor}
+	// A host may make a dry run in the API, and a trial tells an auditor nothing that the policy doesn't.
+	triers = []tokens.Role{tokens.Auditor, tokens.Host}
+)
+
+func (c *console) routes() []route {
+	return []route{
+		{"GET /{$}", nil, home, nil},
+		{"GET /queues", readers, queuesPage, []string{"queue", "search"}},
+		{"GET /try", triers, c.tryPage, fieldNames()},
+		{"GET /decisions", readers, c.decisionsPage, filterNames("cursor")},
+		{"GET /decisions/{id}", readers, c.recordPage, nil},
+		{"GET /export", readers, c.export, filterNames("format")},
+		{"GET /policy", readers, c.policyPage, nil},
+		{"GET /policy/rego", readers, regoPage, []string{"file"}},
+		{"GET /policy/data.json", readers, regoData, nil},
+		{"GET /source", readers, c.sourcePage, []string{"revision", "file", "line", "from"}},
+		{"GET /status", nil, statusPage, nil},
+		{"GET /", nil, notFound, nil},
+	}
+}
+
+//go:embed assets templates
+var files embed.FS
+
+const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+	"form-action 'self'; base-uri 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
+
+// New returns the console's handler.
+func New(options Options) http.Handler {
+	c := &console{Options: options, room: make(chan struct{}, maxVisits)}
+	c.sessions = newSessions(options.Tokens, options.Status().Audit.Chain)
+
+	mux := http.NewServeMux()
+	for _, r := range c.routes() {
+		mux.Handle(r.pattern, c.open(func(v *visit) error { return c.admit(v, r) }))
+	}
+	mux.Handle("GET /sign-in", c.open(signInPage))
+	mux.Handle("POST /sign-in", c.open(c.signIn))
+	mux.Handle("POST /sign-out", c.open(c.signOut))
+	mux.HandleFunc("GET /assets/{name}", serveAsset)
+
+	protected := http.NewCrossOriginProtection().Handler(mux)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		header := w.Header()
+		header.Set("Content-Security-Policy", contentPolicy)
+		header.Set("Cross-Origin-Opener-Policy", "same-origin")
+		header.Set("Cross-Origin-Resource-Policy", "same-origin")
+		header.Set("Referrer-Policy", "same-origin")
+		header.Set("X-Content-Type-Options", "nosniff")
+		header.Set("Cache-Control", "no-store")
+		protected.ServeHTTP(w, r)
+	})
+}
+
+// open serves a page to anyone, and answers its errors.
+func (c *console) open(serve func(*visit) error) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		ctx, cancel := context.WithTimeout(r.Context(), pageTime)
+		defer cancel()
+		v := &visit{w: w, r: r, ctx: ctx, code: http.StatusOK, policy: c.Pipeline.Policy(), Status: c.Status()}
+		if err := serve(v); err != nil && r.Context().Err() == nil {
+			p := c.explain(v, err)
+			v.code = p.code
+			_ = v.show("problem", p.Title, p) // its template can't fail
+		}
+	}
+}
+
+func (c *console) explain(v *visit, err error) *problem {
+	if p, known := errors.AsType[*problem](err); known {
+		return p
+	}
+	switch {
+	case errors.Is(err, audit.ErrNotFound):
+		return refuse(http.StatusNotFound, "%v", err)
+	case errors.Is(err, audit.ErrBadCursor):
+		return refuse(http.StatusBadRequest, "%v", err)
+	case v.ctx.Err() != nil:
+		return refuse(http.StatusServiceUnavailable, "This took more than %v. Ask for less, or use the command line, which has no limit.", pageTime)
+	}
+	c.Logger.Error("a console page failed", "route", v.r.Pattern, "error", err)
+	return refuse(http.StatusInternalServerError, "The page could not be built. The daemon's log says why.")
+}
+
+func (c *console) admit(v *visit, route route) error {
+	var signedIn bool
+	if v.Token, signedIn = c.sessions.token(v.r); !signedIn {
+		return v.redirect(address("/sign-in", "next", localPath(v.r.URL.RequestURI())))
+	}
+	if !v.may(route.roles) {
+		return refuse(http.StatusForbidden, "This page needs a token with the role %s, which %s lacks.", text.List(words(route.roles), "or"), v.Token.Name)
+	}
+	if err := v.parseQuery(route.params); err != nil {
+		return err
+	}
+	select {
+	case c.room <- struct{}{}:
+		defer func() { <-c.room }()
+		return route.serve(v)
+	default:
+		v.w.Header().Set("Retry-After", "1")
+		return refuse(http.StatusTooManyRequests, "The console is building its limit of %d pages at once. Try again in a moment.", maxVisits)
+	}
+}
+
+func (v *visit) may(roles []tokens.Role) bool {
+	return len(roles) == 0 || slices.ContainsFunc(roles, v.Token.Has)
+}
+
+func home(v *visit) error { return v.redirect(v.Tabs()[0].Path) }
+
+func notFound(*visit) error { return refuse(http.StatusNotFound, "There is no such page.") }
+
+func statusPage(v *visit) error { return v.show("status", "Status", v.Status) }

@@ -1,0 +1,86 @@
+package text_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"testing/iotest"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/yarn-authzd/authzd/internal/format/text"
+)
+
+func savedAs(t *testing.T, clean string) map[string]string {
+	utf16 := func(order unicode.Endianness, mark unicode.BOMPolicy) string {
+		encoded, err := unicode.UTF16(order, mark).NewEncoder().String(clean)
+		require.NoError(t, err)
+		return encoded
+	}
+	return map[string]string{
+		"clean":            clean,
+		"byte-order mark":  "\ufeff" + clean,
+		"CRLF":             strings.ReplaceAll(clean, "\n", "\r\n"),
+		"CR":               strings.ReplaceAll(clean, "\n", "\r"),
+		"UTF-16LE":         utf16(unicode.LittleEndian, unicode.UseBOM),
+		"UTF-16BE":         utf16(unicode.BigEndian, unicode.UseBOM),
+		"UTF-16LE no mark": utf16(unicode.LittleEndian, unicode.IgnoreBOM),
+	}
+}
+
+func TestEveryWayOfSavingReadsAlike(t *testing.T) {
+	const clean = "ann\n\nzoë\nlast"
+	for name, saved := range savedAs(t, clean) {
+		t.Run(name, func(t *testing.T) {
+			decoded, err := text.Decode([]byte(saved))
+			require.NoError(t, err)
+			assert.Equal(t, clean, decoded)
+
+			var lines []string
+			for line := range text.Lines(iotest.OneByteReader(strings.NewReader(saved)), 100) {
+				require.NoError(t, line.Err)
+				lines = append(lines, fmt.Sprint(line.Number, " ", string(line.Text)))
+			}
+			assert.Equal(t, []string{"1 ann", "3 zoë", "4 last"}, lines)
+		})
+	}
+}
+
+func TestDecodeDoesNotGuessACodePage(t *testing.T) {
+	_, err := text.Decode([]byte("ann\nzo\xeb\n"))
+	assert.Equal(t, &text.EncodingError{Line: 2, Byte: 0xEB}, err)
+}
+
+func TestLinesGoesOnAfterALongLine(t *testing.T) {
+	var got []string
+	for line := range text.Lines(strings.NewReader("12345\n"+strings.Repeat("x", 200_000)+"\nok\n"), 5) {
+		got = append(got, fmt.Sprintf("%d %s %v", line.Number, line.Text, line.Err))
+	}
+	assert.Equal(t, []string{"1 12345 <nil>", "2  the line is longer than 5 bytes", "3 ok <nil>"}, got)
+}
+
+func TestSeconds(t *testing.T) {
+	for written, seconds := range map[string]int64{"45s": 45, "1h30m": 5400, "7d": 604800, "1d1h1m1s": 90061, "0s": 0} {
+		parsed, err := text.ParseSeconds(written)
+		require.NoError(t, err)
+		assert.Equal(t, seconds, parsed)
+		assert.Equal(t, written, text.FormatSeconds(seconds))
+	}
+	for _, bad := range []string{"", "10", "1.5h", "-1h", "1M", "30m1h", "99999999999999999999d"} {
+		_, err := text.ParseSeconds(bad)
+		assert.Error(t, err, bad)
+	}
+}
+
+func TestClosest(t *testing.T) {
+	choices := []string{"max-priority", "min-priority", "user", "group"}
+	for word, want := range map[string]string{"max-prio": "max-priority", "users": "user", "GROUP": "group", "colour": ""} {
+		assert.Equal(t, want, text.Closest(word, choices), word)
+	}
+}
+
+func TestPrintable(t *testing.T) {
+	assert.Equal(t, `zoë\n\x1b[2J\u202e`, text.Printable("zoë\n\x1b[2J\u202e"))
+}

@@ -1,0 +1,110 @@
+// Package suite runs a policy's own tests: the requests in its YAML, and the
+// test_ rules in its Rego.
+package suite
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/yarn-authzd/authzd/admission"
+	"github.com/yarn-authzd/authzd/entity"
+	"github.com/yarn-authzd/authzd/internal/engine/customrego"
+	"github.com/yarn-authzd/authzd/policies/model"
+)
+
+// A Result is the outcome of one test.
+type Result struct {
+	Name   string `json:"name"`
+	Source string `json:"source"`
+	// Failure sets what was expected against what happened. It is empty where
+	// the test passed.
+	Failure []string `json:"failure,omitempty"`
+	Skipped bool     `json:"skipped,omitzero"`
+	// Decision is that of a YAML test.
+	Decision *entity.Decision `json:"decision,omitempty"`
+	Took     time.Duration    `json:"-"`
+}
+
+// A Report is the outcome of all a policy's tests.
+type Report struct {
+	Results []Result `json:"tests"`
+	// Unreached are the rules that decided nothing in any test.
+	Unreached []Rule `json:"unreached"`
+}
+
+// Run runs every test, through the built-in providers.
+func Run(ctx context.Context, policy *model.Policy) (*Report, error) {
+	report, reached := &Report{}, map[string]bool{}
+	if err := report.runRequests(ctx, policy, reached); err != nil {
+		return nil, err
+	}
+	results, fired, err := customrego.Test(ctx, policy.Sources)
+	if err != nil {
+		return nil, err
+	}
+	for _, r := range results {
+		report.Results = append(report.Results, Result{Name: r.Name, Source: r.At.String(), Failure: r.Failure, Skipped: r.Skipped, Took: r.Took})
+	}
+	for at := range fired {
+		reached[at.String()] = true
+	}
+	report.Unreached, err = unreached(policy, reached)
+	return report, err
+}
+
+func (r *Report) runRequests(ctx context.Context, policy *model.Policy, reached map[string]bool) error {
+	if len(policy.Tests) == 0 {
+		return nil
+	}
+	pipeline, err := admission.New(ctx, policy, admission.Options{})
+	if err != nil {
+		return err
+	}
+	defer pipeline.Close()
+	for _, test := range policy.Tests {
+		start := time.Now()
+		decision := pipeline.Try(ctx, test.Request)
+		r.Results = append(r.Results, Result{
+			Name: test.Name, Source: test.At.String(), Failure: compare(policy, &test, &decision), Decision: &decision, Took: time.Since(start),
+		})
+		for _, reason := range decision.Reasons {
+			reached[reason.Source] = true
+		}
+	}
+	return nil
+}
+
+// Count returns how many tests passed, failed and were skipped.
+func (r *Report) Count() (passed, failed, skipped int) {
+	for _, result := range r.Results {
+		switch {
+		case len(result.Failure) > 0:
+			failed++
+		case result.Skipped:
+			skipped++
+		default:
+			passed++
+		}
+	}
+	return passed, failed, skipped
+}
+
+// Check returns an error that names the policy's failing tests, if any fail.
+func Check(ctx context.Context, policy *model.Policy) error {
+	if len(policy.Tests) == 0 && !policy.HasRego() {
+		return nil
+	}
+	report, err := Run(ctx, policy)
+	if err != nil {
+		return err
+	}
+	var faults model.Errors
+	for _, result := range report.Results {
+		if len(result.Failure) > 0 {
+			faults = append(faults, model.Error{Message: fmt.Sprintf("%s: the test %q fails: %s", result.Source, result.Name, strings.Join(result.Failure, "; "))})
+		}
+	}
+	return faults.Err()
+}

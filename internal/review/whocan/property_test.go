@@ -1,0 +1,106 @@
+package whocan_test
+
+import (
+	"flag"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/yarn-authzd/authzd/admission"
+	"github.com/yarn-authzd/authzd/entity"
+	"github.com/yarn-authzd/authzd/internal/review/callers"
+	"github.com/yarn-authzd/authzd/internal/review/probe"
+	"github.com/yarn-authzd/authzd/internal/review/whocan"
+	"github.com/yarn-authzd/authzd/internal/testing/policytest"
+	"github.com/yarn-authzd/authzd/policies/model"
+)
+
+var seeds = flag.Int("seeds", 25, "how many random policies to try")
+
+// eachLeaf visits the leaves of random policies that can be asked for by name.
+func eachLeaf(t *testing.T, visit func(t *testing.T, r policytest.Random, p *admission.Pipeline, leaf *model.Queue)) {
+	for seed := range *seeds {
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+			r := policytest.Seeded(seed)
+			policy, _ := r.Pair(t)
+			policy.Placement = model.Placement{}
+			pipeline, err := admission.New(t.Context(), policy, admission.Options{})
+			require.NoError(t, err)
+			for q := range policy.Root.Subtree() {
+				if q.IsLeaf() && (!q.Template || !q.Parent.AutoCreate.ByRuleOnly) {
+					visit(t, r, pipeline, q)
+				}
+			}
+		})
+	}
+}
+
+func TestWhoCanAgreesWithDecide(t *testing.T) {
+	seen := map[bool]int{}
+	eachLeaf(t, func(t *testing.T, r policytest.Random, p *admission.Pipeline, leaf *model.Queue) {
+		at := policytest.Hours[r.IntN(4)]
+		for _, q := range []whocan.Question{{Right: "submit"}, {Right: "submit", Priority: new(r.IntN(9))}, {Right: "administer"}, {Right: "kill"}} {
+			q.Queue, q.Time = leaf.Path, at
+			holders, err := whocan.WhoCan(t.Context(), p.Policy(), q)
+			require.NoError(t, err)
+			for _, subject := range policytest.EverySubject() {
+				caller, path := callers.Of(subject), strings.ReplaceAll(leaf.Path, "*", "new")
+				if subject.User == "zed" && leaf.Name == "*" && r.IntN(2) == 0 {
+					caller, path = append(caller, callers.Principal{Kind: callers.LeafOwner}), strings.TrimSuffix(path, "new")+"zed"
+				}
+				request := q.Right.Request(entity.Request{Subject: subject, Priority: q.Priority}, path, "other", at)
+				d := p.Try(t.Context(), request)
+				allowed := d.Allowed && (q.Priority == nil || *d.Priority == *q.Priority)
+				seen[allowed]++
+				require.Equal(t, allowed, reading(holders, caller), "%+v\n%+v\n%s", request, holders, p.Policy().Sources[0].Content)
+			}
+		}
+	})
+	require.Len(t, seen, 2)
+}
+
+// reading is what the manual tells a person to make of the rows for a caller.
+func reading(holders *whocan.Holders, caller callers.Caller) (allowed bool) {
+	var matching []callers.Caller
+	var lines []whocan.Line
+	for _, line := range holders.Lines {
+		for _, who := range line.Who {
+			if caller.Includes(who) {
+				matching, lines = append(matching, who), append(lines, line)
+			}
+		}
+	}
+	for i, who := range matching {
+		if slices.ContainsFunc(matching, func(other callers.Caller) bool { return len(other) > len(who) && other.Includes(who) }) {
+			continue
+		}
+		if lines[i].Rule.Code == entity.ExplicitlyDenied {
+			return false
+		}
+		allowed = allowed || lines[i].Allowed
+	}
+	return allowed
+}
+
+func TestWhatCanAgreesWithDecide(t *testing.T) {
+	eachLeaf(t, func(t *testing.T, r policytest.Random, p *admission.Pipeline, leaf *model.Queue) {
+		subjects := policytest.EverySubject()
+		subject, at := subjects[r.IntN(len(subjects))], policytest.Hours[r.IntN(4)]
+		reach, err := whocan.WhatCan(t.Context(), p.Policy(), subject, at)
+		require.NoError(t, err)
+		for _, right := range []probe.Right{"submit", "administer", "view", "kill", "update-lifetime"} {
+			d := p.Try(t.Context(), right.Request(entity.Request{Subject: subject}, strings.ReplaceAll(leaf.Path, "*", "new"), "other", at))
+			i := slices.IndexFunc(reach.Grants, func(g whocan.Grant) bool {
+				return g.Allowed && slices.Contains(g.Rights, right) && g.Contains(leaf.Path)
+			})
+			require.Equal(t, d.Allowed, i >= 0, "%s in %s: %+v", right, leaf.Path, reach)
+			if d.Allowed && right == probe.Submit {
+				require.Equal(t, *d.LifetimeSeconds, reach.Grants[i].Limits.DefaultLifetime)
+				require.Contains(t, reach.Grants[i].Limits.Priorities, fmt.Sprint("default ", *d.Priority))
+			}
+		}
+	})
+}

@@ -1,0 +1,191 @@
+package whocan
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/yarn-authzd/authzd/entity"
+	"github.com/yarn-authzd/authzd/internal/format/text"
+	"github.com/yarn-authzd/authzd/internal/format/wording"
+	"github.com/yarn-authzd/authzd/internal/review/callers"
+	"github.com/yarn-authzd/authzd/internal/review/probe"
+	"github.com/yarn-authzd/authzd/internal/review/scope"
+	"github.com/yarn-authzd/authzd/policies/model"
+)
+
+// Reach is all that one caller may do.
+type Reach struct {
+	entity.Subject `json:",inline"`
+	// Grants has what is allowed, and then what a rule forbids.
+	Grants []Grant `json:"grants"`
+	// Unnamed is the decision on a submission that names no queue.
+	Unnamed entity.Decision `json:"with_no_queue"`
+	Notes   []string        `json:"notes,omitempty"`
+}
+
+// A Grant is what one rule gives or forbids in some leaves.
+type Grant struct {
+	Rights  []probe.Right `json:"actions"`
+	Allowed bool          `json:"allowed"`
+	// Scope is empty for the admin right.
+	scope.Scope `json:",inline"`
+	Rule        Rule `json:"rule"`
+	// Limits is set for the right to submit.
+	Limits Limits `json:"limits,omitzero"`
+
+	leaves []int32
+}
+
+// Limits bound a submission. A lifetime of 0 is unlimited.
+type Limits struct {
+	Priorities      string `json:"priorities"`
+	MaxLifetime     int64  `json:"max_lifetime_seconds"`
+	DefaultLifetime int64  `json:"default_lifetime_seconds"`
+}
+
+// WhatCan asks about each right in each leaf.
+func WhatCan(ctx context.Context, policy *model.Policy, subject entity.Subject, at time.Time) (*Reach, error) {
+	base := entity.Request{Subject: subject, Time: at}
+	if err := base.Validate(); err != nil {
+		return nil, err
+	}
+	whole := probe.New(ctx, policy, 0)
+	t := &tour{
+		base: base, caller: callers.Of(subject), index: callers.NewIndex(policy, callers.StandInsFor(policy)),
+		probe: probe.New(ctx, policy, probe.Entrances|probe.Stops), known: map[string][]Grant{},
+	}
+	reach := &Reach{Subject: subject, Unnamed: whole.Try(base), Notes: placementNote(policy, "")}
+	reach.Unnamed.ID = ""
+	leaves := t.leaves(reach.Unnamed.Queue)
+	reach.Grants = t.ask(t.index.Site(model.RootName), probe.Admin)
+	places := map[string]int{}
+	for i, path := range leaves {
+		for _, grant := range t.grantsIn(t.index.Site(path), path == reach.Unnamed.Queue) {
+			key := fmt.Sprint(grant.Rights, grant.Allowed, grant.Rule, grant.Limits)
+			if _, seen := places[key]; !seen {
+				places[key], reach.Grants = len(reach.Grants), append(reach.Grants, grant)
+			}
+			reach.Grants[places[key]].leaves = append(reach.Grants[places[key]].leaves, int32(i))
+		}
+	}
+	tree := scope.NewTree(leaves)
+	var forbidden []Grant
+	reach.Grants = slices.DeleteFunc(reach.Grants, func(g Grant) bool {
+		if !g.Allowed {
+			forbidden = append(forbidden, g)
+		}
+		return !g.Allowed
+	})
+	reach.Grants = append(reach.Grants, forbidden...)
+	for i := range reach.Grants {
+		reach.Grants[i].Scope = tree.Of(reach.Grants[i].leaves)
+	}
+	if policy.HasRego() {
+		reach.Notes = append(reach.Notes, regoNote+".")
+	}
+	return reach, errors.Join(whole.Err(), t.probe.Err())
+}
+
+type tour struct {
+	base   entity.Request
+	caller callers.Caller
+	index  *callers.Index
+	probe  *probe.Probe
+	// known has the answers for each set of rules that name the caller.
+	known map[string][]Grant
+}
+
+// leaves adds to the policy's those created leaves that are the caller's own.
+func (t *tour) leaves(placed string) []string {
+	paths := callers.Leaves(t.index.Policy)
+	owner := callers.Principal{Kind: callers.LeafOwner}
+	for _, path := range paths {
+		site := t.index.Site(path)
+		if site.Queue.Template && slices.Contains(site.Named(callers.Submit, callers.Administer, callers.Denies, callers.Exceptions, callers.Priorities), owner) {
+			paths = append(paths, path[:len(path)-len(model.AnyName)]+model.LeafName(t.base.User))
+		}
+	}
+	paths = slices.DeleteFunc(append(paths, placed), func(path string) bool { return t.index.Leaf(path).Queue == nil })
+	slices.Sort(paths)
+	return slices.Compact(paths)
+}
+
+func (t *tour) grantsIn(site callers.Site, placedHere bool) []Grant {
+	recall := func(key []byte, rights ...probe.Right) []Grant {
+		grants, known := t.known[string(key)]
+		if !known || t.index.Policy.HasRego() { // which may read the queue's name
+			grants = t.ask(site, rights...)
+			t.known[string(key)] = grants
+		}
+		return grants
+	}
+	q, rules := site.Queue, callers.AppendKey(nil, site.Naming(t.caller))
+	others := recall(rules, probe.QueueRights()[2:]...)
+	if q.StoppedBy() != nil || q.Template && q.Parent.AutoCreate.ByRuleOnly && !placedHere {
+		return others
+	}
+	list, onExceed := q.PriorityRules()
+	limit, byDefault := q.Lifetimes()
+	key := fmt.Append(rules, ";", list != nil, onExceed.Value, q.DefaultPriority.Value, limit.Value, byDefault.Value)
+	return slices.Concat(recall(key, probe.Submit), others)
+}
+
+func (t *tour) ask(site callers.Site, rights ...probe.Right) (grants []Grant) {
+	path, _ := site.PathFor(nil)
+	for _, right := range rights {
+		r := right.Request(t.base, path, t.index.StandIns.Owner, t.base.Time)
+		d := t.probe.Try(r)
+		allowed, rule := verdict(&d, &r, nil)
+		rule.Says = strings.ReplaceAll(rule.Says, path, site.Path)
+		if i := slices.IndexFunc(grants, func(g Grant) bool { return g.Rule == rule }); i >= 0 {
+			grants[i].Rights = append(grants[i].Rights, right)
+			continue
+		}
+		grant := Grant{Rights: []probe.Right{right}, Allowed: allowed, Rule: rule}
+		if allowed && right == probe.Submit {
+			grant.Limits.Priorities = t.probe.Priorities(r, site, site.Naming(t.caller)).String()
+			grant.Limits.MaxLifetime, grant.Limits.DefaultLifetime = t.probe.Lifetimes(r)
+		}
+		if allowed || rule.forbids() {
+			grants = append(grants, grant)
+		}
+	}
+	return grants
+}
+
+// Anything reports whether the caller has any right.
+func (r *Reach) Anything() bool { return len(r.Grants) > 0 && r.Grants[0].Allowed }
+
+// WriteText writes each grant, with its rule below it.
+func (r *Reach) WriteText(w io.Writer) error {
+	var rows [][]string
+	for _, g := range r.Grants {
+		word, what := "never", text.List(probe.Words(g.Rights), "and")
+		if g.Allowed {
+			word = "yes"
+		}
+		if len(g.Queues) > 0 {
+			what += " in " + g.String()
+		}
+		if limits := g.Limits; limits != (Limits{}) {
+			what += ": priority " + limits.Priorities + ", lifetime " + wording.Lifetime(limits.MaxLifetime)
+			if limits.DefaultLifetime != limits.MaxLifetime {
+				what += " (default " + wording.Lifetime(limits.DefaultLifetime) + ")"
+			}
+		}
+		rows = append(rows, []string{word, what}, []string{"", "  " + g.Rule.String()})
+	}
+	if !r.Anything() {
+		rows = append(rows, []string{"no", "queue is open to them"})
+	}
+	unnamed := "A submission that names no queue goes to " + r.Unnamed.Queue + "."
+	if !r.Unnamed.Allowed {
+		unnamed = "A submission that names no queue is refused: " + probe.Cause(&r.Unnamed).Message
+	}
+	return writeTable(w, callers.Of(r.Subject).String(), rows, append([]string{unnamed}, r.Notes...))
+}

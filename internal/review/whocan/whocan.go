@@ -1,0 +1,256 @@
+package whocan
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/yarn-authzd/authzd/entity"
+	"github.com/yarn-authzd/authzd/internal/format/text"
+	"github.com/yarn-authzd/authzd/internal/review/callers"
+	"github.com/yarn-authzd/authzd/internal/review/probe"
+	"github.com/yarn-authzd/authzd/policies/model"
+)
+
+// A Question asks who has a right in a queue.
+type Question struct {
+	// Queue is a path or a short name, and "" for the admin right.
+	Queue string      `json:"queue,omitempty"`
+	Right probe.Right `json:"action"`
+	// Priority, if set, must be granted exactly.
+	Priority *int      `json:"priority,omitempty"`
+	Time     time.Time `json:"time"`
+}
+
+// Holders answers a Question.
+type Holders struct {
+	Question `json:",inline"`
+	// Lines has those who may first, and always one for anyone else.
+	Lines []Line   `json:"lines"`
+	Notes []string `json:"notes,omitempty"`
+	// Incomplete says that there were too many combinations to try them all.
+	Incomplete bool `json:"incomplete,omitzero"`
+}
+
+// A Line is the callers who get the same answer by the same rule.
+type Line struct {
+	Who     []callers.Caller `json:"who"`
+	Allowed bool             `json:"allowed"`
+	Rule    Rule             `json:"rule"`
+	// Priorities describes those of an allowed submission.
+	Priorities string `json:"priorities,omitempty"`
+}
+
+type answer struct {
+	allowed    bool
+	rule       Rule
+	priorities string
+}
+
+// WhoCan lists each user, group and service that fares otherwise than anyone
+// else, and each combination that fares otherwise than its parts would suggest.
+func WhoCan(ctx context.Context, policy *model.Policy, q Question) (*Holders, error) {
+	path, err := q.locate(policy)
+	if err != nil {
+		return nil, err
+	}
+	leftOut := probe.Entrances
+	if q.Right != probe.Submit {
+		leftOut |= probe.Stops
+	}
+	index := callers.NewIndex(policy, callers.StandInsFor(policy))
+	s := &survey{Holders: Holders{Question: q}, index: index, site: index.Site(path), probe: probe.New(ctx, policy, leftOut), lines: map[answer]int{}}
+	if q.Right != probe.Admin {
+		s.Queue = path
+	}
+	s.run()
+	slices.SortStableFunc(s.Lines, func(a, b Line) int { return rank(a) - rank(b) })
+	if queue := s.site.Queue; q.Right == probe.Submit && queue.Template && queue.Parent.AutoCreate.ByRuleOnly {
+		s.Notes = append(s.Notes, "Only a placement rule leads into this queue, so these may submit only if one sends them here.")
+	} else if q.Right == probe.Submit {
+		s.Notes = append(s.Notes, placementNote(policy, queue.Name)...)
+	}
+	if policy.HasRego() {
+		s.Notes = append(s.Notes, regoNote+", and for people whom only it names.")
+	}
+	if s.Incomplete {
+		s.Notes = append(s.Notes, fmt.Sprintf("Incomplete: there are more than %d combinations of users and groups. Each was tried alone.", callers.MaxCombinations))
+	}
+	return &s.Holders, s.probe.Err()
+}
+
+func rank(line Line) int {
+	switch {
+	case line.Allowed:
+		return 0
+	case len(line.Who[0]) > 0:
+		return 1
+	default:
+		return 2
+	}
+}
+
+func (q *Question) locate(policy *model.Policy) (string, error) {
+	var names []string
+	for _, right := range append(probe.QueueRights(), probe.Admin) {
+		names = append(names, string(right))
+	}
+	switch {
+	case !slices.Contains(names, string(q.Right)):
+		return "", fmt.Errorf("unknown action %.40q: want %s", q.Right, text.List(names, "or"))
+	case q.Priority != nil && q.Right != probe.Submit && entity.Action(q.Right) != entity.UpdatePriority:
+		return "", fmt.Errorf("a priority has no meaning for %s", q.Right)
+	case (q.Right == probe.Admin) != (q.Queue == ""):
+		return "", errors.New("name a queue, unless the action is admin, which is about the whole cluster")
+	}
+	trial := entity.Request{Subject: entity.Subject{User: "anyone"}, Queue: q.Queue, Priority: q.Priority, Time: q.Time}
+	if err := trial.Validate(); err != nil {
+		return "", err
+	}
+	target, err := policy.Resolve(cmp.Or(q.Queue, model.RootName))
+	if err != nil {
+		return "", fmt.Errorf("%w%s", err, policy.Suggest(q.Queue))
+	}
+	if !target.Queue.IsLeaf() && (q.Right == probe.Submit || entity.Action(q.Right) == entity.Move) {
+		return "", errors.New(target.Refusal().Message + "; or ask about the action submit-acl or administer")
+	}
+	return target.Path, nil
+}
+
+type survey struct {
+	Holders
+	index *callers.Index
+	site  callers.Site
+	probe *probe.Probe
+	lines map[answer]int
+}
+
+// A row is a caller who is listed.
+type row struct {
+	who   callers.Caller
+	state probe.State
+}
+
+// read returns what the rows say of a caller who has none of their own: a row
+// stands in place of its parts, and a deny wins over a grant.
+func read(rows []row, who callers.Caller) probe.State {
+	parts := slices.DeleteFunc(slices.Clone(rows), func(r row) bool { return !who.Includes(r.who) })
+	state := probe.NotGranted
+	for _, part := range parts {
+		switch {
+		case slices.ContainsFunc(parts, func(r row) bool { return len(r.who) > len(part.who) && r.who.Includes(part.who) }):
+		case part.state == probe.Denied:
+			return probe.Denied
+		case part.state == probe.Granted:
+			state = probe.Granted
+		}
+	}
+	return state
+}
+
+func stateOf(allowed bool, rule Rule) probe.State {
+	switch {
+	case allowed:
+		return probe.Granted
+	case rule.forbids():
+		return probe.Denied
+	default:
+		return probe.NotGranted
+	}
+}
+
+func (s *survey) run() {
+	named := callers.Distinct(s.site.Named(callers.Admins, callers.Submit, callers.Administer, callers.Denies, callers.Exceptions, callers.Priorities))
+	classes := callers.Classify(named, s.site)
+	common, _ := s.ask(nil)
+	s.list(nil, common)
+	general := []row{{nil, stateOf(common.allowed, common.rule)}}
+	for _, p := range named {
+		who := callers.Caller{p}
+		if got, ok := s.ask(who); ok && got != common && (!got.allowed || !common.allowed || got.priorities != common.priorities) {
+			if s.list(who, got); classes.IsFirst(p) {
+				general = append(general, row{who, stateOf(got.allowed, got.rule)})
+			}
+		}
+	}
+	// It takes one principal for the queue, one for a priority, and one to escape each deny.
+	size := 1 + min(len(s.site.Rules(callers.Priorities)), 1) + len(s.site.Rules(callers.Exceptions))
+	complete := classes.Combine(size, func(who callers.Caller) {
+		r, ok := s.request(who)
+		if !ok {
+			return
+		}
+		d := s.probe.Try(r)
+		state := stateOf(verdict(&d, &r, s.Priority))
+		if state == read(general, who) {
+			return
+		}
+		general = append(general, row{who, state})
+		alike, whole := classes.Expand(who)
+		s.Incomplete = s.Incomplete || !whole
+		for _, each := range alike {
+			if got, ok := s.ask(each); ok {
+				s.list(each, got)
+			}
+		}
+	})
+	s.Incomplete = s.Incomplete || !complete
+}
+
+func (s *survey) request(who callers.Caller) (entity.Request, bool) {
+	path, ok := s.site.PathFor(who)
+	r := s.Right.Request(s.index.StandIns.Request(who), path, s.index.StandIns.Owner, s.Time)
+	r.Priority = cmp.Or(s.Priority, r.Priority)
+	return r, ok
+}
+
+func (s *survey) ask(who callers.Caller) (got answer, ok bool) {
+	r, ok := s.request(who)
+	d := s.probe.Try(r)
+	if got.allowed, got.rule = verdict(&d, &r, s.Priority); got.allowed && s.Right == probe.Submit {
+		got.priorities = s.probe.Priorities(r, s.site, s.site.Naming(who)).String()
+	}
+	got.rule.Says = strings.ReplaceAll(got.rule.Says, cmp.Or(d.Queue, s.site.Path), s.site.Path)
+	return got, ok
+}
+
+func (s *survey) list(who callers.Caller, got answer) {
+	i, known := s.lines[got]
+	if !known {
+		i, s.lines[got] = len(s.Lines), len(s.Lines)
+		s.Lines = append(s.Lines, Line{Allowed: got.allowed, Rule: got.rule, Priorities: got.priorities})
+	}
+	s.Lines[i].Who = append(s.Lines[i].Who, who)
+}
+
+// Anyone reports whether someone has the right.
+func (h *Holders) Anyone() bool { return h.Lines[0].Allowed }
+
+var words = map[probe.State]string{probe.Granted: "yes", probe.NotGranted: "no", probe.Denied: "never"}
+
+// WriteText writes a row for each caller.
+func (h *Holders) WriteText(w io.Writer) error {
+	heading := string(h.Right)
+	if h.Queue != "" {
+		heading += " in " + h.Queue
+	}
+	if h.Priority != nil {
+		heading += fmt.Sprint(" at priority ", *h.Priority)
+	}
+	var rows [][]string
+	for _, line := range h.Lines {
+		word, rule := words[stateOf(line.Allowed, line.Rule)], line.Rule.String()
+		if line.Priorities != "" {
+			rule += "; priority " + line.Priorities
+		}
+		for _, who := range line.Who {
+			rows = append(rows, []string{word, who.String(), rule})
+		}
+	}
+	return writeTable(w, heading, rows, h.Notes)
+}

@@ -1,0 +1,82 @@
+package differential
+
+import (
+	"bytes"
+	"flag"
+	"os"
+	"os/exec"
+	"testing"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/yarn-authzd/authzd/internal/testing/testenv"
+)
+
+var (
+	seed   = flag.Uint64("seed", recordedSeed, "the seed of the generated configurations")
+	update = flag.Bool("update", false, "write the recording anew")
+)
+
+const (
+	recordedSeed   = 1
+	configurations = 150
+)
+
+func TestWeDecideAsHadoopOnGeneratedConfigurations(t *testing.T) {
+	var scenarios []*scenario
+	for i := range uint64(configurations) {
+		s := generate(*seed, i)
+		s.write(t)
+		scenarios = append(scenarios, s)
+	}
+	askHadoop(t, scenarios)
+	if *update {
+		writeRecording(t, scenarios)
+	}
+	counts := tally{}
+	for _, s := range scenarios {
+		counts.compare(t, s)
+	}
+	counts.log(t)
+	assert.GreaterOrEqual(t, counts[same], 5000)
+
+	if *seed == recordedSeed {
+		for i, recorded := range readRecording(t) {
+			require.JSONEq(t, string(show(recorded)), string(show(scenarios[i])), "the recording is stale: run with -update")
+		}
+	}
+}
+
+func TestWeDecideAsHadoopOnTheCasesAndTheCorpus(t *testing.T) {
+	scenarios := append(workedCases(t), corpus(t)...)
+	askHadoop(t, scenarios)
+	counts := tally{}
+	for _, s := range scenarios {
+		counts.compare(t, s)
+	}
+	counts.log(t)
+	assert.GreaterOrEqual(t, counts[same], 500)
+}
+
+// askHadoop fills in each scenario's result.
+func askHadoop(t *testing.T, scenarios []*scenario) {
+	t.Helper()
+	oracle := os.Getenv("AUTHZD_TEST_ORACLE")
+	testenv.Need(t, oracle != "", "Java, Maven and AUTHZD_TEST_ORACLE=$PWD/yarn/oracle")
+	var input, complaints bytes.Buffer
+	for _, s := range scenarios {
+		input.Write(show(map[string]any{"files": s.files, "requests": s.Requests}))
+	}
+	cmd := exec.CommandContext(t.Context(), oracle)
+	cmd.Stdin, cmd.Stderr = &input, &complaints
+	output, err := cmd.Output()
+	require.NoError(t, err, complaints.String())
+
+	decoder := jsontext.NewDecoder(bytes.NewReader(output))
+	for _, s := range scenarios {
+		require.NoError(t, json.UnmarshalDecode(decoder, &s.Result))
+	}
+}
