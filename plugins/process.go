@@ -45,7 +45,8 @@ func launch(ctx context.Context, config *Config) (_ *process, err error) {
 			err = explainStart(err, config, pin, stderr)
 		}
 	}()
-	ctx, cancel := context.WithTimeout(ctx, config.StartTimeout)
+	deadline := time.Now().Add(config.StartTimeout)
+	ctx, cancel := context.WithDeadline(ctx, deadline)
 	defer cancel()
 	defer context.AfterFunc(ctx, kill)()
 
@@ -80,8 +81,11 @@ func launch(ctx context.Context, config *Config) (_ *process, err error) {
 		SyncStderr:       &logWriter{logger: config.Logger},
 		GRPCDialOptions:  []grpc.DialOption{grpc.WithStaticStreamWindowSize(windowBytes), grpc.WithStaticConnWindowSize(windowBytes)},
 	})
-	if err = p.connect(running); err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
-		err = errors.New("it did not start in time")
+	err = p.connect(running)
+	// go-plugin has a timer of its own, which may fire before ours does. So the
+	// clock says whether the time is up, and not the error or the context.
+	if !time.Now().Before(deadline) {
+		return p, errors.New("it did not start in time")
 	}
 	return p, err
 }
