@@ -10,6 +10,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/yarn-authzd/authzd/internal/testing/testenv"
 )
 
 const module = "github.com/yarn-authzd/authzd/"
@@ -17,6 +19,7 @@ const module = "github.com/yarn-authzd/authzd/"
 // packages returns a line for each package, by a template of go list.
 func packages(t *testing.T, template string) []string {
 	t.Helper()
+	testenv.DependOnSources(t)
 	output, err := exec.Command("go", "list", "-C", "..", "-f", template, "./...").Output()
 	require.NoError(t, err)
 	return strings.Split(strings.TrimSpace(string(output)), "\n")

@@ -1,9 +1,11 @@
 package testenv
 
 import (
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"sync"
 	"syscall"
 	"testing"
@@ -21,6 +23,7 @@ func Binary(t testing.TB) string {
 	t.Helper()
 	root := Root(t)
 	built.Do(func() {
+		DependOnSources(t)
 		// One path for every test binary, so that Go links it only when it is
 		// stale. Go replaces the file by renaming, which spares a running copy.
 		built.path = filepath.Join(root, ".tools", "bin", "authzd")
@@ -32,6 +35,24 @@ func Binary(t testing.TB) string {
 		t.Fatalf("building authzd: %v\n%s", built.err, built.output)
 	}
 	return built.path
+}
+
+// DependOnSources keeps go test from reusing this package's result once any
+// source file has changed. Its cache knows only the files and folders that the
+// test process opens, and not those that a child such as "go install" reads.
+func DependOnSources(t testing.TB) {
+	t.Helper()
+	root := Root(t)
+	// For each folder that is listed, the cache keeps every entry's size and time.
+	err := filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() && path != root && (strings.HasPrefix(entry.Name(), ".") || entry.Name() == "target") {
+			return filepath.SkipDir
+		}
+		return err
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
 }
 
 // withLock keeps the test binaries of several packages from building at once.
