@@ -4,6 +4,7 @@ linters:
   enable:
     - bodyclose
     - copyloopvar
+    - depguard
     - durationcheck
     - errorlint
     - gocritic
@@ -19,6 +20,21 @@ linters:
     - unparam
     - usestdlibvars
     - usetesting
+  settings:
+    depguard:
+      rules:
+        one-json-library:
+          # OPA's values hold encoding/json's Number, so the code that exchanges them with OPA needs that package.
+          files:
+            - "!**/internal/engine/**"
+            - "!**/internal/format/yamlnode/mapping.go"
+            - "!**/internal/daemon/console/rego.go"
+            - "!**/policies/translate/**"
+            - "!**/bench/**"
+            - "!$test"
+          deny:
+            - pkg: encoding/json
+              desc: use github.com/go-json-experiment/json
   exclusions:
     presets:
       - std-error-handling

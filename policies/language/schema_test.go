@@ -1,13 +1,13 @@
 package language_test
 
 import (
-	"encoding/json"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"testing"
 
+	"github.com/go-json-experiment/json"
 	"github.com/open-policy-agent/opa/v1/rego"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -42,7 +42,7 @@ func TestTheSchemaHasTheReadersKeys(t *testing.T) {
 		Definitions map[string]definition
 	}
 	var schema definition
-	require.NoError(t, json.Unmarshal(language.Schema, &schema))
+	require.NoError(t, json.Unmarshal(language.Schema, &schema, json.MatchCaseInsensitiveNames(true)))
 	keys := map[string][]string{"": slices.Collect(maps.Keys(schema.Properties))}
 	for name, d := range schema.Definitions {
 		if d.Properties != nil {

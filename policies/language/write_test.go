@@ -2,13 +2,13 @@ package language_test
 
 import (
 	"bytes"
-	"encoding/json"
 	"os"
 	"path/filepath"
 	"slices"
 	"testing"
 	"time"
 
+	"github.com/go-json-experiment/json"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -107,7 +107,7 @@ func TestImportOfTheWorkedCasesDecidesTheSame(t *testing.T) {
 		requests := requestsFor(policytest.Seeded(0), policy, 50)
 		for line := range bytes.Lines(bytes.TrimSpace(content)) {
 			row := struct{ Request entity.Request }{entity.Request{Time: time.Now()}}
-			require.NoError(t, json.Unmarshal(line, &row))
+			require.NoError(t, json.Unmarshal(line, &row, json.MatchCaseInsensitiveNames(true)))
 			requests = append(requests, row.Request)
 		}
 		requireSameDecisions(t, policy, requests)

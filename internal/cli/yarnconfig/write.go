@@ -1,11 +1,13 @@
 package yarnconfig
 
 import (
-	"encoding/json"
 	"fmt"
 	"html"
 	"io"
 	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // Write prints properties as xml for yarn-site.xml, or as properties or json
@@ -26,9 +28,7 @@ func Write(w io.Writer, properties []Property, format string) error {
 		for _, p := range properties {
 			object[p.Name] = p.Value
 		}
-		encoder := json.NewEncoder(w)
-		encoder.SetIndent("", "  ")
-		return encoder.Encode(object)
+		return json.MarshalEncode(jsontext.NewEncoder(w, jsontext.WithIndent("  ")), object, json.Deterministic(true))
 	default:
 		return fmt.Errorf("--format is %.40q: want xml, properties or json", format)
 	}

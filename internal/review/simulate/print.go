@@ -2,11 +2,13 @@ package simulate
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"io"
 	"strings"
 	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/yarn-authzd/authzd/internal/format/text"
 	"github.com/yarn-authzd/authzd/internal/format/wording"
@@ -20,20 +22,18 @@ type Printer interface {
 
 // NewJSONPrinter returns a printer of JSON Lines, whose last has the event "summary".
 func NewJSONPrinter(w io.Writer) Printer {
-	encoder := json.NewEncoder(w)
-	encoder.SetEscapeHTML(false)
-	return jsonPrinter{encoder}
+	return jsonPrinter{jsontext.NewEncoder(w, jsontext.AllowInvalidUTF8(true))}
 }
 
-type jsonPrinter struct{ encoder *json.Encoder }
+type jsonPrinter struct{ encoder *jsontext.Encoder }
 
-func (p jsonPrinter) Entry(e Entry) error { return p.encoder.Encode(e) }
+func (p jsonPrinter) Entry(e Entry) error { return json.MarshalEncode(p.encoder, e) }
 
 func (p jsonPrinter) Summary(s Summary) error {
-	return p.encoder.Encode(struct {
+	return json.MarshalEncode(p.encoder, struct {
 		Kind Kind `json:"event"`
 		Summary
-	}{"summary", s})
+	}{"summary", s}, json.Deterministic(true))
 }
 
 // NewTextPrinter returns a printer for people.

@@ -1,11 +1,12 @@
 package policytest
 
 import (
-	"encoding/json"
 	"maps"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/go-json-experiment/json"
 
 	"github.com/yarn-authzd/authzd/entity"
 	"github.com/yarn-authzd/authzd/policies"
@@ -79,8 +80,7 @@ func (r Random) yamlPair() (original, edited string) {
 	for range 1 + r.IntN(3) {
 		r.graft(policy, other)
 	}
-	text, _ := json.MarshalIndent(policy, "", " ")
-	return original, string(text)
+	return original, asYAML(policy)
 }
 
 // graft gives one key, at any depth, the value that it has in another policy, or none.

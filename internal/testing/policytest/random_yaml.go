@@ -1,8 +1,10 @@
 package policytest
 
 import (
-	"encoding/json"
 	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 type object = map[string]any
@@ -16,7 +18,12 @@ func (r Random) YAML() string {
 		"core": object{"users": []string{pick(r, Users...)}},
 		"all":  object{"teams": "core", "groups": []string{pick(r, Groups...)}},
 	}
-	text, _ := json.MarshalIndent(policy, "", " ") // JSON is YAML, and these values all encode
+	return asYAML(policy)
+}
+
+// asYAML writes JSON, which is YAML too.
+func asYAML(policy object) string {
+	text, _ := json.Marshal(policy, json.Deterministic(true), jsontext.WithIndent(" ")) // these values all encode
 	return string(text)
 }
 
