@@ -8,7 +8,7 @@ import (
 )
 
 // This file lays YAML out as a person would: a rule on one line where it fits,
-// and the queue tree always as a tree. yaml.v3's encoder knows no line width.
+// and the queue tree always as a tree. The YAML library's encoder can't choose by width.
 
 const lineWidth = 100
 

@@ -64,32 +64,42 @@ func TestNamingALeafLiftsNoDeny(t *testing.T) {
 	assert.Equal(t, []string{"mal"}, target.Queue.Denies[0].Users)
 }
 
+func TestBrokenYAMLIsRefusedWithTheParsersLine(t *testing.T) {
+	const start = "version: 1\nqueues:\n  a:\n"
+	for rest, want := range map[string]string{
+		"    stopped: true\n   submit: everyone": "a.yaml:2: not valid YAML, on this line or below it: did not find expected key",
+		"    submit: a: b":                       "a.yaml:4: not valid YAML, on this line or below it: mapping values are not allowed",
+		"    submit: *typo":                      "unknown anchor 'typo'",
+	} {
+		_, err := policies.Parse(sources(start + rest))
+		assert.ErrorContains(t, err, want)
+	}
+}
+
 func TestSlipsAreRefusedWithTheirPlaceAndCause(t *testing.T) {
 	// Each is line 4, inside the queue a.
 	for line, want := range map[string]string{
-		"sumbit: everyone":                               `4:5: unknown key "sumbit"; did you mean "submit"?`,
-		"submit: {user: [ann]}":                          `4:14: unknown key "user"; did you mean "users"?`,
-		"submit: {users:[ann]}":                          "4: a space must follow the colon",
-		"submit:":                                        "4:5: say who",
-		"submit: ann":                                    `is "ann" a user or a group?`,
-		"submit: {}":                                     "say whom this is about",
-		"submit: {users: }":                              "must be a list",
-		"submit: {users: ann bob}":                       "has a space",
-		`submit: {users: "ann, bob"}`:                    "would be one name; write a list",
-		`submit: {users: ["*"]}`:                         `write "everyone: true"`,
-		"submit: {users: [*]}":                           "4: a value that begins with *, %, @ or ! needs quotes",
-		"submit: {users: [“ann”]}":                       "curly quotes",
-		"submit: {users: [ann\u200b]}":                   "invisible character",
-		"submit: {users: [~hive]}":                       "anyone-through",
-		"\n  b:\n    stopped: true\n   submit: everyone": "7: not valid YAML: did not find expected key",
-		"submit: *typo":                                  "4: not valid YAML: unknown anchor",
-		"submit: {users: !ann x}":                        "as a tag",
-		`submit: {users: ["%user"]}`:                     "leaf-owner",
-		"submit: {everyone: false}":                      "can only be true",
-		"submit: {teams: [ops]}":                         `there is no team "ops"`,
-		"submit: leaf-owner":                             "there is none under root.a",
-		"submit: {users: a, until: 2026-01-05}":          "a time with its zone",
-		"submit: {users: a, until: 2026-01-05 09:00}":    "a time with its zone",
+		"sumbit: everyone":                            `4:5: unknown key "sumbit"; did you mean "submit"?`,
+		"submit: {user: [ann]}":                       `4:14: unknown key "user"; did you mean "users"?`,
+		"submit: {users:[ann]}":                       "4: a space must follow the colon",
+		"submit:":                                     "4:5: say who",
+		"submit: ann":                                 `is "ann" a user or a group?`,
+		"submit: {}":                                  "say whom this is about",
+		"submit: {users: }":                           "must be a list",
+		"submit: {users: ann bob}":                    "has a space",
+		`submit: {users: "ann, bob"}`:                 "would be one name; write a list",
+		`submit: {users: ["*"]}`:                      `write "everyone: true"`,
+		"submit: {users: [*]}":                        "4: a value that begins with *, %, @ or ! needs quotes",
+		"submit: {users: [“ann”]}":                    "curly quotes",
+		"submit: {users: [ann\u200b]}":                "invisible character",
+		"submit: {users: [~hive]}":                    "anyone-through",
+		"submit: {users: !ann x}":                     "as a tag",
+		`submit: {users: ["%user"]}`:                  "leaf-owner",
+		"submit: {everyone: false}":                   "can only be true",
+		"submit: {teams: [ops]}":                      `there is no team "ops"`,
+		"submit: leaf-owner":                          "there is none under root.a",
+		"submit: {users: a, until: 2026-01-05}":       "a time with its zone",
+		"submit: {users: a, until: 2026-01-05 09:00}": "a time with its zone",
 		"submit: {users: a, from: 2026-01-05T09:00:00Z, until: 2025-01-05T09:00:00Z}": "ends before it begins",
 		"deny: {actions: [submit]}":                                       "say whom this is about",
 		"deny: {users: a, actions: [run]}":                                "must be submit, view, kill",
