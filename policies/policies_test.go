@@ -10,6 +10,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/text/encoding/unicode"
 
 	"github.com/yarn-authzd/authzd/internal/engine/bundles"
 	"github.com/yarn-authzd/authzd/internal/testing/policytest"
@@ -152,6 +153,30 @@ func TestASourceInALegacyEncodingIsDecodedOnce(t *testing.T) {
 	again := policytest.Load(t, map[string]string{"capacity-scheduler.xml": original.Sources[0].Content})
 	assert.Equal(t, []string{"josé"}, again.Root.Submit[0].Users)
 	assert.Equal(t, original.Revision, again.Revision)
+}
+
+// The hashes are those that the first release gives.
+func TestAnEncodingKeepsItsRevision(t *testing.T) {
+	body := policytest.XML("root.queues=a", "root.acl_submit_applications=josé")
+	declared := func(charset string) string { return `<?xml version="1.0" encoding="` + charset + `"?>` + body }
+	inLatin1 := strings.NewReplacer("é", "\xe9").Replace
+	inUTF16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(declared("UTF-16"))
+	require.NoError(t, err)
+	for _, saved := range []string{
+		declared("UTF-8"), declared("utf8"), declared("UTF-16"), inUTF16, "\ufeff" + declared("ISO-8859-1"),
+		inLatin1(declared("ISO-8859-1")), inLatin1(declared("windows-1252")), inLatin1(declared("Cp1252")),
+	} {
+		policy := policytest.Load(t, map[string]string{"capacity-scheduler.xml": saved})
+		assert.Equal(t, "734678c86be904deb613636414303f20", policy.Revision, saved)
+	}
+	for saved, want := range map[string]string{
+		declared("US-ASCII"): "the file is not in US-ASCII",
+		declared("Klingon"):  "the encoding Klingon is unknown",
+		inUTF16[2:]:          "UTF-16 with no byte-order mark",
+	} {
+		_, err := policies.Load(policytest.Folder(t, map[string]string{"capacity-scheduler.xml": saved}))
+		assert.ErrorContains(t, err, want)
+	}
 }
 
 func TestAFileThatIsGivenAgainWinsAgain(t *testing.T) {

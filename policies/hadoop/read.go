@@ -10,8 +10,6 @@ import (
 	"regexp"
 	"strings"
 
-	"golang.org/x/text/encoding/ianaindex"
-
 	"github.com/yarn-authzd/authzd/internal/format/text"
 	"github.com/yarn-authzd/authzd/policies/model"
 )
@@ -68,7 +66,7 @@ func (r *reader) read(file File) (xmlText string) {
 		r.errs.Add(model.Position{File: file.Name, Line: 1}, "the file begins with a Markdown fence or a // comment, which none of Hadoop's forms has")
 	case start[0] == '<':
 		r.readXML(file, content, 0)
-		return declareUTF8(content)
+		return content
 	case start[0] == '{' || start[0] == '[':
 		r.readJSON(file, content)
 	case strings.Contains(content, "<configuration"):
@@ -81,37 +79,6 @@ func (r *reader) read(file File) (xmlText string) {
 }
 
 const unrendered = "this is an unrendered %s template; give the file that it renders to"
-
-var declaredEncoding = regexp.MustCompile(`^\s*<\?xml[^>]*\sencoding\s*=\s*["']([\w.:-]+)["']`)
-
-// Decode returns a file's text. Beyond UTF-8 and UTF-16, it takes any encoding
-// that an XML declaration names.
-func Decode(data []byte) (string, error) {
-	match := declaredEncoding.FindSubmatch(data[:min(len(data), 256)])
-	// A declaration that reads as ASCII is not in UTF-16, whatever it says.
-	if match != nil && !strings.HasPrefix(strings.ToUpper(string(match[1])), "UTF") {
-		name := strings.NewReplacer("cp", "windows-", "latin-", "latin").Replace(strings.ToLower(string(match[1])))
-		encoding, err := ianaindex.IANA.Encoding(name)
-		if err != nil || encoding == nil {
-			return "", errors.New("the encoding " + string(match[1]) + " is unknown; save the file as UTF-8")
-		}
-		if name != "us-ascii" { // whose decoder would hide bad bytes
-			if data, err = encoding.NewDecoder().Bytes(data); err != nil {
-				return "", err
-			}
-		}
-	}
-	return text.Decode(data)
-}
-
-// declareUTF8 makes the declaration of decoded text true again. A source is
-// read anew from a bundle, or after the audit log has written it out.
-func declareUTF8(content string) string {
-	if at := declaredEncoding.FindStringSubmatchIndex(content); at != nil && !strings.EqualFold(content[at[2]:at[3]], "UTF-8") {
-		return content[:at[2]] + "UTF-8" + content[at[3]:]
-	}
-	return content
-}
 
 // add takes a property from any form.
 func (r *reader) add(p *property) {

@@ -12,7 +12,6 @@ import (
 	"strconv"
 	"sync"
 	"time"
-	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -80,14 +79,11 @@ func (c *call) read(target any, limit int64) (err error) {
 	case err != nil:
 		return badRequest(err)
 	}
-	if len(body) > 1 && (body[0] >= utf8.RuneSelf || body[0] == 0 || body[1] == 0) { // a file from Windows, sent as it is
-		decoded, err := text.Decode(body)
-		if err != nil {
-			return badRequest(err)
-		}
-		body = []byte(decoded)
+	content, err := text.Decode(body)
+	if err != nil {
+		return badRequest(err)
 	}
-	if err := entity.ParseJSON(body, target); err != nil {
+	if err := entity.ParseJSON([]byte(content), target); err != nil {
 		return badRequest(err)
 	}
 	return nil

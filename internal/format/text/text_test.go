@@ -2,6 +2,7 @@ package text_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -14,19 +15,17 @@ import (
 )
 
 func savedAs(t *testing.T, clean string) map[string]string {
-	utf16 := func(order unicode.Endianness, mark unicode.BOMPolicy) string {
-		encoded, err := unicode.UTF16(order, mark).NewEncoder().String(clean)
+	utf16 := func(order unicode.Endianness) string {
+		encoded, err := unicode.UTF16(order, unicode.UseBOM).NewEncoder().String(clean)
 		require.NoError(t, err)
 		return encoded
 	}
 	return map[string]string{
-		"clean":            clean,
-		"byte-order mark":  "\ufeff" + clean,
-		"CRLF":             strings.ReplaceAll(clean, "\n", "\r\n"),
-		"CR":               strings.ReplaceAll(clean, "\n", "\r"),
-		"UTF-16LE":         utf16(unicode.LittleEndian, unicode.UseBOM),
-		"UTF-16BE":         utf16(unicode.BigEndian, unicode.UseBOM),
-		"UTF-16LE no mark": utf16(unicode.LittleEndian, unicode.IgnoreBOM),
+		"clean":           clean,
+		"byte-order mark": "\ufeff" + clean,
+		"CRLF":            strings.ReplaceAll(clean, "\n", "\r\n"),
+		"UTF-16LE":        utf16(unicode.LittleEndian),
+		"UTF-16BE":        utf16(unicode.BigEndian),
 	}
 }
 
@@ -51,6 +50,25 @@ func TestEveryWayOfSavingReadsAlike(t *testing.T) {
 func TestDecodeDoesNotGuessACodePage(t *testing.T) {
 	_, err := text.Decode([]byte("ann\nzo\xeb\n"))
 	assert.Equal(t, &text.EncodingError{Line: 2, Byte: 0xEB}, err)
+}
+
+func TestUTF16WithNoMarkIsRefusedByName(t *testing.T) {
+	for _, saved := range []string{"a\x00\n\x00", "\x00a\x00\n"} {
+		_, err := text.Decode([]byte(saved))
+		require.ErrorContains(t, err, "UTF-16 with no byte-order mark")
+		lines := slices.Collect(text.Lines(strings.NewReader(saved), 100))
+		require.NotEmpty(t, lines)
+		assert.ErrorContains(t, lines[0].Err, "UTF-16 with no byte-order mark")
+	}
+}
+
+func TestALoneCarriageReturnIsNeverMisread(t *testing.T) {
+	decoded, err := text.Decode([]byte("ann\rbob"))
+	require.NoError(t, err)
+	assert.Equal(t, "ann\nbob", decoded, "it ends a line in XML and YAML")
+	lines := slices.Collect(text.Lines(strings.NewReader("ann\rbob\r"), 100))
+	require.Len(t, lines, 1)
+	assert.ErrorContains(t, lines[0].Err, "end each line with LF or CRLF")
 }
 
 func TestLinesGoesOnAfterALongLine(t *testing.T) {

@@ -24,11 +24,7 @@ var errNoListing = errors.New(`want {"apps": {"app": […]}}, as saved by: curl 
 // application at a time.
 func FromApps(name string, in io.Reader, groups *Groups) Source {
 	return func(visit func(Case) error) error {
-		decoded := text.AsUTF8(in)
-		if first, _, err := decoded.ReadRune(); err == nil && first != '\uFEFF' {
-			_ = decoded.UnreadRune() // which follows a ReadRune
-		}
-		l := &listing{in: decoded, line: 1}
+		l := &listing{in: text.NewReader(in), line: 1}
 		// Hadoop repeats the name "entry" within one object.
 		l.decoder = jsontext.NewDecoder(l, jsontext.AllowDuplicateNames(true))
 		var bad faults
