@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
-	"os/exec"
-	"strconv"
 	"sync"
 	"syscall"
 	"testing"
@@ -20,7 +18,6 @@ import (
 	"github.com/yarn-authzd/authzd/internal/testing/daemontest"
 	"github.com/yarn-authzd/authzd/internal/testing/pgtest"
 	"github.com/yarn-authzd/authzd/internal/testing/policytest"
-	"github.com/yarn-authzd/authzd/internal/testing/testenv"
 )
 
 const (
@@ -163,25 +160,18 @@ func shortTemp(t *testing.T) string {
 	return dir
 }
 
-// A limit on the size of files stands in for the disk, since mounting one takes root.
 func TestFullDisk(t *testing.T) {
-	_, err := exec.LookPath("prlimit")
-	testenv.Need(t, err == nil, "prlimit")
 	state, w := t.TempDir(), newWitness()
 	d := daemontest.Run(t, state, nil, "--policy", policyFolder(t), "--providers", "in-process")
-	limit := func(bytes string) {
-		output, err := exec.Command("prlimit", "--pid", strconv.Itoa(d.Process.Pid), "--fsize="+bytes+":").CombinedOutput()
-		require.NoError(t, err, "%s", output)
-	}
 	stop := w.load(t, d)
 	for _, room := range []string{"1000000", "1"} { // a write that fails halfway, and one that can't begin
 		w.await(t, 100, 0)
-		limit(room)
+		limitFileSize(t, d, room)
 		w.await(t, 0, 50)
 		if room == "1" {
 			d.Want(503, "GET /readyz", "")
 		}
-		limit("unlimited")
+		limitFileSize(t, d, "unlimited")
 	}
 	w.await(t, 100, 0)
 	d.Want(200, "GET /readyz", "")

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"context"
 	"errors"
 	"net/http"
 	"sync"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/yarn-authzd/authzd/autoqueue"
 	"github.com/yarn-authzd/authzd/entity"
+	"github.com/yarn-authzd/authzd/internal/audit"
 )
 
 // The limits of a call with many requests, events or leaves.
@@ -33,7 +35,7 @@ func (s *Server) decide(c *call) error {
 	if err := s.checkDigest(c); err != nil {
 		return err
 	}
-	decision := s.decision(c, request)
+	decision := s.decision(c, 0, request)
 	return c.reply(&decision)
 }
 
@@ -62,7 +64,7 @@ func (s *Server) decideBatch(c *call) error {
 	for first := range min(batchWorkers, len(requests)) {
 		workers.Go(func() {
 			for i := first; i < len(requests) && c.ctx.Err() == nil; i += batchWorkers {
-				decisions[i] = s.decision(c, requests[i])
+				decisions[i] = s.decision(c, i, requests[i])
 			}
 		})
 	}
@@ -70,14 +72,30 @@ func (s *Server) decideBatch(c *call) error {
 	return c.reply(map[string]any{"decisions": decisions})
 }
 
-func (s *Server) decision(c *call, request entity.Request) entity.Decision {
+// decision answers the request at this position in a call.
+func (s *Server) decision(c *call, position int, request entity.Request) entity.Decision {
 	if c.dryRun {
 		return s.options.Pipeline.Try(c.ctx, request)
 	}
+	key := c.r.Header.Get(idempotencyHeader)
+	if key == "" {
+		return s.decideAndRecord(c.ctx, request)
+	}
+	id := decisionID(audit.Caller(c.ctx), key, position, &request)
+	return s.recent.once(id, func() entity.Decision {
+		// A caller that hangs up will ask again, so the decision is finished for it.
+		ctx := audit.WithDecisionID(context.WithoutCancel(c.ctx), id)
+		decision := s.decideAndRecord(ctx, request)
+		decision.ID = id
+		return decision
+	})
+}
+
+func (s *Server) decideAndRecord(ctx context.Context, request entity.Request) entity.Decision {
 	// By our own clock, or a caller could revive a grant that has lapsed.
 	start := time.Now()
 	request.Time = start.UTC().Truncate(time.Millisecond)
-	decision := s.options.Pipeline.Decide(c.ctx, request)
+	decision := s.options.Pipeline.Decide(ctx, request)
 	s.metrics.observe(request.Action, &decision, time.Since(start))
 	return decision
 }

@@ -12,7 +12,7 @@ paths:
       summary: Decide one request, and record it
       description: A refusal is an answer, with status 200.
       x-role: host
-      parameters: [$ref: '#/components/parameters/dry_run', $ref: '#/components/parameters/digest']
+      parameters: [$ref: '#/components/parameters/dry_run', $ref: '#/components/parameters/digest', $ref: '#/components/parameters/idempotency_key']
       requestBody: {required: true, content: {application/json: {schema: {$ref: '#/components/schemas/Request'}}}}
       responses:
         "200": {description: The decision, content: {application/json: {schema: {$ref: '#/components/schemas/Decision'}}}}
@@ -22,7 +22,7 @@ paths:
       summary: Decide many requests
       description: Each is decided on its own. One that is not valid gets a refusal in its place.
       x-role: host
-      parameters: [$ref: '#/components/parameters/dry_run', $ref: '#/components/parameters/digest']
+      parameters: [$ref: '#/components/parameters/dry_run', $ref: '#/components/parameters/digest', $ref: '#/components/parameters/idempotency_key']
       requestBody:
         required: true
         content:
@@ -248,6 +248,11 @@ components:
       in: header
       schema: {type: string}
       description: The digest of the scheduler configuration that the host sent. If the daemon's differs, the answer is 409.
+    idempotency_key:
+      name: Idempotency-Key
+      in: header
+      schema: {type: string}
+      description: A random value for this call. A call that is sent again with the same key and body gets the same answer, and is recorded once.
   responses:
     Problem:
       description: >-

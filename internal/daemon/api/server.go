@@ -2,6 +2,7 @@
 package api
 
 import (
+	"context"
 	"log/slog"
 	"net/http"
 	"time"
@@ -31,6 +32,7 @@ type Server struct {
 	options Options
 	mux     *http.ServeMux
 	metrics *metrics
+	recent  recentAnswers
 	started time.Time
 	console http.Handler
 }
@@ -39,6 +41,11 @@ type Server struct {
 func New(options Options) *Server {
 	s := &Server{options: options, mux: http.NewServeMux(), started: time.Now().UTC().Truncate(time.Second)}
 	s.metrics = newMetrics(s)
+	recent, err := loadRecentAnswers(context.Background(), options.Log)
+	if err != nil {
+		options.Logger.Warn("the latest decisions could not be read, so a call that is repeated from before this start may be recorded twice", "error", err)
+	}
+	s.recent = recent
 	s.register(s.routes())
 	return s
 }
