@@ -23,6 +23,7 @@ const (
 type fileSet struct {
 	nameOf map[string]string // by absolute path
 	taken  map[string]bool
+	opened map[string]bool // by absolute path, whether or not it could be read
 	total  int
 	visit  func(path string)
 }
@@ -31,7 +32,7 @@ func newFileSet(visit func(string)) *fileSet {
 	if visit == nil {
 		visit = func(string) {}
 	}
-	return &fileSet{nameOf: map[string]string{}, taken: map[string]bool{hadoop.ResourceManagerSource: true}, visit: visit}
+	return &fileSet{nameOf: map[string]string{}, opened: map[string]bool{}, taken: map[string]bool{hadoop.ResourceManagerSource: true}, visit: visit}
 }
 
 func (s *fileSet) open(path string) (hadoop.File, error) {
@@ -40,6 +41,7 @@ func (s *fileSet) open(path string) (hadoop.File, error) {
 		return hadoop.File{}, err
 	}
 	s.visit(absolute)
+	s.opened[absolute] = true
 	data, err := readBounded(absolute)
 	if s.total += len(data); err == nil && s.total > MaxTotalBytes {
 		err = fmt.Errorf("the policy's files hold more than %d MiB in all", MaxTotalBytes>>20)
@@ -48,6 +50,11 @@ func (s *fileSet) open(path string) (hadoop.File, error) {
 		return hadoop.File{}, withoutPath(err)
 	}
 	return hadoop.File{Path: absolute, Name: s.name(absolute), Data: data}, nil
+}
+
+func (s *fileSet) wasOpened(path string) bool {
+	absolute, err := filepath.Abs(path)
+	return err == nil && s.opened[absolute]
 }
 
 // withoutPath is for a caller that names the file itself.

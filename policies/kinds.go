@@ -10,10 +10,14 @@ import (
 	"github.com/yarn-authzd/authzd/policies/model"
 )
 
-const priorityACLsFile = "priority-acls.xml"
+const (
+	coreSiteFile     = "core-site.xml"
+	yarnSiteFile     = "yarn-site.xml"
+	priorityACLsFile = "priority-acls.xml"
+)
 
 // hadoopFiles are read from a folder, in the order in which a later one wins.
-var hadoopFiles = []string{"yarn-site.xml", "capacity-scheduler.xml", priorityACLsFile}
+var hadoopFiles = []string{yarnSiteFile, "capacity-scheduler.xml", priorityACLsFile}
 
 var (
 	// A name that begins with a dot is an editor's or macOS's own file.

@@ -21,11 +21,7 @@ import (
 // Load reads the policy in these files and folders. Where the policy is at
 // fault, the error is a model.Errors with every fault's file and line.
 func Load(paths ...string) (*model.Policy, error) {
-	sources, err := Read(paths...)
-	if err != nil {
-		return nil, err
-	}
-	return Parse(sources)
+	return Reader{}.Load(paths...)
 }
 
 // Parse builds the policy that Read found. It touches no file, so the same
@@ -57,6 +53,7 @@ func build(sources []model.Source) (policy *model.Policy, err error) {
 	if policy == nil || policy.Root.IsLeaf() {
 		return nil, noQueues(sources)
 	}
+	noticeSiteSettings(policy, sources)
 	return policy, nil
 }
 

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/yarn-authzd/authzd/internal/engine/bundles"
 	"github.com/yarn-authzd/authzd/internal/format/text"
@@ -20,6 +21,33 @@ type Reader struct {
 	Visit func(path string)
 	// Unpacked, if set, is told the name of each source that a bundle holds.
 	Unpacked func(name string)
+	// Notify, if set, is told of each notice, even if the policy then fails to load.
+	Notify func(model.Notice)
+}
+
+// Load reads and parses the policy in these files and folders. The policy's
+// Notices tell of the files too, which Parse alone can't know of.
+func (r Reader) Load(paths ...string) (*model.Policy, error) {
+	sources, notices, err := r.read(paths)
+	var policy *model.Policy
+	if err == nil {
+		policy, err = Parse(sources)
+	}
+	if err == nil {
+		policy.Notices = append(notices, policy.Notices...).Sorted()
+		notices = policy.Notices
+	}
+	r.notify(notices)
+	return policy, err
+}
+
+func (r Reader) notify(notices model.Notices) {
+	if r.Notify == nil {
+		return
+	}
+	for _, notice := range notices.Sorted() {
+		r.Notify(notice)
+	}
 }
 
 // Read returns the sources in these files and folders.
@@ -29,8 +57,14 @@ func Read(paths ...string) ([]model.Source, error) {
 
 // Read returns the sources in these files and folders.
 func (r Reader) Read(paths ...string) ([]model.Source, error) {
+	sources, notices, err := r.read(paths)
+	r.notify(notices)
+	return sources, err
+}
+
+func (r Reader) read(paths []string) ([]model.Source, model.Notices, error) {
 	if len(paths) == 0 {
-		return nil, errors.New("no policy was given")
+		return nil, nil, errors.New("no policy was given")
 	}
 	g := &gathering{Reader: r, files: newFileSet(r.Visit), seen: map[string]bool{}}
 	for _, path := range paths {
@@ -38,22 +72,34 @@ func (r Reader) Read(paths ...string) ([]model.Source, error) {
 			g.add(name)
 		}
 	}
+	sources, err := g.sources(len(paths) == 1)
+	// This comes last, since an include or another path may have read such a file.
+	for _, folder := range g.folders {
+		g.noticeSkipped(folder)
+	}
+	return sources, g.notices, err
+}
+
+func (g *gathering) sources(onePath bool) ([]model.Source, error) {
 	if err := g.errs.Err(); err != nil {
 		return nil, err
 	}
-	if len(paths) == 1 && g.bundled != nil {
+	if onePath && g.bundled != nil {
 		return g.bundled, nil // as they are, for the same revision
 	}
-	sources, err := hadoop.Distill(g.hadoop, g.open)
+	sources, notices, err := hadoop.Read(g.hadoop, g.open)
+	g.notices = append(g.notices, notices...)
 	return append(sources, g.others...), err
 }
 
 // A gathering is the files read so far.
 type gathering struct {
 	Reader
-	files *fileSet
-	seen  map[string]bool
-	errs  model.Errors
+	files   *fileSet
+	seen    map[string]bool
+	errs    model.Errors
+	notices model.Notices
+	folders []string
 
 	hadoop []hadoop.File
 	others []model.Source
@@ -67,6 +113,7 @@ func (g *gathering) filesIn(path string) []string {
 		return []string{path}
 	}
 	g.files.visit(path)
+	g.folders = append(g.folders, path)
 	entries, err := os.ReadDir(path)
 	if err != nil {
 		g.errs.Add(model.Position{File: path}, "%v", withoutPath(err))
@@ -82,7 +129,33 @@ func (g *gathering) filesIn(path string) []string {
 		g.errs.Add(model.Position{File: path}, "the folder has no capacity-scheduler.xml, authzd.yaml or other file of a policy")
 	}
 	slices.SortStableFunc(names, func(a, b string) int { return rank(filepath.Base(a)) - rank(filepath.Base(b)) })
+	if len(names) > 0 && slices.Contains(hadoopFiles, filepath.Base(names[0])) {
+		g.addCoreSite(filepath.Join(path, coreSiteFile))
+	}
 	return names
+}
+
+// addCoreSite reads the file that Hadoop reads before yarn-site.xml. It seldom
+// has more for us than a variable, so a fault in it does not stop the policy.
+func (g *gathering) addCoreSite(path string) {
+	if _, err := os.Lstat(path); err != nil {
+		return
+	}
+	file, err := g.files.open(path)
+	file.Optional = true
+	if err == nil {
+		_, err = hadoop.Distill([]hadoop.File{file}, g.open)
+	}
+	if err == nil {
+		g.hadoop = append(g.hadoop, file)
+		return
+	}
+	cause, _, _ := strings.Cut(err.Error(), "\n")
+	g.notices.Add(model.Notice{
+		Code: model.NotRead, At: model.Position{File: path, Line: 1},
+		Message: "this file is not read, so any variable or setting in it is missing: " + cause,
+		Fix:     "repair the file, or remove it from the folder",
+	})
 }
 
 func (g *gathering) add(path string) {
@@ -106,6 +179,9 @@ func (g *gathering) addText(file hadoop.File) {
 		g.hadoop = append(g.hadoop, file)
 	case undecodable:
 		g.errs.Add(model.Position{File: file.Name, Line: bad.Line}, "%v", err)
+	case kind == model.YAMLSource && isForeignYAML(content):
+		g.errs.Add(model.Position{File: file.Name, Line: 1}, "this is not authzd's YAML, and Hadoop's settings are not read from a CloudFormation template "+
+			"for EMR, a Helm chart, a ConfigMap or a Compose file; give the XML that it produces")
 	case !g.seen[file.Path]:
 		g.seen[file.Path] = true
 		g.others = append(g.others, model.Source{Name: file.Name, Kind: kind, Content: content})

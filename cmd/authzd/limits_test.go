@@ -53,7 +53,7 @@ func TestAPolicyPastALimitIsRefusedWithinACap(t *testing.T) {
 			return key + "root.queues=" + numbered("q%d,", 2000) + "\n" + numbered(key+"root.q%d.auto-queue-creation-v2.enabled=true\n", 2000) +
 				key + "root.*.auto-queue-creation-v2.template.acl_submit_applications=" + numbered("u%d,", 2000)
 		}, "limit of 2000000 names"},
-		{"garbage", func() string { return repeat("x\n", 30*mib) }, "and many more errors"},
+		{"garbage", func() string { return "a=b\n" + repeat("x\n", 30*mib) }, "and many more errors"},
 		{"brackets", func() string { return queues + key + "priority-acls=" + repeat("[", 60*mib) }, "is not closed"},
 		{"nested.json", func() string { return repeat("[", 65) + repeat("]", 65) }, "nests more than 64 deep"},
 		{"values.json", func() string { return "[" + repeat("1,", 4_000_000) + "1]" }, "limit of 4000000 values"},

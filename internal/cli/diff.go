@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/yarn-authzd/authzd/internal/review/diff"
+	"github.com/yarn-authzd/authzd/policies/hadoop"
 	"github.com/yarn-authzd/authzd/policies/model"
 )
 
@@ -58,6 +59,10 @@ func (f *diffFlags) run(cmd *cobra.Command, args []string) (err error) {
 		if sides[i], err = f.shared.loadPaths(paths...); err != nil {
 			return fmt.Errorf("the %s policy: %w", []string{"old", "new"}[i], err)
 		}
+	}
+	before, _ := hadoop.ACLsEnabled(sides[0])
+	if after, _ := hadoop.ACLsEnabled(sides[1]); before != after {
+		warn(cmd, fmt.Sprintf("%s changes from %t to %t, which decides whether Hadoop by itself checks any ACL; the comparison takes it as true", hadoop.ACLEnableKey, before, after))
 	}
 	report, err := diff.Compare(cmd.Context(), sides[0], sides[1], f.at)
 	switch out := cmd.OutOrStdout(); {

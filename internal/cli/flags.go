@@ -2,11 +2,14 @@ package cli
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
+	"github.com/yarn-authzd/authzd/internal/format/text"
 	"github.com/yarn-authzd/authzd/policies"
 	"github.com/yarn-authzd/authzd/policies/model"
 )
@@ -15,9 +18,13 @@ import (
 type policyFlag struct {
 	paths     []string
 	bundleKey string
+	notices   *noticePrinter
+	// quiet is for a command that reports the policy's notices in a way of its own.
+	quiet bool
 }
 
 func (p *policyFlag) addTo(cmd *cobra.Command) {
+	p.notices = &noticePrinter{cmd: cmd}
 	cmd.Flags().StringArrayVarP(&p.paths, "policy", "p", nil, "a policy file, folder or bundle at `PATH`; repeat it for layers")
 	cmd.Flags().StringVar(&p.bundleKey, "bundle-key", "", "a PEM `FILE` with the public key by which bundles must be signed")
 }
@@ -33,11 +40,43 @@ func (p *policyFlag) loadPaths(paths ...string) (*model.Policy, error) {
 	if err != nil {
 		return nil, err
 	}
-	sources, err := policies.Reader{BundleKey: key}.Read(paths...)
-	if err != nil {
-		return nil, err
+	var notices model.Notices
+	policy, err := policies.Reader{BundleKey: key, Notify: notices.Add}.Load(paths...)
+	if !p.quiet || err != nil {
+		p.notices.print(notices)
 	}
-	return policies.Parse(sources)
+	return policy, err
+}
+
+// A noticePrinter says on standard error what was not read or had to be assumed.
+// It says each thing once, however many policies the command loads.
+type noticePrinter struct {
+	cmd     *cobra.Command
+	printed model.Notices
+}
+
+func (p *noticePrinter) print(notices model.Notices) {
+	const mostOfAKind = 5
+	counts, omitted := map[model.NoticeCode]int{}, 0
+	for _, notice := range notices {
+		if slices.Contains(p.printed, notice) {
+			continue
+		}
+		p.printed.Add(notice)
+		counts[notice.Code]++
+		if counts[notice.Code] > mostOfAKind {
+			omitted++
+		} else {
+			warn(p.cmd, notice.String())
+		}
+	}
+	if omitted > 0 {
+		warn(p.cmd, fmt.Sprintf("there are %d more like these, which authzd lint lists", omitted))
+	}
+}
+
+func warn(cmd *cobra.Command, message string) {
+	fmt.Fprintln(cmd.ErrOrStderr(), "authzd: warning:", text.Printable(message))
 }
 
 // readIfNamed returns nil for a flag that names no file.

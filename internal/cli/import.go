@@ -3,10 +3,12 @@ package cli
 import (
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/yarn-authzd/authzd/internal/engine/customrego"
+	"github.com/yarn-authzd/authzd/policies"
 	"github.com/yarn-authzd/authzd/policies/language"
 )
 
@@ -27,7 +29,12 @@ same decisions. What Hadoop leaves open by default is written out as "everyone".
 			if loaded.HasRego() || len(loaded.Tests) > 0 {
 				fmt.Fprintln(cmd.ErrOrStderr(), "the policy's Rego and tests are not part of this YAML; keep their files beside it")
 			}
-			_, err = io.WriteString(cmd.OutOrStdout(), language.Write(loaded))
+			yaml := language.Write(loaded)
+			if policies.AssumesAdmins(loaded) {
+				warn(cmd, `the YAML says "admins: everyone", which overrides yarn.admin.acl wherever it is used; name the real admins there first`)
+				yaml = strings.Replace(yaml, "\nadmins:", "\n# No file that was read sets yarn.admin.acl. Name the real admins before you use this.\nadmins:", 1)
+			}
+			_, err = io.WriteString(cmd.OutOrStdout(), yaml)
 			return err
 		},
 	}

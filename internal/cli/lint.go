@@ -19,12 +19,13 @@ type lintFlags struct {
 }
 
 func lintCommand() *cobra.Command {
-	f := lintFlags{at: time.Now()}
+	f := lintFlags{at: time.Now(), policy: policyFlag{quiet: true}}
 	cmd := &cobra.Command{
 		Use:   "lint",
 		Short: "Find the mistakes in a policy",
-		Long: `Find what a policy says in vain, or says otherwise than it seems to. Each
-finding has a code, its file and line, what follows from it, and the fix.`,
+		Long: `Find the rules that have no effect or another than they seem to, and what was
+not read or had to be assumed. Each finding has a code, its file and line, what
+follows from it, and the fix.`,
 		Example: `  authzd lint --policy /etc/hadoop/conf
   authzd lint --policy conf --ignore no-default-queue --ignore open-parent@root.sandbox --sarif`,
 		Args: cobra.NoArgs,

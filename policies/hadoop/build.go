@@ -56,7 +56,11 @@ func Build(sources []model.Source) (*model.Policy, error) {
 	p.Placement = b.placement(sources)
 	b.otherPriorityKeys()
 	b.handDownLifetimes(p.Root, inheritedLifetime{})
+	b.checkQueues()
+	b.checkVariableTargets()
+	b.checkWorkflowPriorities()
 	p.Properties = b.asWritten(r.properties)
+	p.Notices = b.notices
 	return p, b.errs.Err()
 }
 

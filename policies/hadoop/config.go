@@ -1,6 +1,7 @@
 package hadoop
 
 import (
+	"fmt"
 	"strconv"
 	"strings"
 
@@ -10,8 +11,9 @@ import (
 // A config reads typed values from a table, and gathers what is wrong with them.
 type config struct {
 	*table
-	errs  model.Errors
-	names int // in the lists read so far
+	errs    model.Errors
+	notices model.Notices
+	names   int // in the lists read so far
 }
 
 // A value is a property in force, with its variables expanded. The methods
@@ -26,7 +28,8 @@ func (c *config) get(key string) *value {
 	if !ok {
 		return nil
 	}
-	text, err := c.expand(p)
+	expanded, err := c.expansionOf(p)
+	text := expanded.text
 	switch {
 	case err != nil:
 		c.errs.Add(p.at, "%s: %v", key, err)
@@ -38,7 +41,34 @@ func (c *config) get(key string) *value {
 		c.errs.Add(p.at, unrendered, "ERB")
 		return nil
 	}
+	c.noticeVariables(p, expanded)
 	return &value{p, text}
+}
+
+func (c *config) noticeVariables(p *property, expanded expansion) {
+	if expanded.substitutions == 0 && expanded.undefined == "" {
+		return
+	}
+	queue, _ := Reads(p.key)
+	name := strings.TrimPrefix(p.key, prefix)
+	if expanded.defaulted != "" {
+		c.notices.Add(model.Notice{
+			Code: model.Assumed, At: p.at, Queue: queue,
+			Message: fmt.Sprintf("in %s, the default of %.80s is assumed, since the ResourceManager's environment is not known", name, expanded.defaulted),
+			Fix:     "write the value itself, or give the output of the ResourceManager's /ws/v1/cluster/scheduler-conf",
+		})
+	}
+	if expanded.undefined != "" {
+		c.notices.Add(model.Notice{
+			Code: model.UnexpandedVariable, At: p.at, Queue: queue,
+			Message: fmt.Sprintf("in %s, no file gives %.80s a value, so it stays as it is, and so does any variable after it", name, expanded.undefined),
+			Fix:     "give the file that defines it, such as core-site.xml; for a property or the environment of the ResourceManager's JVM, write the value itself",
+		})
+	}
+	if expanded.substitutions >= hadoopSubstitutions {
+		c.refusedAtStart(p.at, queue, fmt.Sprintf("%s takes %d substitutions, and Hadoop makes at most %d", name, expanded.substitutions, hadoopSubstitutions-1),
+			"use fewer variables in this value")
+	}
 }
 
 // counted returns a list of names, or nil once there are too many in all. A

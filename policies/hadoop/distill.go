@@ -12,13 +12,20 @@ import (
 	"github.com/yarn-authzd/authzd/policies/model"
 )
 
-// Distill reads files, of which a later one wins, and returns sources that need
-// no other file and hold no unrelated setting. An XML file that is like that
-// already stays as it is.
+// Distill is Read for a caller that has no use for the notices.
 func Distill(files []File, open Opener) ([]model.Source, error) {
+	sources, _, err := Read(files, open)
+	return sources, err
+}
+
+// Read reads files, of which a later one wins, and returns sources that need no
+// other file and hold no unrelated setting. An XML file that is like that
+// already stays as it is. The notices tell of what the sources leave out.
+func Read(files []File, open Opener) ([]model.Source, model.Notices, error) {
 	r := &reader{open: open}
 	verbatim := map[string]string{}
 	for _, file := range files {
+		r.top, r.configType = &file, configTypeOf(file)
 		before, includes := len(r.properties), r.includes
 		content := r.read(file)
 		if content != "" && r.includes == includes &&
@@ -32,34 +39,58 @@ func Distill(files []File, open Opener) ([]model.Source, error) {
 	if len(slices.Compact(slices.Sorted(slices.Values(r.filesRead)))) < len(r.filesRead) {
 		clear(verbatim)
 	}
+	for _, name := range r.dropMisplaced() {
+		delete(verbatim, name)
+	}
 	settings := newTable(r.properties)
 	for _, p := range r.properties {
 		if relevant(p.key) {
 			_, _ = settings.expand(p) // to learn what it refers to; Build reports the errors
 		}
 	}
+	r.noticeReplaced(settings)
+	r.noticeLookalikes(settings)
+	r.noticeTakeovers(settings)
 
-	// Only winners are kept of the other files, so their order no longer matters
-	// among themselves.
+	sources := distill(r.properties, settings, verbatim)
+	if first := slices.IndexFunc(files, func(f File) bool { return !f.Optional }); first >= 0 && len(sources) == 0 {
+		sources = append(sources, model.Source{Name: files[first].Name, Kind: model.HadoopSource, Content: render(nil, settings)})
+	}
+	sources = append(sources, r.mappingRulesFile(settings)...)
+	err := r.errs.Err()
+	if err == nil && cmp.Or(settings.inForce[mappingsKey], settings.inForce[appNameMappingsKey], settings.inForce[mappingFormatKey]) != nil {
+		err = checkMappingTargets(sources)
+	}
+	return sources, r.notices, err
+}
+
+func configTypeOf(file File) string {
+	name, isXML := strings.CutSuffix(filepath.Base(file.Name), ".xml")
+	if isXML && isConfigType(name) {
+		return name
+	}
+	return ""
+}
+
+// distill makes a source of each file. Only winners are kept of those that are
+// not verbatim, so their order no longer matters among themselves.
+func distill(properties []*property, settings *table, verbatim map[string]string) (sources []model.Source) {
 	var names []string
 	kept := map[string][]*property{}
-	for _, p := range r.properties {
-		if _, seen := kept[p.at.File]; !seen {
-			names, kept[p.at.File] = append(names, p.at.File), nil
+	for _, p := range properties {
+		keep := (relevant(p.key) || settings.referenced[p.key]) && (p.empty || settings.inForce[p.key] == p)
+		if _, seen := kept[p.at.File]; !seen && (keep || !p.top.Optional) {
+			names = append(names, p.at.File)
+			kept[p.at.File] = nil
 		}
-		if (relevant(p.key) || settings.referenced[p.key]) && (p.empty || settings.inForce[p.key] == p) {
+		if keep {
 			kept[p.at.File] = append(kept[p.at.File], p)
 		}
 	}
-	var sources []model.Source
 	for _, name := range names {
 		sources = append(sources, model.Source{Name: name, Kind: model.HadoopSource, Content: cmp.Or(verbatim[name], render(kept[name], settings))})
 	}
-	if len(sources) == 0 && len(files) > 0 {
-		sources = append(sources, model.Source{Name: files[0].Name, Kind: model.HadoopSource, Content: render(nil, settings)})
-	}
-	sources = append(sources, r.mappingRulesFile(settings)...)
-	return sources, r.errs.Err()
+	return sources
 }
 
 func (r *reader) refuseMapReduce1(properties []*property) {

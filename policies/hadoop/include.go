@@ -11,6 +11,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/yarn-authzd/authzd/policies/model"
 )
 
 const (
@@ -33,6 +35,11 @@ func (p *xmlParser) include(start xml.StartElement) error {
 	err := p.children(func(child xml.StartElement) error {
 		if missing && child.Name.Local == "fallback" {
 			failure = nil
+			p.notices.Add(model.Notice{
+				Code: model.NotRead, At: at,
+				Message: fmt.Sprintf("the included file %.200q is missing, so its fallback is read in its place", href),
+				Fix:     "copy the file from the ResourceManager, or remove the include",
+			})
 			return p.element(child)
 		}
 		return p.skip(child)
@@ -59,9 +66,13 @@ func (p *xmlParser) readIncluded(href string) error {
 		return fmt.Errorf("the limit is %d includes, %d deep", maxIncludes, maxNesting)
 	}
 	if !filepath.IsAbs(href) {
-		href = filepath.Join(filepath.Dir(p.file.Path), href)
+		// Hadoop looks beside the outermost file, even for an include in an included one.
+		href = filepath.Join(filepath.Dir(p.top.Path), href)
 	}
 	file, err := p.open(href)
+	if err != nil && len(p.including) > 0 {
+		return fmt.Errorf("%w; as in Hadoop, the path counts from the folder of %s", err, p.top.Name)
+	}
 	if err != nil {
 		return err
 	}

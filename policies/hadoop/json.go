@@ -1,6 +1,7 @@
 package hadoop
 
 import (
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -24,11 +25,43 @@ func (r *reader) readJSON(file File, content string) {
 	case !(jsonForms{r, file}).document(tree):
 		r.errs.Add(model.Position{File: file.Name, Line: tree.line},
 			"this JSON is not an Ambari blueprint or export, an EMR classification list, a Cloudera template or a ResourceManager's scheduler-conf")
+	default:
+		r.noticeUnread(file, tree)
+	}
+}
+
+// noticeUnread names, in one line, the settings that are of our kind and stand
+// where they are not read: in a group of hosts, or in another file's section.
+func (r *reader) noticeUnread(file File, tree *node) {
+	var unread []*node
+	var search func(n *node)
+	search = func(n *node) {
+		switch {
+		case n.read:
+		case relevant(n.key) || relevant(n.text) || strings.Contains(n.text, ">"+prefix) || strings.Contains(n.text, ">"+adminACLKey):
+			unread = append(unread, n)
+		default:
+			for _, item := range n.items {
+				search(item)
+			}
+		}
+	}
+	search(tree)
+	if len(unread) > 0 {
+		r.notices.Add(model.Notice{
+			Code: model.NotRead, At: model.Position{File: file.Name, Line: unread[0].line},
+			Message: fmt.Sprintf("the setting here%s is not read: it is not in the cluster's own, current yarn-site or capacity-scheduler", andMore(len(unread)-1)),
+			Fix:     "if it holds for the ResourceManager's host, give that host's own XML files",
+		})
 	}
 }
 
 // document reports whether it knew the form.
 func (f jsonForms) document(n *node) bool {
+	if desired := desiredConfigs(n); len(desired) > 0 {
+		f.ambariExport(desired, map[string]bool{})
+		return true
+	}
 	if inner := n.get("blueprint", "Cluster"); inner != nil && inner.kind == '{' {
 		n = inner
 	}
@@ -42,6 +75,8 @@ func (f jsonForms) document(n *node) bool {
 		f.cloudera(n.get("services").list())
 	case n.get("items") != nil:
 		f.ambariExport(n.get("items").list(), map[string]bool{})
+	case slices.ContainsFunc(configurations, func(item *node) bool { return item.get("type") != nil }):
+		f.ambariExport([]*node{n}, map[string]bool{})
 	case configurations != nil:
 		f.ambariBlueprint(configurations)
 	case n.get("property") != nil:
@@ -49,21 +84,27 @@ func (f jsonForms) document(n *node) bool {
 	case n.get("properties") != nil && n.get("properties").kind == '[':
 		f.schedulerConf(n.get("properties").list())
 	case n.get("properties") != nil, slices.ContainsFunc(n.members(), func(m *node) bool { return relevant(m.key) }):
-		f.ambariType(n)
+		f.ambariType(n, f.configType)
 	default:
 		return false
 	}
 	return true
 }
 
-func concernsUs(fileName string) bool {
-	return fileName == "yarn-site" || fileName == "capacity-scheduler" || fileName == "priority-acls"
+// desiredConfigs returns the files in the body of a request that changes
+// Ambari's settings, as its scripts save it.
+func desiredConfigs(n *node) (configs []*node) {
+	for _, request := range n.list() {
+		configs = append(configs, request.get("Clusters").get("desired_config").list()...)
+	}
+	return configs
 }
 
 // set adds a value that a manager would render into XML, where "" sets nothing.
 func (f jsonForms) set(key string, value *node) *property {
 	p := &property{key: key, value: value.text, empty: value.text == "", dir: filepath.Dir(f.file.Path)}
 	p.at = model.Position{File: f.file.Name, Line: value.line}
+	value.read = true
 	if relevant(trim(key)) && (value.kind == '{' || value.kind == '[') {
 		f.errs.Add(p.at, "the value of %s must be a string", key)
 	}
@@ -73,9 +114,9 @@ func (f jsonForms) set(key string, value *node) *property {
 
 func (f jsonForms) emr(classifications []*node) {
 	for _, c := range classifications {
-		if concernsUs(c.get("Classification").String()) {
+		if name := c.get("Classification").String(); isConfigType(name) {
 			for _, member := range c.get("Properties", "ConfigurationProperties").members() {
-				f.set(member.key, member)
+				f.set(member.key, member).configType = name
 			}
 		}
 	}
@@ -84,8 +125,8 @@ func (f jsonForms) emr(classifications []*node) {
 func (f jsonForms) ambariBlueprint(configurations []*node) {
 	for _, configuration := range configurations {
 		for _, typed := range configuration.members() {
-			if concernsUs(typed.key) {
-				f.ambariType(typed)
+			if isConfigType(typed.key) {
+				f.ambariType(typed, typed.key)
 			}
 		}
 	}
@@ -93,39 +134,51 @@ func (f jsonForms) ambariBlueprint(configurations []*node) {
 
 func (f jsonForms) ambariExport(items []*node, seen map[string]bool) {
 	for _, item := range items {
-		f.ambariExport(item.get("configurations").list(), seen)
-		name := item.get("type").String()
-		if !concernsUs(name) {
+		// A config group overrides settings on some hosts only. The cluster's own is -1.
+		group := item.get("group_id").String()
+		if group != "" && group != "-1" || item.get("is_current").String() == "false" {
 			continue
 		}
-		if seen[name] {
+		f.ambariExport(item.get("configurations").list(), seen)
+		name := item.get("type").String()
+		if !isConfigType(name) {
+			continue
+		}
+		if seen[name] && name != coreSite {
 			f.errs.Add(model.Position{File: f.file.Name, Line: item.line},
 				"the export holds more than one version of %s; export only the current one", name)
 		}
 		seen[name] = true
-		f.ambariType(item)
+		f.ambariType(item, name)
 	}
 }
 
 // ambariType reads one file's settings, flat or under "properties".
-func (f jsonForms) ambariType(n *node) {
+func (f jsonForms) ambariType(n *node, configType string) {
+	defer func(outer string) { f.configType = outer }(f.configType)
+	f.configType = configType
 	settings, final := n, map[string]bool{}
 	if inner := n.get("properties"); inner != nil {
 		settings = inner
 	}
 	for _, member := range n.get("properties_attributes").get("final").members() {
 		final[member.key] = member.text == "true"
+		member.read = true
 	}
 	for _, member := range settings.members() {
-		if member.key == "capacity-scheduler" { // the text box of Ambari's UI
-			f.readLines(f.file, member.text, member.line)
-		} else {
+		switch {
+		case member.key != capacityScheduler:
 			f.set(member.key, member).final = final[member.key]
+		case member.text != "null": // the text box of Ambari's UI, which is "null" where it was not used
+			member.read = true
+			f.readLines(f.file, member.text, member.line)
 		}
 	}
 }
 
-var clouderaKeys = map[string]string{"yarn_admin_acl": adminACLKey, "yarn_acl_enable": aclEnableKey}
+var clouderaKeys = map[string]string{
+	"yarn_admin_acl": adminACLKey, "yarn_acl_enable": aclEnableKey, "yarn_resourcemanager_scheduler_class": SchedulerKey,
+}
 
 func (f jsonForms) cloudera(services []*node) {
 	for _, service := range services {
@@ -144,21 +197,41 @@ func (f jsonForms) cloudera(services []*node) {
 				f.set(key, value)
 			}
 		}
-		for _, name := range []string{
-			"yarn_service_config_safety_valve", "resourcemanager_config_safety_valve", "resourcemanager_capacity_scheduler_configuration",
-		} {
+		for _, name := range clouderaDocuments {
 			for _, config := range configs {
 				if value := config.get("value"); config.get("name").String() == name && trim(value.String()) != "" {
+					value.read = true
 					f.readXML(f.file, value.text, value.line)
 				}
 			}
+		}
+		f.noticeClouderaVariables(configs)
+	}
+}
+
+// clouderaDocuments are the settings whose values are Hadoop's XML.
+var clouderaDocuments = []string{
+	"yarn_service_config_safety_valve", "resourcemanager_config_safety_valve", "resourcemanager_capacity_scheduler_configuration",
+}
+
+func (f jsonForms) noticeClouderaVariables(configs []*node) {
+	for _, config := range configs {
+		name := config.get("name").String()
+		if config.get("variable") != nil && (clouderaKeys[name] != "" || slices.Contains(clouderaDocuments, name)) {
+			f.notices.Add(model.Notice{
+				Code: model.NotRead, At: model.Position{File: f.file.Name, Line: config.line},
+				Message: name + " is not read, since it names a variable of the template and has no value",
+				Fix:     "write its value in place of the variable",
+			})
 		}
 	}
 }
 
 // schedulerConf reads what an RM reports to be in force, so "" is a value.
 func (f jsonForms) schedulerConf(properties []*node) {
+	f.hasSchedulerConf = true
 	for _, item := range properties {
+		item.read = true
 		if value := item.get("value"); value != nil {
 			f.set(item.get("name", "key").String(), value).empty = value.kind == 'n'
 		}

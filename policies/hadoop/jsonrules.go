@@ -41,6 +41,15 @@ func (b *builder) jsonRules(content string, start model.Position, multiline bool
 	}
 	var rules []model.PlacementRule
 	for _, item := range tree.get("rules").list() {
+		for _, member := range item.members() {
+			if !slices.Contains(jsonRuleFields, member.key) {
+				b.notices.Add(model.Notice{
+					Code: model.NotRead, At: at(member.line),
+					Message: fmt.Sprintf("a mapping rule has the field %.40q, which Hadoop and authzd ignore", member.key),
+					Fix:     "correct or remove it" + text.DidYouMean(member.key, jsonRuleFields),
+				})
+			}
+		}
 		rule, err := jsonRule(item)
 		if err != nil {
 			b.errs.Add(at(item.line), "mapping rule: %v", err)
@@ -53,14 +62,9 @@ func (b *builder) jsonRules(content string, start model.Position, multiline bool
 
 func jsonRule(n *node) (model.PlacementRule, error) {
 	var rule model.PlacementRule
-	for _, member := range n.members() {
-		if !slices.Contains(jsonRuleFields, member.key) {
-			return rule, fmt.Errorf("unknown field %.40q%s", member.key, text.DidYouMean(member.key, jsonRuleFields))
-		}
-	}
-	kind, policy := n.get("type").String(), n.get("policy").String()
-	create, fallback := cmp.Or(n.get("create").String(), "true"), cmp.Or(n.get("fallbackResult").String(), "skip")
-	rule.Match, rule.Name = jsonMatches[kind], n.get("matches").String()
+	kind, policy := n.field("type").String(), n.field("policy").String()
+	create, fallback := cmp.Or(n.field("create").String(), "true"), cmp.Or(n.field("fallbackResult").String(), "skip")
+	rule.Match, rule.Name = jsonMatches[kind], n.field("matches").String()
 	rule.Create, rule.Otherwise = create == "true", jsonFallbacks[fallback]
 	switch {
 	case rule.Match == "":
@@ -87,7 +91,7 @@ func jsonEffect(rule *model.PlacementRule, policy string, n *node) error {
 	switch target, underParent := jsonTargets[policy]; {
 	case underParent:
 		rule.Queue = target
-		if parent := n.get("parentQueue"); parent != nil && parent.kind != 'n' {
+		if parent := n.field("parentQueue"); parent != nil && parent.kind != 'n' {
 			rule.Queue = parent.text + "." + target
 		}
 	case policy == "reject":
@@ -104,7 +108,7 @@ func jsonEffect(rule *model.PlacementRule, policy string, n *node) error {
 		return notOneOf("policy", policy, append(slices.Sorted(maps.Keys(jsonTargets)), "reject", "defaultQueue", "specified", "custom", "setDefaultQueue"))
 	}
 	if needs != "" {
-		if rule.Queue = n.get(needs).String(); rule.Queue == "" {
+		if rule.Queue = n.field(needs).String(); rule.Queue == "" {
 			return fmt.Errorf("the policy %s needs %q", policy, needs)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -19,6 +20,8 @@ type node struct {
 	text  string  // a scalar's value
 	items []*node // an object's members, or an array's elements
 	line  int
+	// read marks a value that has been taken as a setting, with all inside it.
+	read bool
 }
 
 // get returns the last member with one of these names, in any letter case.
@@ -32,6 +35,16 @@ func (n *node) get(keys ...string) *node {
 		}
 	}
 	return found
+}
+
+// field is get for a name in this very letter case.
+func (n *node) field(key string) *node {
+	for _, item := range slices.Backward(n.members()) {
+		if item.key == key {
+			return item
+		}
+	}
+	return nil
 }
 
 func (n *node) members() []*node {

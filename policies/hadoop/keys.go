@@ -3,6 +3,8 @@ package hadoop
 import (
 	"slices"
 	"strings"
+
+	"github.com/yarn-authzd/authzd/policies/model"
 )
 
 // Keys that tools look for among a policy's Properties.
@@ -35,4 +37,38 @@ func CutTemplate(key string) (parent, setting string, firstGeneration, found boo
 		}
 	}
 	return "", "", false, false
+}
+
+var queueSettings, clusterSettings = QueueSettings(), ClusterSettings()
+
+// CutSetting splits a key, less its Prefix, into a queue and one of
+// QueueSettings. Both are "" for any other key.
+func CutSetting(key string) (queue, setting string) {
+	for _, setting := range queueSettings {
+		if queue, ok := strings.CutSuffix(key, setting); ok && (queue == "" || strings.HasSuffix(queue, ".")) {
+			return strings.TrimSuffix(queue, "."), setting
+		}
+	}
+	return "", ""
+}
+
+// Reads reports whether authzd reads a key, and for which queue.
+func Reads(key string) (queue string, read bool) {
+	rest, ofScheduler := strings.CutPrefix(key, prefix)
+	if !ofScheduler {
+		return "", relevant(key)
+	}
+	queue, setting := CutSetting(rest)
+	return queue, setting != "" || slices.Contains(clusterSettings, rest)
+}
+
+// ACLsEnabled reports whether Hadoop by itself would check a policy's ACLs, and
+// where that is set. The position is zero if no file sets it.
+func ACLsEnabled(policy *model.Policy) (enabled bool, at model.Position) {
+	for _, p := range policy.Properties {
+		if p.Key == aclEnableKey && !p.Empty && !p.Overridden {
+			return strings.EqualFold(trim(p.Value), "true"), p.At
+		}
+	}
+	return false, model.Position{}
 }

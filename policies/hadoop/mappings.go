@@ -17,7 +17,9 @@ func (b *builder) placement(sources []model.Source) model.Placement {
 	if override := b.get(mappingsKey + "-override.enable"); override != nil {
 		placement.Override = model.SetAt(override.isTrue(), override.at)
 	}
-	switch format := b.get(mappingFormatKey); {
+	format := b.get(mappingFormatKey)
+	b.checkUntrimmed(format)
+	switch {
 	case format == nil || trim(format.text) == "legacy":
 		placement.Rules = append(b.mappings(b.get(mappingsKey), userMapping), b.mappings(b.get(appNameMappingsKey), applicationMapping)...)
 	case trim(format.text) != "json":

@@ -36,6 +36,9 @@ type property struct {
 	multiline bool
 	// dir is the folder of the file, from which a relative path counts.
 	dir string
+	// configType and top are those of the reader when it found the property.
+	configType string
+	top        *File
 }
 
 // A table has the property in force for each key.
@@ -62,35 +65,65 @@ func newTable(properties []*property) *table {
 }
 
 const (
-	maxSubstitutions = 200
-	expansionBudget  = 256 << 20
+	// hadoopSubstitutions is the number at which Hadoop gives up.
+	hadoopSubstitutions = 20
+	maxSubstitutions    = 200
+	expansionBudget     = 256 << 20
 )
 
-var variable = regexp.MustCompile(`\$\{([^}$ ]+)\}`)
+var (
+	variable   = regexp.MustCompile(`\$\{([^}$ ]+)\}`)
+	envDefault = regexp.MustCompile(`^env\.[^-]*?:?-(.*)`)
+)
 
-// expand replaces ${key} from left to right. Like Hadoop, it stops at the first
-// variable that is not defined, and leaves the rest as it is.
+// An expansion is a value with its variables replaced.
+type expansion struct {
+	text          string
+	substitutions int
+	// defaulted is a variable of the environment whose default was taken.
+	defaulted string
+	// undefined is the variable at which expansion stopped.
+	undefined string
+}
+
 func (t *table) expand(p *property) (string, error) {
-	value := p.value
-	for count := 0; strings.Contains(value, "${"); count++ {
-		match := variable.FindStringSubmatchIndex(value)
+	e, err := t.expansionOf(p)
+	return e.text, err
+}
+
+// expansionOf replaces ${key} from left to right. Like Hadoop, it stops at the
+// first variable that is not defined, and leaves the rest as it is. It never
+// reads this process's environment, which is not the ResourceManager's.
+func (t *table) expansionOf(p *property) (expansion, error) {
+	e := expansion{text: p.value}
+	for strings.Contains(e.text, "${") {
+		match := variable.FindStringSubmatchIndex(e.text)
 		if match == nil {
 			break
 		}
-		key := value[match[2]:match[3]]
-		named, ok := t.inForce[key]
-		if !ok {
+		reference, key := e.text[match[0]:match[1]], e.text[match[2]:match[3]]
+		var replacement string
+		if env := envDefault.FindStringSubmatch(key); env != nil {
+			replacement = env[1]
+			e.defaulted = reference
+		} else if named, ok := t.inForce[key]; ok {
+			replacement = named.value
+			t.referenced[key] = true
+		} else {
+			e.undefined = reference
 			break
 		}
-		t.referenced[key] = true
-		t.budget -= len(value) + len(named.value)
+		t.budget -= len(e.text) + len(replacement)
 		switch {
-		case count == maxSubstitutions:
-			return p.value, fmt.Errorf("${%s} is part of a cycle of variables, or of more than %d substitutions", key, maxSubstitutions)
+		case strings.Contains(replacement, reference): // Hadoop then leaves the whole value as it is
+			return expansion{text: p.value, undefined: reference}, nil
+		case e.substitutions == maxSubstitutions:
+			return expansion{text: p.value}, fmt.Errorf("%s is part of a cycle of variables, or of more than %d substitutions", reference, maxSubstitutions)
 		case t.budget < 0:
-			return p.value, fmt.Errorf("variables expand to more than %d MiB", expansionBudget>>20)
+			return expansion{text: p.value}, fmt.Errorf("variables expand to more than %d MiB", expansionBudget>>20)
 		}
-		value = value[:match[0]] + named.value + value[match[1]:]
+		e.text = e.text[:match[0]] + replacement + e.text[match[1]:]
+		e.substitutions++
 	}
-	return value, nil
+	return e, nil
 }

@@ -6,6 +6,7 @@
 package hadoop
 
 import (
+	"cmp"
 	"errors"
 	"regexp"
 	"strings"
@@ -19,6 +20,9 @@ type File struct {
 	Path string
 	Name string
 	Data []byte
+	// Optional marks a file that is read in case it matters, as core-site.xml is.
+	// It becomes a source only if it does.
+	Optional bool
 }
 
 // An Opener reads a local file to which a configuration refers.
@@ -29,10 +33,18 @@ type reader struct {
 	open       Opener // nil where references can't be followed
 	properties []*property
 	errs       model.Errors
+	notices    model.Notices
+	// top is the file that was given, as opposed to one that it includes.
+	top *File
+	// configType names the file in which the cluster keeps the properties that are
+	// being read, such as "yarn-site". It is "" where that is not known.
+	configType string
 	including  []string // the paths of the files being read, outermost first
 	includes   int
 	filesRead  []string // by name, once for each reading
-	tooMany    bool
+	// hasSchedulerConf says that a ResourceManager's own report was among the files.
+	hasSchedulerConf bool
+	tooMany          bool
 }
 
 const maxProperties = 1_000_000
@@ -83,6 +95,8 @@ const unrendered = "this is an unrendered %s template; give the file that it ren
 // add takes a property from any form.
 func (r *reader) add(p *property) {
 	p.key = trim(p.key)
+	p.configType = cmp.Or(p.configType, r.configType)
+	p.top = r.top
 	switch {
 	case p.key == "":
 	case len(r.properties) == maxProperties:

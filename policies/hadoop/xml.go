@@ -159,7 +159,7 @@ func (p *xmlParser) text(start xml.StartElement, key string) (string, error) {
 		if key != "" && !relevant(trim(key)) {
 			return p.skip(inner)
 		}
-		return fmt.Errorf("<%s> holds the element <%.40s>, and may hold only text", start.Name.Local, inner.Name.Local)
+		return fmt.Errorf("<%s> holds the element <%.40s>, and may hold only text; if this is a template, give the file that it renders to", start.Name.Local, inner.Name.Local)
 	}, func(data xml.CharData) error {
 		b.Write(data)
 		return nil

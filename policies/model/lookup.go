@@ -89,7 +89,19 @@ func (p *Policy) Suggest(name string) string {
 	if len(p.byName[name]) > 0 {
 		return ""
 	}
-	closest := text.Closest(name[strings.LastIndexByte(name, '.')+1:], slices.Sorted(maps.Keys(p.byName)))
+	cut := strings.LastIndexByte(name, '.')
+	// Of two names that are as close, the first wins, so siblings come first.
+	var choices []string
+	parent := p.find(name[:max(cut, 0)])
+	if parent != nil {
+		for _, sibling := range parent.Children {
+			choices = append(choices, sibling.Name)
+		}
+	}
+	closest := text.Closest(name[cut+1:], append(choices, slices.Sorted(maps.Keys(p.byName))...))
+	if slices.Contains(choices, closest) {
+		return fmt.Sprintf("; did you mean %q?", parent.Path+"."+closest)
+	}
 	if closest == "" {
 		return ""
 	}

@@ -31,6 +31,8 @@ type Policy struct {
 	// Properties are the Hadoop settings behind the policy, as they were
 	// written and in order, for tools that look for mistakes in them.
 	Properties []Property
+	// Notices say what was not read, or had to be assumed.
+	Notices Notices
 
 	byPath map[string]*Queue
 	byName map[string][]*Queue

@@ -11,7 +11,7 @@ import (
 )
 
 var (
-	variable    = regexp.MustCompile(`%(user|primary_group|secondary_group)|\$\{[^}]*\}|\{user\}`)
+	variable    = regexp.MustCompile(`%(user|primary_group|secondary_group)|(^|[^$])\{user\}`)
 	groupishEnd = regexp.MustCompile(`(?i)(^|[-_.])(group|grp|team|admins|users)$`)
 	// A directory's groups have spaces, as "Data Science" and "domain users" do.
 	directoryGroup = regexp.MustCompile(`[\p{Lu}@\\=]|^domain | (group|team|admins|users)$`)
@@ -67,7 +67,7 @@ func (l *linter) aclTexts() {
 		}
 		if found := variable.FindString(p.Value); found != "" {
 			report(UnexpandedVariable, "name users or groups; to give each auto-created leaf to its user, write \"submit: leaf-owner\" in authzd.yaml",
-				"%.60s is not expanded, and matches only someone with that very name", found)
+				"%.60s is not expanded, and matches only someone with that very name", strings.TrimLeft(found, " ,"))
 		}
 	}
 }

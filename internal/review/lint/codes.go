@@ -1,6 +1,10 @@
 package lint
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/yarn-authzd/authzd/policies/model"
+)
 
 // Code is the stable name of a kind of Finding. docs/lint.md explains each.
 type Code string
@@ -10,7 +14,6 @@ const (
 	OpenParent            Code = "open-parent"
 	OpenAdminister        Code = "open-administer"
 	OpenAdmins            Code = "open-admins"
-	ACLsOff               Code = "acls-off"
 	EmptyACL              Code = "empty-acl"
 	GroupAsUser           Code = "group-as-user"
 	SpaceAfterComma       Code = "space-after-comma"
@@ -18,11 +21,9 @@ const (
 	IndentedACL           Code = "indented-acl"
 	InvisibleCharacter    Code = "invisible-character"
 	StarInList            Code = "star-in-list"
-	UnexpandedVariable    Code = "unexpanded-variable"
 	UnknownKey            Code = "unknown-key"
 	UnknownQueue          Code = "unknown-queue"
 	IgnoredKey            Code = "ignored-key"
-	DuplicateKey          Code = "duplicate-key"
 	PrioritiesOff         Code = "priorities-off"
 	PriorityAboveMaximum  Code = "priority-above-maximum"
 	PriorityWithoutAccess Code = "priority-without-access"
@@ -32,6 +33,21 @@ const (
 	BadMappingTarget      Code = "bad-mapping-target"
 	NoDefaultQueue        Code = "no-default-queue"
 	LapsedRule            Code = "lapsed-rule"
+	AnyoneCanKill         Code = "anyone-can-kill"
+	NobodyUnderGrant      Code = "nobody-under-grant"
+)
+
+// The codes of the notices that a policy's readers give.
+const (
+	NotRead            = Code(model.NotRead)
+	Assumed            = Code(model.Assumed)
+	NotInForce         = Code(model.NotInForce)
+	HadoopRefuses      = Code(model.HadoopRefuses)
+	ACLsOff            = Code(model.ACLsOff)
+	WrongFile          = Code(model.WrongFile)
+	DuplicateKey       = Code(model.DuplicateKey)
+	ReplacedKey        = Code(model.ReplacedKey)
+	UnexpandedVariable = Code(model.UnexpandedVariable)
 )
 
 // Severity says how much a finding matters, in SARIF's words.
@@ -57,13 +73,21 @@ var rules = []Rule{
 	{OpenAdmins, Error, "Everyone is a cluster admin"},
 	{ACLsOff, Error, "Hadoop is told to check no ACLs"},
 	{EmptyACL, Error, "An empty value is ignored, and does not mean nobody"},
+	{NobodyUnderGrant, Error, "An ACL for nobody does not take back a parent's grant"},
+	{AnyoneCanKill, Warning, "Everyone may kill other people's applications"},
+	{NotRead, Warning, "A file, key or field that looks like policy is not read"},
+	{Assumed, Warning, "A default stands in for what only the cluster knows"},
+	{NotInForce, Warning, "The cluster decides by something that authzd does not read"},
+	{HadoopRefuses, Warning, "A ResourceManager will not start with a setting"},
+	{WrongFile, Warning, "A key is in a file where Hadoop does not read it"},
+	{ReplacedKey, Warning, "A later file replaces a key's value"},
 	{GroupAsUser, Warning, "A group is written where users stand"},
 	{SpaceAfterComma, Warning, "A space after a comma turns users into groups"},
 	{MissingComma, Warning, "Names with no comma between them are one name"},
 	{IndentedACL, Warning, "Indentation turns users into groups"},
 	{InvisibleCharacter, Warning, "A value has a character that can't be seen"},
 	{StarInList, Warning, "A star in a list is a name, and not everyone"},
-	{UnexpandedVariable, Warning, "A variable in an ACL is taken as a name"},
+	{UnexpandedVariable, Warning, "A variable is not expanded"},
 	{UnknownKey, Warning, "A key is misspelt, or no longer read"},
 	{UnknownQueue, Warning, "A key is for a queue that does not exist"},
 	{IgnoredKey, Warning, "A key has no effect where it stands"},
@@ -74,7 +98,7 @@ var rules = []Rule{
 	{RedundantPriority, Note, "Another entry makes a priority entry pointless"},
 	{LostDefaultLifetime, Warning, "A default lifetime does not reach a leaf"},
 	{UnreachableMapping, Warning, "A placement rule can never match"},
-	{BadMappingTarget, Warning, "A placement rule's target is a parent, missing or ambiguous"},
+	{BadMappingTarget, Warning, "A placement rule's target can never take an application"},
 	{NoDefaultQueue, Note, "A submission that names no queue is refused"},
 	{LapsedRule, Note, "A rule has lapsed"},
 }

@@ -35,11 +35,12 @@ func (l *linter) keys() {
 		if !ours || p.Empty || p.Overridden {
 			continue
 		}
+		l.switchValue(p, key)
 		if slices.Contains(clusterSettings, key) {
 			l.clusterKey(p, key)
 			continue
 		}
-		queue, setting := cutSetting(key)
+		queue, setting := hadoop.CutSetting(key)
 		parent, _, firstGeneration, isTemplate := hadoop.CutTemplate(key)
 		switch {
 		case setting == "":
@@ -54,7 +55,7 @@ func (l *linter) keys() {
 			}
 		case strings.HasPrefix(setting, "priority-acls"): // may have a short name, and doesn't load with a wrong one
 		case queue == "":
-			l.report(IgnoredKey, p.At, "", p.Key+" names no queue, and has no effect", "for the whole cluster, write "+hadoop.Prefix+"root."+setting)
+			l.report(IgnoredKey, p.At, "", p.Key+" names no queue, and has no effect", whereToSet(setting))
 		default:
 			if target, err := l.policy.Resolve(queue); err != nil || target.Path != queue || strings.Contains(queue, model.AnyName) {
 				strays[queue] = append(strays[queue], p)
@@ -66,21 +67,27 @@ func (l *linter) keys() {
 	l.strayKeys(strays)
 }
 
-// cutSetting splits a key into a queue and a setting that authzd reads.
-func cutSetting(key string) (queue, setting string) {
-	for _, setting := range queueSettings {
-		if queue, ok := strings.CutSuffix(key, setting); ok && (queue == "" || strings.HasSuffix(queue, ".")) {
-			return strings.TrimSuffix(queue, "."), setting
-		}
+// whereToSet is the fix for a queue's setting that names no queue.
+func whereToSet(setting string) string {
+	switch setting {
+	case "default-application-priority":
+		return "set it on each leaf, or give an entry of priority-acls a default-priority"
+	case "acl_application_max_priority":
+		return "for the whole cluster, write " + hadoop.Prefix + "priority-acls"
+	case "state", "auto-create-child-queue.enabled", "auto-queue-creation-v2.enabled":
+		return "put the queue's full path before " + setting
+	default:
+		return "for the whole cluster, write " + hadoop.Prefix + "root." + setting
 	}
-	return "", ""
 }
 
-// readKey reports whether authzd reads a property's key, and for which queue.
-func readKey(key string) (queue string, read bool) {
-	key, schedulers := strings.CutPrefix(key, hadoop.Prefix)
-	queue, setting := cutSetting(key)
-	return queue, setting != "" || !schedulers || slices.Contains(clusterSettings, key)
+// switchValue reports a word such as "yes", which Hadoop takes as off.
+func (l *linter) switchValue(p model.Property, key string) {
+	value := strings.ToLower(strings.TrimSpace(p.Value))
+	queue, read := hadoop.Reads(p.Key)
+	if read && (strings.HasSuffix(key, ".enable") || strings.HasSuffix(key, ".enabled")) && value != "true" && value != "false" {
+		l.report(IgnoredKey, p.At, queue, fmt.Sprintf("%s is %.40q, which leaves it off", key, p.Value), "write true or false")
+	}
 }
 
 func (l *linter) clusterKey(p model.Property, key string) {
@@ -159,20 +166,6 @@ func nearly(written string, settings []string) string {
 	return ""
 }
 
-// duplicateKeys leaves alone a later file that overrides an earlier one, which
-// is what layers are for.
-func (l *linter) duplicateKeys() {
-	for _, p := range l.policy.Properties {
-		winner := l.inForce[p.Key]
-		if !p.Overridden || winner.At.File != p.At.File || winner.Value == p.Value {
-			continue
-		}
-		if queue, read := readKey(p.Key); read {
-			l.report(DuplicateKey, p.At, queue, fmt.Sprintf("%s is %.60q here, but %.60q from %s holds", short(p.Key), p.Value, winner.Value, winner.At), "keep one of them")
-		}
-	}
-}
-
 // invisibleCharacters looks at the values that name users, groups or queues.
 func (l *linter) invisibleCharacters() {
 	for _, p := range l.inForce {
@@ -180,7 +173,7 @@ func (l *linter) invisibleCharacters() {
 		if at < 0 {
 			continue
 		}
-		if queue, read := readKey(p.Key); read {
+		if queue, read := hadoop.Reads(p.Key); read {
 			found, _ := utf8.DecodeRuneInString(p.Value[at:])
 			l.report(InvisibleCharacter, p.At, queue,
 				fmt.Sprintf("%s has the character %U, which can't be seen; a name that holds it matches nobody", short(p.Key), found),

@@ -38,7 +38,7 @@ func Check(policy *model.Policy, now time.Time) []Finding {
 		}
 	}
 	for _, check := range []func(){
-		l.voidACLs, l.clusterSwitches, l.aclTexts, l.emptyACLs, l.keys, l.duplicateKeys, l.invisibleCharacters,
+		l.notices, l.voidACLs, l.openAdmins, l.nobodyUnderGrant, l.aclTexts, l.emptyACLs, l.keys, l.invisibleCharacters,
 		l.priorityLists, l.prioritiesWithoutAccess, l.lostLifetimes, l.lapsedRules, l.mappings, l.defaultQueue,
 	} {
 		check()
@@ -66,6 +66,13 @@ func (l *linter) report(code Code, at model.Position, queue, message, fix string
 	l.findings = append(l.findings, Finding{
 		Code: code, Severity: code.rule().Severity, File: at.File, Line: at.Line, Queue: queue, Message: message, Fix: fix,
 	})
+}
+
+// notices reports what the policy's readers left out or had to assume.
+func (l *linter) notices() {
+	for _, notice := range l.policy.Notices {
+		l.report(Code(notice.Code), notice.At, notice.Queue, notice.Message, notice.Fix)
+	}
 }
 
 // suggest looks for a queue with a like name, but only for the first few

@@ -17,6 +17,7 @@ import (
 	"github.com/yarn-authzd/authzd/internal/testing/policytest"
 	"github.com/yarn-authzd/authzd/internal/testing/testenv"
 	"github.com/yarn-authzd/authzd/policies"
+	"github.com/yarn-authzd/authzd/policies/hadoop"
 	"github.com/yarn-authzd/authzd/policies/model"
 )
 
@@ -29,16 +30,34 @@ func codes(policy *model.Policy) (found []string) {
 
 var base = []string{
 	"root.queues=default,prod", "root.prod.queues=etl", "root.acl_submit_applications= ", "root.acl_administer_queue= ops",
-	"yarn.cluster.max-application-priority=10",
+	"yarn.cluster.max-application-priority=10", "yarn.admin.acl=yarn", "yarn.acl.enable=true",
 }
 
-// over loads settings, and those of base that they don't replace.
+// over loads settings, and those of base that they don't replace, from a folder.
+// Each is in the file where Hadoop reads it, unless it begins with "FILE.xml: ".
 func over(t *testing.T, settings ...string) *model.Policy {
 	t.Helper()
-	return policytest.Hadoop(t, append(slices.DeleteFunc(slices.Clone(base), func(b string) bool {
+	kept := slices.DeleteFunc(slices.Clone(base), func(b string) bool {
 		key, _, _ := strings.Cut(b, "=")
 		return slices.ContainsFunc(settings, func(s string) bool { return strings.HasPrefix(s, key+"=") })
-	}), settings...)...)
+	})
+	byFile := map[string][]string{}
+	for _, setting := range append(kept, settings...) {
+		name, rest, named := strings.Cut(setting, ".xml: ")
+		switch {
+		case named:
+			byFile[name] = append(byFile[name], rest)
+		case strings.HasPrefix(setting, "yarn."):
+			byFile["yarn-site"] = append(byFile["yarn-site"], setting)
+		default:
+			byFile["capacity-scheduler"] = append(byFile["capacity-scheduler"], setting)
+		}
+	}
+	files := map[string]string{}
+	for name, own := range byFile {
+		files[name+".xml"] = policytest.XML(own...)
+	}
+	return policytest.Load(t, files)
 }
 
 func TestEachCodeIsInTheManualWrongAndRight(t *testing.T) {
@@ -76,7 +95,7 @@ func TestOtherFormsAndNearMisses(t *testing.T) {
 		{"", "root.prod.acl_submit_applications=maria eng, analysts"},
 		{"", "root.prod.acl_submit_applications="},
 		{"", "root.prod.etl.capacity=5|root.gone.capacity=5|root.prod.maximum-applications=9|root.prod.user-settings.kate.weight=2|root.prod.priority=1"},
-		{"", "workflow-priority-mappings-override.enable=true|root.prod.auto-queue-creation-v2.max-queues=9|root.prod.acl_administer_reservations=*"},
+		{"", "workflow-priority-mappings-override.enable=false|root.prod.auto-queue-creation-v2.max-queues=9|root.prod.acl_administer_reservations=*"},
 		{"", "root.prod.acl_application_max_priority=*|etl.priority-acls=[group=ops max-priority=3]"},
 		{"", v2 + "enabled=true|root.prod.ann.acl_submit_applications=ann|root.*.auto-queue-creation-v2.template.state=RUNNING|queue-mappings=u:%user:prod.%primary_group.%user"},
 		{"", "root.queues=prod|queue-mappings=u:%user:etl"},
@@ -108,10 +127,10 @@ func TestOtherFormsAndNearMisses(t *testing.T) {
 		{"ignored-key", "root.prod.acl_application_max_priority=[user=a max_priority=1]"},
 		{"priority-without-access", "priority-acls=[user=maria max-priority=3]"},
 		{"priority-above-maximum", "root.default.default-application-priority=11"},
-		{"bad-mapping-target", "queue-mappings=u:a:missing"},
-		{"bad-mapping-target", "queue-mappings=u:a:root.default.%user"},
-		{"bad-mapping-target", "queue-mappings=u:a:prod.user_%user"},
-		{"bad-mapping-target", "root.queues=default,prod,etl|queue-mappings=u:a:etl"},
+		{"hadoop-refuses", "queue-mappings=u:a:root.default.%user"},
+		{"ignored-key", "queue-mappings-override.enable=yes"},
+		{"", "root.prod.acl_submit_applications= eng|root.prod.etl.acl_administer_queue= "},
+		{"anyone-can-kill", "root.acl_submit_applications=*|root.acl_administer_queue=*"},
 		{"unreachable-mapping", "queue-mappings=u:a:etl,u:a:default"},
 		{"unreachable-mapping", "queue-mappings=u:*:etl"},
 		{"no-default-queue", "root.prod.queues=default"},
@@ -122,9 +141,37 @@ func TestOtherFormsAndNearMisses(t *testing.T) {
 
 func TestDefaultsOfYarnSiteCountOnlyWhereItIsGiven(t *testing.T) {
 	files := map[string]string{"capacity-scheduler.xml": policytest.XML(base[:4]...)}
-	assert.Empty(t, codes(policytest.Load(t, files)))
+	assert.Equal(t, []string{"assumed"}, codes(policytest.Load(t, files)))
 	files["yarn-site.xml"] = policytest.XML("yarn.resourcemanager.hostname=rm")
 	assert.Equal(t, []string{"acls-off", "open-admins"}, codes(policytest.Load(t, files)))
+}
+
+func TestNobodyInYAMLTakesNoGrantBack(t *testing.T) {
+	for _, acl := range []string{"submit", "administer"} {
+		yaml := "version: 1\nACL: {groups: staff}\nqueues: {default: , hr: {ACL: nobody, queues: {pay: }}}"
+		assert.Equal(t, []string{"nobody-under-grant"}, codes(policytest.YAML(t, strings.ReplaceAll(yaml, "ACL", acl))), acl)
+	}
+}
+
+func TestAStoredRevisionsBadMappingIsAFinding(t *testing.T) {
+	for _, target := range []string{"missing", "prod", "prod.user_%user"} {
+		xml := policytest.XML(append(slices.Clone(base), "queue-mappings=u:a:"+target)...)
+		policy, err := policies.Parse([]model.Source{{Name: "f", Kind: model.HadoopSource, Content: xml}})
+		require.NoError(t, err)
+		assert.Equal(t, []string{"bad-mapping-target"}, codes(policy), target)
+	}
+}
+
+func TestTheFixForAKeyWithNoQueueIsNoFindingInItsTurn(t *testing.T) {
+	for setting, value := range map[string]string{
+		"default-application-priority": "4", "acl_application_max_priority": "[group=ops max_priority=4]", "maximum-application-lifetime": "60",
+	} {
+		findings := lint.Check(over(t, setting+"="+value), time.Now())
+		require.Len(t, findings, 1)
+		if _, key, named := strings.Cut(findings[0].Fix, hadoop.Prefix); named {
+			assert.Empty(t, codes(over(t, key+"="+value)), findings[0].Fix)
+		}
+	}
 }
 
 func TestWhatYAMLReplacesIsNoFinding(t *testing.T) {
@@ -151,16 +198,19 @@ func TestOurExamplesAreClean(t *testing.T) {
 // Each of these was checked against its file. The other files have none.
 func TestRealFiles(t *testing.T) {
 	want := map[string][]string{
-		"hadmin":          {"no-default-queue", "open-administer", "open-parent"},
-		"sequenceiq-crlf": {"unknown-key", "unknown-key", "unknown-key"},
-		"ambari-export":   {"open-administer", "no-default-queue"},
-		"ambari-stack":    {"unknown-key"},
+		"hadmin":            {"no-default-queue", "open-administer", "open-parent"},
+		"sequenceiq-crlf":   {"unknown-key", "unknown-key", "unknown-key"},
+		"ambari-export":     {"open-administer", "no-default-queue"},
+		"cloudera-template": {"not-in-force"},
+		"ambari-stack":      {"unknown-key"},
 	}
 	for _, file := range testenv.Corpus(t) {
 		if file.Loads {
 			policy, err := policies.Load(file.Path)
 			require.NoError(t, err)
-			assert.Equal(t, want[filepath.Base(filepath.Dir(file.Path))], codes(policy), file.Path)
+			// Most are a lone capacity-scheduler.xml, with Hadoop's open defaults.
+			found := slices.DeleteFunc(codes(policy), func(code string) bool { return code == "assumed" || code == "anyone-can-kill" })
+			assert.ElementsMatch(t, want[filepath.Base(filepath.Dir(file.Path))], found, file.Path)
 		}
 	}
 }

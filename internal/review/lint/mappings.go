@@ -32,8 +32,10 @@ func (l *linter) mappings() {
 		case rule.Name == "*" && rule.Match != model.MatchApplication:
 			l.report(UnreachableMapping, rule.At, "", fmt.Sprintf("the rule %q matches only a %s named \"*\"", rule.Text, rule.Match), "for everyone, write u:%user:QUEUE")
 		}
-		fault := l.targetFault(rule)
-		if fault != "" {
+		refused := slices.ContainsFunc(l.policy.Notices, func(n model.Notice) bool {
+			return n.Code == model.HadoopRefuses && n.At == rule.At && strings.Contains(n.Message, rule.Text)
+		})
+		if fault := l.targetFault(rule); fault != "" && !refused {
 			outcome := map[model.Fallback]string{model.ElseSkip: "it is skipped", model.ElseDefault: "its submissions go to the default queue", model.ElseReject: "its submissions are refused"}
 			l.report(BadMappingTarget, rule.At, "", fmt.Sprintf("the rule %q places nothing, and %s: %s", rule.Text, outcome[rule.Otherwise], fault),
 				"give the full path of a leaf, or of a queue under a parent that creates them")

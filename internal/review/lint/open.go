@@ -51,6 +51,9 @@ func (l *linter) voidBelow(top *model.Queue, code Code, acl func(*model.Queue) [
 		}
 	}
 	if len(void) == 0 {
+		if code == OpenAdminister {
+			l.anyoneCanKill(top, open)
+		}
 		return
 	}
 	key, may := "acl_submit_applications", "submit to "+top.Path+" and all below it"
@@ -66,11 +69,51 @@ func (l *linter) voidBelow(top *model.Queue, code Code, acl func(*model.Queue) [
 	l.report(code, cmp.Or(open.At, first), top.Path, fmt.Sprintf("%severyone may %s; the ACLs of %s keep nobody out", since, may, few(void)), fix)
 }
 
-// clusterSwitches checks what yarn-site.xml sets. Where that file was not
-// given, an unset key says nothing about the cluster: a blueprint, for one,
-// leaves it to Ambari.
-func (l *linter) clusterSwitches() {
-	enable, enableSet := l.inForce[hadoop.ACLEnableKey]
+func (l *linter) anyoneCanKill(top *model.Queue, open *model.Grant) {
+	message := "everyone administers " + top.Path + ", so anyone may kill any application in it"
+	fix := "name those who need it; owners can kill their own applications without it"
+	if open.At.File == "" {
+		message = top.Path + ".acl_administer_queue is not set, so " + message
+		fix = "set " + hadoop.Prefix + top.Path + ".acl_administer_queue to those who need it, or to a single space for nobody"
+	}
+	l.report(AnyoneCanKill, open.At, top.Path, message, fix)
+}
+
+// nobodyUnderGrant reports an ACL that is set to nobody below one that names
+// someone. In Hadoop's files that is the usual way to say "nobody more", so there
+// only a leaf's submit ACL counts. voidACLs reports a parent that is open to all.
+func (l *linter) nobodyUnderGrant() {
+	check := func(q *model.Queue, verb string, acl func(*model.Queue) []model.Grant) {
+		own := acl(q)
+		if len(own) != 1 || !own[0].Nobody() || q.Parent == nil {
+			return
+		}
+		if inYAML := own[0].At.Column > 0; !inYAML && (verb != "submit to" || !q.IsLeaf()) {
+			return
+		}
+		var inherited *model.Grant
+		for above := range q.Parent.Lineage() {
+			if l.openGrant(acl(above)) != nil {
+				return
+			}
+			if i := slices.IndexFunc(acl(above), func(g model.Grant) bool { return !g.Nobody() && g.Holds(l.now) }); i >= 0 {
+				inherited = &acl(above)[i]
+			}
+		}
+		if inherited != nil {
+			l.report(NobodyUnderGrant, own[0].At, q.Path,
+				fmt.Sprintf("the ACL is for nobody, but those whom %s names may still %s %s, since a grant is inherited", inherited.At, verb, q.Path),
+				"move that grant to the queues that need it, stop this queue, or add a deny in the YAML")
+		}
+	}
+	for _, q := range l.queues {
+		check(q, "submit to", func(q *model.Queue) []model.Grant { return q.Submit })
+		check(q, "administer", func(q *model.Queue) []model.Grant { return q.Administer })
+	}
+}
+
+// openAdmins leaves a policy with no yarn-site.xml to the notice that says so.
+func (l *linter) openAdmins() {
 	var site model.Position
 	for _, source := range l.policy.Sources {
 		if path.Base(source.Name) == "yarn-site.xml" {
@@ -83,13 +126,6 @@ func (l *linter) clusterSwitches() {
 			message = hadoop.AdminACLKey + " is not set, so " + message
 		}
 		l.report(OpenAdmins, cmp.Or(open.At, site), "", message, `name the admins, as in "yarn hadoop-admins"`)
-	}
-
-	restricted := restricts(l.policy.Admins) ||
-		slices.ContainsFunc(l.queues, func(q *model.Queue) bool { return restricts(q.Submit) || restricts(q.Administer) })
-	if !strings.EqualFold(strings.TrimSpace(enable.Value), "true") && (enableSet || site.File != "" && restricted) {
-		l.report(ACLsOff, cmp.Or(enable.At, site), "", hadoop.ACLEnableKey+" is not true, so Hadoop by itself checks no ACL and lets everyone do everything; authzd enforces them regardless",
-			"set "+hadoop.ACLEnableKey+" to true in yarn-site.xml")
 	}
 }
 

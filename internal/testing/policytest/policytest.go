@@ -71,7 +71,10 @@ func YAML(t testing.TB, content string) *model.Policy {
 func (r Random) Policy(t testing.TB) *model.Policy {
 	t.Helper()
 	if r.oneIn(2) {
-		return Hadoop(t, r.Hadoop()...)
+		// As a stored revision, which may have a mapping that a file would be refused for.
+		policy, err := policies.Parse([]model.Source{{Name: "capacity-scheduler.xml", Kind: model.HadoopSource, Content: XML(r.Hadoop()...)}})
+		require.NoError(t, err)
+		return policy
 	}
 	return YAML(t, r.YAML())
 }

@@ -1,0 +1,61 @@
+package policies
+
+import (
+	"cmp"
+	"path"
+	"slices"
+
+	"github.com/yarn-authzd/authzd/policies/hadoop"
+	"github.com/yarn-authzd/authzd/policies/model"
+)
+
+// noticeSiteSettings says where the answers rest on a setting of yarn-site.xml
+// that is missing or not followed. It runs once all layers are applied, since a
+// later one may have replaced the setting.
+func noticeSiteSettings(policy *model.Policy, sources []model.Source) {
+	var site model.Position
+	if i := slices.IndexFunc(sources, func(s model.Source) bool { return path.Base(s.Name) == yarnSiteFile }); i >= 0 {
+		site = model.Position{File: sources[i].Name, Line: 1}
+	}
+
+	if site.File == "" && AssumesAdmins(policy) {
+		assumed := "everyone is a cluster admin and may kill any application (" + hadoop.AdminACLKey + ")"
+		if !policy.MaxPriority.Set {
+			assumed += ", and the highest priority is 0"
+		}
+		policy.Notices.Add(model.Notice{
+			Code: model.Assumed, At: policy.Root.At,
+			Message: "no yarn-site.xml was read, so Hadoop's defaults are assumed: " + assumed,
+			Fix:     "give the cluster's yarn-site.xml too, or the folder that has it",
+		})
+	}
+
+	// Where yarn-site.xml was not given, an unset key says nothing about the
+	// cluster: a blueprint, for one, leaves it to Ambari.
+	enabled, setting := hadoop.ACLsEnabled(policy)
+	if !enabled && (setting.File != "" || site.File != "" && restrictsAnyone(policy)) {
+		policy.Notices.Add(model.Notice{
+			Code: model.ACLsOff, At: cmp.Or(setting, site),
+			Message: hadoop.ACLEnableKey + " is not true, so Hadoop by itself checks no ACL and lets everyone do everything; authzd enforces them regardless",
+			Fix:     "set " + hadoop.ACLEnableKey + " to true in yarn-site.xml",
+		})
+	}
+}
+
+// AssumesAdmins reports whether everyone is a cluster admin only because no file
+// says who is.
+func AssumesAdmins(policy *model.Policy) bool {
+	return slices.ContainsFunc(policy.Admins, func(g model.Grant) bool { return g.Everyone && g.At.File == "" })
+}
+
+func restrictsAnyone(policy *model.Policy) bool {
+	restricts := func(acl []model.Grant) bool {
+		return len(acl) > 0 && !slices.ContainsFunc(acl, func(g model.Grant) bool { return g.Everyone })
+	}
+	for q := range policy.Root.Subtree() {
+		if restricts(q.Submit) || restricts(q.Administer) {
+			return true
+		}
+	}
+	return restricts(policy.Admins)
+}
