@@ -12,7 +12,7 @@
 
   <properties>
     <maven.compiler.release>8</maven.compiler.release>
-    <!-- The jar is compiled once, and links with Hadoop 3.3.6 to 3.5.0. -->
+    <!-- The jar is compiled once, and links with Hadoop 3.1.1 to 3.5.0. -->
     <hadoop.api.version>3.4.1</hadoop.api.version>
   </properties>
 

@@ -3,8 +3,11 @@ package io.github.yarnauthzd.enforce;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.github.yarnauthzd.daemon.Decision;
 import io.github.yarnauthzd.host.Caller;
+import io.github.yarnauthzd.host.Compatibility;
 import io.github.yarnauthzd.host.Question;
 import io.github.yarnauthzd.host.Requests;
+import io.github.yarnauthzd.web.WebCall;
+import java.lang.invoke.MethodHandles;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.Map;
@@ -13,6 +16,7 @@ import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.security.UserGroupInformation;
 import org.apache.hadoop.yarn.api.records.ApplicationAccessType;
 import org.apache.hadoop.yarn.api.records.ApplicationId;
+import org.apache.hadoop.yarn.conf.YarnConfiguration;
 import org.apache.hadoop.yarn.server.resourcemanager.rmapp.RMApp;
 import org.apache.hadoop.yarn.server.security.ApplicationACLsManager;
 
@@ -24,7 +28,14 @@ final class ApplicationAccess extends ApplicationACLsManager {
 
   ApplicationAccess(Configuration conf, AuthzdScheduler scheduler) {
     super(conf);
+    Compatibility.checkOverrides(
+        MethodHandles.lookup(), ApplicationACLsManager.class, "checkAccess", "addApplication");
     this.scheduler = scheduler;
+  }
+
+  /** Whether a refused view must show nothing, where Hadoop's default is to show a summary. */
+  static boolean hidesApplications(Configuration conf) {
+    return conf.getBoolean(YarnConfiguration.FILTER_ENTITY_LIST_BY_USER, false);
   }
 
   @Override
@@ -49,7 +60,10 @@ final class ApplicationAccess extends ApplicationACLsManager {
       return mayView(caller, app);
     }
     ClientCall call = ClientCall.current();
-    return call != null && call.decidedElsewhere || mayKill(caller, app, call);
+    if (call != null && call.decidedElsewhere) {
+      return true;
+    }
+    return WebCall.verdict().orElseGet(() -> mayKill(caller, app, call));
   }
 
   private boolean mayView(Caller caller, RMApp app) {
@@ -62,12 +76,13 @@ final class ApplicationAccess extends ApplicationACLsManager {
   }
 
   private Question view(Caller caller, RMApp app) {
-    return Question.view(caller, app, aclsOf(app).get(ApplicationAccessType.VIEW_APP));
+    String acl = aclsOf(app).get(ApplicationAccessType.VIEW_APP);
+    return Question.view(caller, app, scheduler.queues().pathOf(app), acl);
   }
 
   private boolean mayKill(Caller caller, RMApp app, ClientCall call) {
     Authority authority = scheduler.authorizer().authority();
-    ObjectNode request = Requests.about(caller, "kill", app);
+    ObjectNode request = Requests.about(caller, "kill", app, scheduler.queues());
     Requests.setAcls(request, aclsOf(app));
     Decision decision;
     if (app.isAppInCompletedStates()) {

@@ -11,6 +11,7 @@ import io.github.yarnauthzd.daemon.Threads;
 import io.github.yarnauthzd.daemon.UnavailableException;
 import io.github.yarnauthzd.host.Caller;
 import io.github.yarnauthzd.host.Requests;
+import io.github.yarnauthzd.web.WebCall;
 import java.util.Collections;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.security.authorize.AccessControlList;
@@ -75,6 +76,7 @@ final class Authority {
     if (caller.isResourceManager() || breakGlass.isUserAllowed(caller.ugi())) {
       return Decision.of(true, "admin_granted", caller.user() + " is a break-glass admin" + cause);
     }
+    WebCall.refused(Refusals.message(failure, "the request"), failure.failed());
     return failure;
   }
 

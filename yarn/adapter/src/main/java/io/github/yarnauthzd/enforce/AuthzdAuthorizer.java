@@ -3,13 +3,18 @@ package io.github.yarnauthzd.enforce;
 import io.github.yarnauthzd.daemon.Daemon;
 import io.github.yarnauthzd.daemon.Decision;
 import io.github.yarnauthzd.host.Caller;
+import io.github.yarnauthzd.host.Compatibility;
 import io.github.yarnauthzd.host.Question;
 import io.github.yarnauthzd.host.SchedulerSettings;
+import io.github.yarnauthzd.web.WebCall;
+import java.lang.invoke.MethodHandles;
 import java.util.List;
+import java.util.Optional;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.ipc.Server;
 import org.apache.hadoop.security.UserGroupInformation;
 import org.apache.hadoop.security.authorize.AccessControlList;
+import org.apache.hadoop.yarn.api.records.ApplicationId;
 import org.apache.hadoop.yarn.security.AccessRequest;
 import org.apache.hadoop.yarn.security.AccessType;
 import org.apache.hadoop.yarn.security.Permission;
@@ -27,6 +32,8 @@ public final class AuthzdAuthorizer extends YarnAuthorizationProvider {
 
   @Override
   public void init(Configuration conf) {
+    Compatibility.checkOverrides(
+        MethodHandles.lookup(), YarnAuthorizationProvider.class, "checkPermission", "isAdmin");
     Preconditions.checkSite(conf);
     daemon = new Daemon(conf);
     settings = new SchedulerSettings(daemon, conf);
@@ -38,7 +45,7 @@ public final class AuthzdAuthorizer extends YarnAuthorizationProvider {
   public boolean checkPermission(AccessRequest request) {
     // Only a submission or a move asks this, and the scheduler has each decided as a whole.
     if (request.getAccessType() == AccessType.SUBMIT_APP && request.getAppId() != null) {
-      return true;
+      return scheduler.isDecidedAsAWhole(ApplicationId.fromString(request.getAppId()));
     }
     Question question = Question.access(request);
     if (request.getAppId() == null) {
@@ -50,11 +57,12 @@ public final class AuthzdAuthorizer extends YarnAuthorizationProvider {
 
   @Override
   public boolean isAdmin(UserGroupInformation ugi) {
-    Caller caller = Caller.of(ugi);
-    if (caller.isResourceManager()) { // as in Hadoop; it could not become active otherwise
-      return true;
+    Optional<Boolean> verdict = WebCall.verdict();
+    if (verdict.isPresent()) {
+      return verdict.get();
     }
-    Decision decision = authority.decideOrBreakGlass(caller, caller.request("admin"));
+    Caller caller = Caller.of(ugi);
+    Decision decision = decideAdmin(caller);
     if (decision.allowed() || !Server.isRpcInvocation()) {
       return decision.allowed();
     }
@@ -73,9 +81,20 @@ public final class AuthzdAuthorizer extends YarnAuthorizationProvider {
     // The daemon reads the queues' ACLs from the scheduler's configuration.
   }
 
+  Decision decideAdmin(Caller caller) {
+    if (caller.isResourceManager()) { // as in Hadoop; it could not become active otherwise
+      return Decision.of(true, "admin_granted", caller.user() + " runs the ResourceManager");
+    }
+    return authority.decideOrBreakGlass(caller, caller.request("admin"));
+  }
+
   /** Each failover brings a new scheduler. */
   void serve(AuthzdScheduler current) {
     scheduler = current;
+  }
+
+  AuthzdScheduler scheduler() {
+    return scheduler;
   }
 
   Daemon daemon() {
@@ -94,8 +113,8 @@ public final class AuthzdAuthorizer extends YarnAuthorizationProvider {
     return answers;
   }
 
-  private static Question administers(Caller caller, RMApp app) {
+  private Question administers(Caller caller, RMApp app) {
     String id = app.getApplicationId().toString();
-    return Question.access(caller, AccessType.ADMINISTER_QUEUE, app.getQueue(), id);
+    return Question.access(caller, AccessType.ADMINISTER_QUEUE, scheduler.queues().pathOf(app), id);
   }
 }

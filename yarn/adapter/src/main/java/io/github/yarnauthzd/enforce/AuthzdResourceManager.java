@@ -1,6 +1,8 @@
 package io.github.yarnauthzd.enforce;
 
+import io.github.yarnauthzd.host.Compatibility;
 import java.io.IOException;
+import java.lang.invoke.MethodHandles;
 import java.util.List;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.security.UserGroupInformation;
@@ -49,6 +51,15 @@ public final class AuthzdResourceManager extends ResourceManager {
     }
   }
 
+  public AuthzdResourceManager() {
+    Compatibility.checkRelease();
+    Compatibility.checkOverrides(
+        MethodHandles.lookup(),
+        ResourceManager.class,
+        "createRMAppManager",
+        "createClientRMService");
+  }
+
   // The first hook after Hadoop has made its ACL managers, and before anything holds them.
   @Override
   protected RMAppManager createRMAppManager() {
@@ -78,6 +89,7 @@ public final class AuthzdResourceManager extends ResourceManager {
 
     NoSecondOpinion(ResourceScheduler scheduler, Configuration conf) {
       super(scheduler, conf);
+      Compatibility.checkOverrides(MethodHandles.lookup(), QueueACLsManager.class, "checkAccess");
       queues = (CapacityScheduler) scheduler;
     }
 

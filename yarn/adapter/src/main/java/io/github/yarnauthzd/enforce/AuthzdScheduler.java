@@ -1,15 +1,19 @@
 package io.github.yarnauthzd.enforce;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.github.yarnauthzd.daemon.Decision;
 import io.github.yarnauthzd.daemon.UnavailableException;
 import io.github.yarnauthzd.entitle.Entitlements;
 import io.github.yarnauthzd.entitle.ZeroAtFirstPolicy;
 import io.github.yarnauthzd.host.Caller;
+import io.github.yarnauthzd.host.Compatibility;
 import io.github.yarnauthzd.host.Question;
+import io.github.yarnauthzd.host.QueueNames;
 import io.github.yarnauthzd.host.ReportingScheduler;
 import io.github.yarnauthzd.host.Requests;
 import io.github.yarnauthzd.host.SchedulerSettings;
 import java.io.IOException;
+import java.lang.invoke.MethodHandles;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
@@ -18,8 +22,8 @@ import java.util.stream.Collectors;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.security.UserGroupInformation;
 import org.apache.hadoop.service.Service;
-import org.apache.hadoop.thirdparty.com.google.common.util.concurrent.SettableFuture;
 import org.apache.hadoop.yarn.api.records.ApplicationId;
+import org.apache.hadoop.yarn.api.records.ApplicationSubmissionContext;
 import org.apache.hadoop.yarn.api.records.Priority;
 import org.apache.hadoop.yarn.api.records.QueueUserACLInfo;
 import org.apache.hadoop.yarn.exceptions.ApplicationNotFoundException;
@@ -28,6 +32,7 @@ import org.apache.hadoop.yarn.server.resourcemanager.RMContext;
 import org.apache.hadoop.yarn.server.resourcemanager.rmapp.RMApp;
 import org.apache.hadoop.yarn.server.resourcemanager.rmapp.RMAppImpl;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.SchedulerApplication;
+import org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.CapacityScheduler;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.CapacitySchedulerConfiguration;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.conf.CSConfigurationProvider;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.conf.FileBasedCSConfigurationProvider;
@@ -43,18 +48,32 @@ public final class AuthzdScheduler extends ReportingScheduler {
   private static final int ATTEMPT_WAIT_MILLIS = 5_000;
 
   private final ThreadLocal<Move> allowedMove = new ThreadLocal<>();
+  private final ThreadLocal<ApplicationId> allowedUpdate = new ThreadLocal<>();
   private AuthzdAuthorizer authorizer;
   private Submissions submissions;
   private Lifetimes lifetimes;
+  private Notices notices;
   private Entitlements entitlements;
   private volatile Configuration prepared;
 
   @Override
   protected SchedulerSettings connect(Configuration conf) {
+    Compatibility.checkOverrides(
+        MethodHandles.lookup(),
+        CapacityScheduler.class,
+        "getConfiguration",
+        "checkAndGetApplicationPriority",
+        "checkAndGetApplicationLifetime",
+        "getMaximumApplicationLifetime",
+        "preValidateMoveApplication",
+        "moveApplication",
+        "moveAllApps",
+        "getQueueUserAclInfo");
     authorizer = authorizer(conf, AuthzdAuthorizer.class);
     authorizer.serve(this);
     submissions = new Submissions(this, authorizer.authority());
-    lifetimes = new Lifetimes(getRMContext(), authorizer.authority());
+    lifetimes = new Lifetimes(this, authorizer.authority());
+    notices = new Notices(getRMContext());
     entitlements = new Entitlements(this, writeLock, authorizer.daemon());
     getRMContext().setQueuePlacementManager(submissions);
     return authorizer.settings();
@@ -64,11 +83,14 @@ public final class AuthzdScheduler extends ReportingScheduler {
   public void serviceInit(Configuration conf) throws Exception {
     super.serviceInit(conf);
     Preconditions.checkScheduler(getConfiguration());
+    WebSetup.install(getRMContext());
   }
 
   @Override
   public void serviceStart() throws Exception {
+    WebSetup.checkRunning();
     super.serviceStart();
+    notices.start();
     entitlements.start();
   }
 
@@ -76,6 +98,7 @@ public final class AuthzdScheduler extends ReportingScheduler {
   public void serviceStop() throws Exception {
     if (entitlements != null) {
       entitlements.stop();
+      notices.stop();
     }
     super.serviceStop();
   }
@@ -86,6 +109,7 @@ public final class AuthzdScheduler extends ReportingScheduler {
     CapacitySchedulerConfiguration conf = super.getConfiguration();
     if (conf != null && conf != prepared) {
       ZeroAtFirstPolicy.install(conf);
+      Reservations.install(conf);
       prepared = conf;
     }
     return conf;
@@ -128,11 +152,14 @@ public final class AuthzdScheduler extends ReportingScheduler {
     }
   }
 
-  // Every priority that comes here is one that authzd has granted.
+  // Every submission and every update of a priority comes here, and must hold a grant by now.
   @Override
   public Priority checkAndGetApplicationPriority(
-      Priority granted, UserGroupInformation user, String queue, ApplicationId id) {
-    submissions.finish();
+      Priority granted, UserGroupInformation user, String queue, ApplicationId id)
+      throws YarnException {
+    if (!id.equals(allowedUpdate.get())) {
+      submissions.finish(id);
+    }
     return granted;
   }
 
@@ -156,18 +183,21 @@ public final class AuthzdScheduler extends ReportingScheduler {
   }
 
   @Override
-  public Priority updateApplicationPriority(
-      Priority asked, ApplicationId id, SettableFuture<Object> stored, UserGroupInformation user)
+  protected Priority updatePriority(
+      Priority asked, ApplicationId id, Object future, UserGroupInformation user)
       throws YarnException {
     awaitAttempt(id);
     String what = "the new priority of " + id;
-    ObjectNode request = Requests.about(Caller.of(user), "update-priority", app(id));
+    RMApp app = app(id);
+    ObjectNode request = Requests.about(Caller.of(user), "update-priority", app, queues());
     if (asked != null) {
       request.put("priority", asked.getPriority());
     }
+    Decision decision = Refusals.require(authorizer.authority().decide(request), what);
     try {
-      int granted = Refusals.require(authorizer.authority().decide(request), what).priority();
-      return super.updateApplicationPriority(Priority.newInstance(granted), id, stored, user);
+      Priority applied = applyGrantedPriority(decision.priority(), id, future, user);
+      notices.add(app, Notices.Occasion.PRIORITY, decision.toJson());
+      return applied;
     } catch (UnavailableException e) {
       throw Refusals.of(e, what);
     }
@@ -186,28 +216,40 @@ public final class AuthzdScheduler extends ReportingScheduler {
     super.preValidateMoveApplication(id, target); // first, or the log would allow what then fails
     awaitAttempt(id);
     String path = getQueue(target).getQueuePath();
-    allowedMove.set(Move.decide(authorizer.authority(), app(id), path, ClientCall.current()));
+    RMApp app = app(id);
+    allowedMove.set(Move.decide(this, app, path, ClientCall.current()));
+    // Hadoop stores the target next, as it was typed. A short name is not enough for recovery.
+    StoredState.put(app.getApplicationSubmissionContext(), StoredState.QUEUE, path);
   }
 
   @Override
   public String moveApplication(ApplicationId id, String target) throws YarnException {
     Move move = allowedMove.get();
     allowedMove.remove();
-    // Hadoop 3.3 returns the name as it was typed.
-    String path = getQueue(super.moveApplication(id, target)).getQueuePath();
     RMApp app = app(id);
+    ApplicationSubmissionContext submission = app.getApplicationSubmissionContext();
+    String path = queues().pathOf(app);
+    try {
+      // Before 3.4, Hadoop returns the name as it was typed.
+      path = getQueue(super.moveApplication(id, target)).getQueuePath();
+    } finally {
+      StoredState.put(submission, StoredState.QUEUE, path);
+    }
+    String name = QueueNames.nameOf(path);
     if (move != null && move.concerns(app)) {
-      app.setQueue(path); // Hadoop does so only later, and the next steps read it
-      app.getApplicationSubmissionContext().setQueue(path);
+      app.setQueue(name); // Hadoop does so only later, and the next steps read it
+      submission.setQueue(name);
+      if (!name.equals(target)) {
+        StoredState.save(getRMContext(), app);
+      }
+      move.explain(notices);
       move.cutLifetime(getRMContext(), lifetimes);
-      Priority priority = Priority.newInstance(move.priority());
-      if (!move.kills() && !priority.equals(app.getApplicationPriority())) {
-        super.updateApplicationPriority(
-            priority, id, SettableFuture.create(), Caller.current().ugi());
-        ((RMAppImpl) app).setApplicationPriority(priority);
+      if (!move.kills() && move.priority() != app.getApplicationPriority().getPriority()) {
+        Priority applied = applyGrantedPriority(move.priority(), id, null, Caller.current().ugi());
+        ((RMAppImpl) app).setApplicationPriority(applied);
       }
     }
-    return path;
+    return name;
   }
 
   // Hadoop's own would ask the daemon while it holds the queues' locks.
@@ -221,12 +263,32 @@ public final class AuthzdScheduler extends ReportingScheduler {
     return getRMContext().getRMApps().values().stream().map(question).collect(Collectors.toList());
   }
 
+  /** Whether this thread's submission holds a grant, or this is a move, which is decided next. */
+  boolean isDecidedAsAWhole(ApplicationId id) {
+    return submissions.isGranted(id) || getRMContext().getRMApps().containsKey(id);
+  }
+
   AuthzdAuthorizer authorizer() {
     return authorizer;
   }
 
   Lifetimes lifetimes() {
     return lifetimes;
+  }
+
+  Notices notices() {
+    return notices;
+  }
+
+  private Priority applyGrantedPriority(
+      int granted, ApplicationId id, Object future, UserGroupInformation user)
+      throws YarnException {
+    allowedUpdate.set(id);
+    try {
+      return applyPriority(Priority.newInstance(granted), id, future, user);
+    } finally {
+      allowedUpdate.remove();
+    }
   }
 
   // An application is accepted a moment before it has the attempt on which Hadoop sets a priority.

@@ -5,13 +5,19 @@ import io.github.yarnauthzd.daemon.Decision;
 import io.github.yarnauthzd.daemon.Json;
 import io.github.yarnauthzd.daemon.UnavailableException;
 import io.github.yarnauthzd.host.Caller;
+import io.github.yarnauthzd.host.Compatibility;
 import io.github.yarnauthzd.host.Requests;
 import java.io.IOException;
+import java.lang.invoke.MethodHandles;
 import java.text.ParseException;
+import java.util.Collections;
 import java.util.EnumSet;
 import java.util.Set;
+import org.apache.hadoop.security.UserGroupInformation;
 import org.apache.hadoop.yarn.api.protocolrecords.FailApplicationAttemptRequest;
 import org.apache.hadoop.yarn.api.protocolrecords.FailApplicationAttemptResponse;
+import org.apache.hadoop.yarn.api.protocolrecords.GetApplicationReportRequest;
+import org.apache.hadoop.yarn.api.protocolrecords.GetApplicationReportResponse;
 import org.apache.hadoop.yarn.api.protocolrecords.KillApplicationRequest;
 import org.apache.hadoop.yarn.api.protocolrecords.KillApplicationResponse;
 import org.apache.hadoop.yarn.api.protocolrecords.MoveApplicationAcrossQueuesRequest;
@@ -22,6 +28,8 @@ import org.apache.hadoop.yarn.api.protocolrecords.UpdateApplicationPriorityReque
 import org.apache.hadoop.yarn.api.protocolrecords.UpdateApplicationPriorityResponse;
 import org.apache.hadoop.yarn.api.protocolrecords.UpdateApplicationTimeoutsRequest;
 import org.apache.hadoop.yarn.api.protocolrecords.UpdateApplicationTimeoutsResponse;
+import org.apache.hadoop.yarn.api.records.ApplicationAccessType;
+import org.apache.hadoop.yarn.api.records.ApplicationReport;
 import org.apache.hadoop.yarn.api.records.ApplicationTimeoutType;
 import org.apache.hadoop.yarn.exceptions.YarnException;
 import org.apache.hadoop.yarn.server.resourcemanager.ClientRMService;
@@ -39,6 +47,7 @@ final class ClientService extends ClientRMService {
       EnumSet.of(RMAppState.SUBMITTED, RMAppState.ACCEPTED, RMAppState.RUNNING);
 
   private final AuthzdScheduler scheduler;
+  private final ApplicationACLsManager applications;
 
   ClientService(
       RMContext context,
@@ -53,7 +62,35 @@ final class ClientService extends ClientRMService {
         applications,
         queues,
         context.getRMDelegationTokenSecretManager());
+    Compatibility.checkOverrides(
+        MethodHandles.lookup(),
+        ClientRMService.class,
+        "getApplicationReport",
+        "forceKillApplication",
+        "failApplicationAttempt",
+        "signalToContainer",
+        "updateApplicationPriority",
+        "moveApplicationAcrossQueues",
+        "updateApplicationTimeouts");
     this.scheduler = scheduler;
+    this.applications = applications;
+  }
+
+  @Override
+  public GetApplicationReportResponse getApplicationReport(GetApplicationReportRequest request)
+      throws YarnException {
+    GetApplicationReportResponse response = super.getApplicationReport(request);
+    if (!ApplicationAccess.hidesApplications(getConfig())) {
+      return response;
+    }
+    ApplicationReport report = response.getApplicationReport();
+    UserGroupInformation caller = Caller.current().ugi();
+    if (!applications.checkAccess(
+        caller, ApplicationAccessType.VIEW_APP, report.getUser(), report.getApplicationId())) {
+      report.setName("N/A"); // Hadoop's word in the fields that it hides itself
+      report.setApplicationTags(Collections.emptySet());
+    }
+    return response;
   }
 
   @Override
@@ -111,20 +148,25 @@ final class ClientService extends ClientRMService {
           granted ->
               super.updateApplicationTimeouts(
                   UpdateApplicationTimeoutsRequest.newInstance(app.getApplicationId(), granted));
-      return scheduler.lifetimes().grant(decideExpiry(app, asked), update);
+      Decision decision = decideExpiry(app, asked);
+      UpdateApplicationTimeoutsResponse response =
+          scheduler.lifetimes().grant(decision.expiresAt(), update);
+      scheduler.notices().add(app, Notices.Occasion.LIFETIME, decision.toJson());
+      return response;
+    } catch (UnavailableException e) {
+      throw Refusals.of(e, Lifetimes.what(app));
     }
   }
 
-  private long decideExpiry(RMApp app, String asked) throws YarnException {
-    ObjectNode request = Requests.about(Caller.current(), "update-lifetime", app);
+  private Decision decideExpiry(RMApp app, String asked) throws YarnException {
+    ObjectNode request =
+        Requests.about(Caller.current(), "update-lifetime", app, scheduler.queues());
     try {
       request.put("expires_at", Json.time(Times.parseISO8601ToLocalTimeInMillis(asked)));
       Decision decision = scheduler.authorizer().authority().decide(request);
-      return Refusals.require(decision, Lifetimes.what(app)).expiresAt();
+      return Refusals.require(decision, Lifetimes.what(app));
     } catch (ParseException e) {
       throw new YarnException("The expiry must look like 2030-01-31T09:00:00.000+0000: " + asked);
-    } catch (UnavailableException e) {
-      throw Refusals.of(e, Lifetimes.what(app));
     }
   }
 

@@ -18,7 +18,6 @@ import java.util.concurrent.TimeUnit;
 import org.apache.hadoop.yarn.api.records.ApplicationTimeoutType;
 import org.apache.hadoop.yarn.exceptions.YarnException;
 import org.apache.hadoop.yarn.server.resourcemanager.RMAppManager;
-import org.apache.hadoop.yarn.server.resourcemanager.RMContext;
 import org.apache.hadoop.yarn.server.resourcemanager.rmapp.RMApp;
 import org.apache.hadoop.yarn.util.Times;
 
@@ -28,7 +27,7 @@ final class Lifetimes {
   private static final long FOR_EVER = TimeUnit.DAYS.toMillis(150 * 365);
   private static final Executor WITNESS = Threads.named("lifetimes");
 
-  private final RMContext context;
+  private final AuthzdScheduler scheduler;
   private final Authority authority;
   private final ThreadLocal<Boolean> decided = ThreadLocal.withInitial(() -> false);
 
@@ -37,8 +36,8 @@ final class Lifetimes {
     T apply(Map<ApplicationTimeoutType, String> timeouts) throws YarnException, IOException;
   }
 
-  Lifetimes(RMContext context, Authority authority) {
-    this.context = context;
+  Lifetimes(AuthzdScheduler scheduler, Authority authority) {
+    this.scheduler = scheduler;
     this.authority = authority;
   }
 
@@ -56,10 +55,7 @@ final class Lifetimes {
 
   /** Sets an expiry that no client asked for, and stores it so that a restart keeps it. */
   void set(RMApp app, long expiry) throws YarnException, IOException {
-    // A scheduler cannot reach the real manager, but this method needs none of its state.
-    RMAppManager manager =
-        new RMAppManager(
-            context, context.getScheduler(), null, null, context.getYarnConfiguration());
+    RMAppManager manager = StoredState.manager(scheduler.getRMContext());
     grant(expiry, timeouts -> manager.updateApplicationTimeout(app, timeouts));
   }
 
@@ -74,7 +70,8 @@ final class Lifetimes {
     }
     RMApp app = beingUpdated(queue);
     long forEver = app.getSubmitTime() + FOR_EVER;
-    ObjectNode request = Requests.about(Caller.current(), "update-lifetime", app);
+    ObjectNode request =
+        Requests.about(Caller.current(), "update-lifetime", app, scheduler.queues());
     Decision decision = authority.tryOut(request.put("expires_at", Json.time(forEver)));
     if (!decision.allowed() && !decision.failed()) {
       authority.report(Events.APPLIED, request, decision.toJson());
@@ -94,7 +91,7 @@ final class Lifetimes {
 
   // RMAppManager holds the monitor of the application's id throughout an update.
   private RMApp beingUpdated(String queue) throws YarnException {
-    for (RMApp app : context.getRMApps().values()) {
+    for (RMApp app : scheduler.getRMContext().getRMApps().values()) {
       if (Thread.holdsLock(app.getApplicationId())) {
         return app;
       }
@@ -113,15 +110,16 @@ final class Lifetimes {
     ObjectNode outcome = limit.toJson().put("expires_at", Json.time(expiry));
     outcome.put("lifetime_seconds", (expiry - app.getSubmitTime()) / 1000);
     if (expiry <= latest - 1000) { // it was not cut, whatever for ever would have been
-      outcome.set("reasons", without("lifetime_cut|custom_capped|provider_narrowed", outcome));
+      outcome.set("reasons", withoutAdjustments(outcome));
     }
     authority.report(Events.APPLIED, request.put("expires_at", Json.time(expiry)), outcome);
+    scheduler.notices().add(app, Notices.Occasion.LIFETIME, outcome);
   }
 
-  private static ArrayNode without(String codes, ObjectNode decision) {
+  private static ArrayNode withoutAdjustments(ObjectNode decision) {
     ArrayNode kept = decision.arrayNode();
     for (JsonNode reason : decision.path("reasons")) {
-      if (!reason.path("code").asText().matches(codes)) {
+      if (!Notices.ADJUSTING.matcher(reason.path("code").asText()).matches()) {
         kept.add(reason);
       }
     }

@@ -4,6 +4,7 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.github.yarnauthzd.daemon.Decision;
 import io.github.yarnauthzd.daemon.UnavailableException;
 import io.github.yarnauthzd.host.Caller;
+import io.github.yarnauthzd.host.QueueNames;
 import io.github.yarnauthzd.host.Requests;
 import java.io.IOException;
 import org.apache.hadoop.yarn.exceptions.YarnException;
@@ -23,28 +24,29 @@ final class Move {
   private final int priority;
   private final long expiry;
   private final boolean kills;
-  private final String explanation;
+  private final Decision decision;
 
   private Move(RMApp app, Decision decision) throws UnavailableException {
     this.app = app;
     priority = decision.priority();
     expiry = decision.expiresAt();
     kills = decision.kills();
-    explanation = decision.explanation();
+    this.decision = decision;
   }
 
-  static Move decide(Authority authority, RMApp app, String target, ClientCall call)
+  static Move decide(AuthzdScheduler scheduler, RMApp app, String target, ClientCall call)
       throws YarnException {
-    ObjectNode request = Requests.about(Caller.current(), "move", app).put("queue", target);
+    ObjectNode request = Requests.about(Caller.current(), "move", app, scheduler.queues());
+    request.put("queue", target);
     if (call != null && call.force || app.getApplicationTags().contains(FORCE_TAG)) {
       request.put("force", true);
     }
     String what = "the move of " + app.getApplicationId();
-    Decision decision = authority.decide(request);
+    Decision decision = scheduler.authorizer().authority().decide(request);
     if (decision.has("lifetime_exceeded")) {
       String how =
           call != null
-              ? "To force it, move it to " + target + FORCE_SUFFIX
+              ? "To force it, move it to " + QueueNames.nameOf(target) + FORCE_SUFFIX
               : "Only an application submitted with the tag " + FORCE_TAG + " can be forced";
       throw Refusals.of(decision, what, ". " + how);
     }
@@ -67,10 +69,17 @@ final class Move {
     return kills;
   }
 
+  /** Tells the application's users where the move has lowered its priority or cut its life. */
+  void explain(Notices notices) {
+    if (!kills) { // a kill has a message of its own
+      notices.add(app, Notices.Occasion.MOVE, decision.toJson());
+    }
+  }
+
   /** Cuts the application's life, or ends it. */
   void cutLifetime(RMContext context, Lifetimes lifetimes) {
     if (kills) {
-      kill(context, explanation);
+      kill(context, decision.explanation());
       return;
     }
     if (expiry == 0 || expiry == Requests.expiry(app)) {
@@ -79,7 +88,7 @@ final class Move {
     try {
       lifetimes.set(app, expiry);
     } catch (YarnException | IOException e) { // it must not stay here with its old life
-      kill(context, explanation + "; the expiry could not be set: " + e.getMessage());
+      kill(context, decision.explanation() + "; the expiry could not be set: " + e.getMessage());
     }
   }
 

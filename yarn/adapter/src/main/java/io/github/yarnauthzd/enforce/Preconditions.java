@@ -10,6 +10,7 @@ import org.apache.hadoop.yarn.conf.YarnConfiguration;
 final class Preconditions {
   private static final String WORKFLOW_PRIORITIES =
       "yarn.scheduler.capacity.workflow-priority-mappings-override.enable";
+  private static final String APPS_CACHE = "yarn.apps.cache.enable";
   private static final List<String> STOCK_RULES = Arrays.asList("user-group", "app-name");
 
   private Preconditions() {}
@@ -19,6 +20,10 @@ final class Preconditions {
       throw new IllegalArgumentException(
           "authzd cannot enforce with yarn.acl.enable off, since the ResourceManager then lets"
               + " everyone view and kill without asking: set it to true, or use shadow mode");
+    }
+    if (conf.getBoolean(APPS_CACHE, false)) {
+      throw new IllegalArgumentException(
+          APPS_CACHE + " would serve one user's list of applications to others: turn it off");
     }
     String scheduler = AuthzdScheduler.class.getName();
     if (!scheduler.equals(conf.get(YarnConfiguration.RM_SCHEDULER))) {

@@ -2,11 +2,14 @@ package io.github.yarnauthzd.enforce;
 
 import io.github.yarnauthzd.daemon.Decision;
 import io.github.yarnauthzd.daemon.UnavailableException;
+import io.github.yarnauthzd.web.WebCall;
 import org.apache.hadoop.security.AccessControlException;
 import org.apache.hadoop.yarn.exceptions.YarnException;
 
 /** Carries authzd's reasons to the user's own client. */
 final class Refusals {
+  static final String ADMIN_COMMAND = "the administrative command";
+
   private Refusals() {}
 
   /** Returns a decision that allows, and throws any other. */
@@ -22,10 +25,12 @@ final class Refusals {
   }
 
   static YarnException of(Decision refusal, String what, String advice) {
-    // By this cause the REST API knows to answer 403. An outage gets 503.
+    String message = message(refusal, what) + advice;
+    WebCall.refused(message, refusal.failed());
+    // By this cause Hadoop's REST API knows a refusal, and logs no error of its own.
     Throwable cause =
         refusal.failed() ? null : bare(new java.security.AccessControlException(what));
-    return bare(new YarnException(message(refusal, what) + advice, cause));
+    return bare(new YarnException(message, cause));
   }
 
   /** For an answer that allows, and lacks what it grants. */
@@ -35,7 +40,7 @@ final class Refusals {
 
   /** The form that the administrators' protocol has for a refusal. */
   static AccessControlException forAdmin(Decision refusal) {
-    return bare(new AccessControlException(message(refusal, "the administrative command")));
+    return bare(new AccessControlException(message(refusal, ADMIN_COMMAND)));
   }
 
   /** Throws a checked exception through a hook that declares none, to a caller that does. */
@@ -44,7 +49,7 @@ final class Refusals {
     throw (E) e;
   }
 
-  private static String message(Decision refusal, String what) {
+  static String message(Decision refusal, String what) {
     String opening = refusal.failed() ? "authzd could not decide on " : "authzd refused ";
     return opening + what + ": " + refusal.explanation();
   }

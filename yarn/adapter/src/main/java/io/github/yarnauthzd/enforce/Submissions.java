@@ -4,12 +4,18 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.github.yarnauthzd.daemon.Decision;
 import io.github.yarnauthzd.daemon.UnavailableException;
 import io.github.yarnauthzd.host.Caller;
+import io.github.yarnauthzd.host.Compatibility;
+import io.github.yarnauthzd.host.QueueNames;
+import io.github.yarnauthzd.host.Recovery;
+import io.github.yarnauthzd.host.ReportingScheduler;
 import io.github.yarnauthzd.host.Requests;
+import java.lang.invoke.MethodHandles;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.stream.Stream;
 import org.apache.hadoop.service.Service;
+import org.apache.hadoop.yarn.api.records.ApplicationId;
 import org.apache.hadoop.yarn.api.records.ApplicationSubmissionContext;
 import org.apache.hadoop.yarn.api.records.ApplicationTimeoutType;
 import org.apache.hadoop.yarn.api.records.Priority;
@@ -17,7 +23,6 @@ import org.apache.hadoop.yarn.exceptions.YarnException;
 import org.apache.hadoop.yarn.server.resourcemanager.placement.ApplicationPlacementContext;
 import org.apache.hadoop.yarn.server.resourcemanager.placement.PlacementManager;
 import org.apache.hadoop.yarn.server.resourcemanager.placement.PlacementRule;
-import org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.CapacityScheduler;
 
 /**
  * Has each submission decided once, and writes what was granted into it. It stands in for the whole
@@ -25,16 +30,19 @@ import org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.Capacity
  * would be dropped whenever someone validates a configuration through the REST API.
  */
 final class Submissions extends PlacementManager {
-  private final CapacityScheduler scheduler;
+  private final ReportingScheduler scheduler;
   private final Authority authority;
   private final ThreadLocal<Grant> inProgress = new ThreadLocal<>();
+  private final ThreadLocal<ApplicationId> lastGranted = new ThreadLocal<>();
 
-  Submissions(CapacityScheduler scheduler, Authority authority) {
+  Submissions(ReportingScheduler scheduler, Authority authority) {
+    Compatibility.checkOverrides(
+        MethodHandles.lookup(), PlacementManager.class, "placeApplication");
     this.scheduler = scheduler;
     this.authority = authority;
   }
 
-  // Hadoop 3.3 lacks this one, and later lines pass false while they recover a tagged application.
+  // Hadoop 3.4 added this one.
   @Override
   public ApplicationPlacementContext placeApplication(
       ApplicationSubmissionContext context, String user, boolean recovery) throws YarnException {
@@ -44,7 +52,7 @@ final class Submissions extends PlacementManager {
   @Override
   public ApplicationPlacementContext placeApplication(
       ApplicationSubmissionContext context, String user) throws YarnException {
-    if (!scheduler.isInState(Service.STATE.STARTED)) { // recovery comes before any client
+    if (Recovery.isOnThisThread(scheduler)) {
       return recover(context, user);
     }
     // With tag-based placement, a call for the end user comes before the one for the caller.
@@ -57,13 +65,25 @@ final class Submissions extends PlacementManager {
     return user.equals(caller.user()) ? grant.placement : null;
   }
 
-  /** Ends this thread's submission, if it has one, after the ResourceManager's own edits. */
-  void finish() {
+  /**
+   * Ends this thread's submission, after the ResourceManager's own edits.
+   *
+   * @throws YarnException if the submission has come this far without a grant
+   */
+  void finish(ApplicationId id) throws YarnException {
     Grant grant = inProgress.get();
-    if (grant != null) {
-      grant.context.setQueue(grant.queue); // Hadoop 3.3 leaves a short name, which may be ambiguous
-      inProgress.remove();
+    inProgress.remove();
+    if (grant == null || !grant.context.getApplicationId().equals(id)) {
+      String cause = "it has bypassed authzd's placement, and so was never decided";
+      throw Refusals.of(Decision.of(false, "invalid_request", cause), what(id));
     }
+    grant.context.setQueue(grant.queue); // Hadoop 3.3 leaves a short name, which may be ambiguous
+    lastGranted.set(id);
+  }
+
+  /** Whether this is the submission that this thread has last finished. */
+  boolean isGranted(ApplicationId id) {
+    return id.equals(lastGranted.get());
   }
 
   private Grant admit(Caller caller, ApplicationSubmissionContext context, String placeFor)
@@ -72,24 +92,46 @@ final class Submissions extends PlacementManager {
     if (!placeFor.equals(caller.user())) {
       Requests.placeFor(request, placeFor);
     }
-    String what = "the submission of " + context.getApplicationId();
+    String what = what(context.getApplicationId());
+    if (!scheduler.isInState(Service.STATE.STARTED)) { // only the REST API is open at such a time
+      throw Refusals.of(new UnavailableException("the ResourceManager is not active", null), what);
+    }
     if (isTooLong(context)) {
       String limit = "its name and each ACL may have " + Requests.MAX_TEXT + " characters";
       throw Refusals.of(Decision.of(false, "invalid_request", limit), what);
     }
     Decision decision = Refusals.require(authority.decide(request), what);
     try {
-      String queue = decision.queue();
+      String path = decision.queue();
+      checkUnambiguous(path, what);
       Map<ApplicationTimeoutType, Long> timeouts = new HashMap<>();
       if (decision.lifetimeSeconds() > 0) { // no entry means no limit, and 0 is an error
         timeouts.put(ApplicationTimeoutType.LIFETIME, decision.lifetimeSeconds());
       }
-      context.setQueue(queue);
+      context.setQueue(QueueNames.nameOf(path));
       context.setPriority(Priority.newInstance(decision.priority()));
       context.setApplicationTimeouts(timeouts);
-      return new Grant(context, queue, decision.created() ? creating(queue) : null);
+      StoredState.clear(context);
+      StoredState.put(context, StoredState.QUEUE, path);
+      Notices.attach(context, Notices.Occasion.SUBMISSION, decision.toJson());
+      return new Grant(
+          context, context.getQueue(), decision.created() ? QueueNames.creating(path) : null);
     } catch (UnavailableException e) {
       throw Refusals.of(e, what);
+    }
+  }
+
+  private static String what(ApplicationId id) {
+    return "the submission of " + id;
+  }
+
+  private void checkUnambiguous(String path, String what) throws YarnException {
+    String other = scheduler.queues().mistakenFor(path);
+    if (other != null) {
+      String cause =
+          "this Hadoop knows queues by their short names, and would confuse " + path + " with "
+              + other;
+      throw Refusals.of(Decision.of(false, "queue_ambiguous", cause), what);
     }
   }
 
@@ -103,8 +145,10 @@ final class Submissions extends PlacementManager {
   private ApplicationPlacementContext recover(ApplicationSubmissionContext context, String user)
       throws YarnException {
     String queue = context.getQueue();
-    if (queue.startsWith("root.")) {
-      return creating(queue);
+    String path = QueueNames.isPath(queue) ? queue : StoredState.get(context, StoredState.QUEUE);
+    if (QueueNames.isPath(path) && QueueNames.shortName(path).equals(QueueNames.shortName(queue))) {
+      context.setQueue(QueueNames.nameOf(path));
+      return QueueNames.creating(path);
     }
     // It is older than the adapter, and only Hadoop's rules know the parent of its short name.
     for (PlacementRule rule : getPlacementRules()) {
@@ -114,11 +158,6 @@ final class Submissions extends PlacementManager {
       }
     }
     return null;
-  }
-
-  private static ApplicationPlacementContext creating(String path) {
-    int dot = path.lastIndexOf('.');
-    return new ApplicationPlacementContext(path.substring(dot + 1), path.substring(0, dot));
   }
 
   private static final class Grant {

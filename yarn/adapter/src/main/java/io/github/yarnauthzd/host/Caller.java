@@ -2,6 +2,7 @@ package io.github.yarnauthzd.host;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.github.yarnauthzd.daemon.Json;
+import io.github.yarnauthzd.web.WebCall;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.Objects;
@@ -26,7 +27,8 @@ public final class Caller {
 
   /** A user whose call this thread is serving. */
   public static Caller of(UserGroupInformation ugi) {
-    return new Caller(ugi, Server.getRemoteAddress());
+    String address = Server.getRemoteAddress();
+    return new Caller(ugi, address == null ? WebCall.address() : address);
   }
 
   /** Whoever made the call that this thread is serving. */

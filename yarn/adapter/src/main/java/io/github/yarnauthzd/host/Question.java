@@ -1,6 +1,7 @@
 package io.github.yarnauthzd.host;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.github.yarnauthzd.web.WebCall;
 import java.util.Objects;
 import org.apache.hadoop.yarn.security.AccessRequest;
 import org.apache.hadoop.yarn.security.AccessType;
@@ -36,15 +37,16 @@ public final class Question {
 
   /** What the ResourceManager asks its authorizer. */
   public static Question access(AccessRequest request) {
-    Caller caller = new Caller(request.getUser(), request.getRemoteAddress());
+    String address = request.getRemoteAddress();
+    Caller caller = new Caller(request.getUser(), address == null ? WebCall.address() : address);
     return access(
         caller, request.getAccessType(), request.getEntity().getName(), request.getAppId());
   }
 
   /** Whether the caller may see an application. */
-  public static Question view(Caller caller, RMApp app, String viewAcl) {
+  public static Question view(Caller caller, RMApp app, String queue, String viewAcl) {
     return new Question(
-        caller, null, app.getQueue(), app.getUser(), Requests.fit(viewAcl), app.getApplicationId());
+        caller, null, queue, app.getUser(), Requests.fit(viewAcl), app.getApplicationId());
   }
 
   public Caller caller() {

@@ -1,19 +1,41 @@
 package io.github.yarnauthzd.host;
 
 import java.io.IOException;
+import java.lang.invoke.MethodHandle;
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.MethodHandles.Lookup;
+import java.lang.reflect.Method;
 import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.security.UserGroupInformation;
+import org.apache.hadoop.thirdparty.com.google.common.util.concurrent.SettableFuture;
+import org.apache.hadoop.yarn.api.records.ApplicationId;
+import org.apache.hadoop.yarn.api.records.Priority;
 import org.apache.hadoop.yarn.conf.YarnConfiguration;
 import org.apache.hadoop.yarn.exceptions.YarnException;
 import org.apache.hadoop.yarn.security.YarnAuthorizationProvider;
 import org.apache.hadoop.yarn.server.resourcemanager.RMContext;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.CapacityScheduler;
 
-/** A CapacityScheduler that tells the daemon of each configuration that it accepts. */
+/**
+ * A CapacityScheduler that tells the daemon of each configuration that it accepts, and hides from
+ * its subclasses how Hadoop's releases differ.
+ */
 public abstract class ReportingScheduler extends CapacityScheduler {
+  private final QueueNames queues = new QueueNames(this);
   private SchedulerSettings settings;
+  private MethodHandle stockPriorityUpdate;
+  private MethodHandle newFuture;
 
   /** Finds the adapter's other half, the authorizer, before the scheduler loads its queues. */
   protected abstract SchedulerSettings connect(Configuration conf);
+
+  /**
+   * Handles a client's update of a priority, usually by way of {@link #applyPriority}. The future's
+   * class depends on the release.
+   */
+  protected abstract Priority updatePriority(
+      Priority asked, ApplicationId id, Object future, UserGroupInformation user)
+      throws YarnException;
 
   /** The authorizer, which outlives every failover's scheduler. */
   protected static <T> T authorizer(Configuration conf, Class<T> type) {
@@ -25,8 +47,22 @@ public abstract class ReportingScheduler extends CapacityScheduler {
     return type.cast(authorizer);
   }
 
+  public final QueueNames queues() {
+    return queues;
+  }
+
   @Override
   public void serviceInit(Configuration conf) throws Exception {
+    Compatibility.checkRelease();
+    Recovery.checkRecognizable();
+    Lookup lookup = MethodHandles.lookup();
+    Compatibility.checkOverrides(
+        lookup, CapacityScheduler.class, "updateApplicationPriority", "setClusterMaxPriority");
+    Method update =
+        Compatibility.methods(CapacityScheduler.class, "updateApplicationPriority").get(0);
+    stockPriorityUpdate = lookup.unreflectSpecial(update, ReportingScheduler.class);
+    newFuture = lookup.unreflect(update.getParameterTypes()[2].getMethod("create"));
+
     settings = connect(conf);
     super.serviceInit(conf);
     settings.setMaxPriority(getMaxClusterLevelAppPriority().getPriority());
@@ -49,5 +85,36 @@ public abstract class ReportingScheduler extends CapacityScheduler {
   public void setClusterMaxPriority(Configuration conf) throws YarnException {
     super.setClusterMaxPriority(conf);
     settings.setMaxPriority(getMaxClusterLevelAppPriority().getPriority());
+  }
+
+  @Override
+  public final Priority updateApplicationPriority(
+      Priority asked, ApplicationId id, SettableFuture<Object> future, UserGroupInformation user)
+      throws YarnException {
+    return updatePriority(asked, id, future, user);
+  }
+
+  /** The same hook, as it was before Hadoop 3.3.1 renamed the package of Guava. */
+  public final Priority updateApplicationPriority(
+      Priority asked,
+      ApplicationId id,
+      com.google.common.util.concurrent.SettableFuture<Object> future,
+      UserGroupInformation user)
+      throws YarnException {
+    return updatePriority(asked, id, future, user);
+  }
+
+  /** Hadoop's own update of a priority. The future may be null if nobody waits for the store. */
+  protected final Priority applyPriority(
+      Priority priority, ApplicationId id, Object future, UserGroupInformation user)
+      throws YarnException {
+    try {
+      Object stored = future == null ? newFuture.invoke() : future;
+      return (Priority) stockPriorityUpdate.invoke(this, priority, id, stored, user);
+    } catch (YarnException | RuntimeException | Error e) {
+      throw e;
+    } catch (Throwable e) {
+      throw new YarnException(e);
+    }
   }
 }

@@ -46,12 +46,12 @@ public final class Requests {
   }
 
   /** An action on an application that the ResourceManager has. */
-  public static ObjectNode about(Caller caller, String action, RMApp app) {
+  public static ObjectNode about(Caller caller, String action, RMApp app, QueueNames queues) {
     ObjectNode request = caller.request(action);
     ObjectNode application = request.putObject("application");
     application.put("id", app.getApplicationId().toString()).put("name", fit(app.getName()));
     Json.putAll(application, "tags", app.getApplicationTags());
-    application.put("owner", app.getUser()).put("queue", app.getQueue());
+    application.put("owner", app.getUser()).put("queue", queues.pathOf(app));
     application.put("priority", app.getApplicationPriority().getPriority());
     application.put("submitted_at", Json.time(app.getSubmitTime()));
     if (expiry(app) > 0) {

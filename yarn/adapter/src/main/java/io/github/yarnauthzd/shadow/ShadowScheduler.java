@@ -3,13 +3,14 @@ package io.github.yarnauthzd.shadow;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.github.yarnauthzd.daemon.Threads;
 import io.github.yarnauthzd.host.Caller;
+import io.github.yarnauthzd.host.Compatibility;
 import io.github.yarnauthzd.host.ReportingScheduler;
 import io.github.yarnauthzd.host.Requests;
 import io.github.yarnauthzd.host.SchedulerSettings;
+import java.lang.invoke.MethodHandles;
 import java.util.concurrent.ScheduledExecutorService;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.security.UserGroupInformation;
-import org.apache.hadoop.thirdparty.com.google.common.util.concurrent.SettableFuture;
 import org.apache.hadoop.yarn.api.records.ApplicationId;
 import org.apache.hadoop.yarn.api.records.Priority;
 import org.apache.hadoop.yarn.exceptions.YarnException;
@@ -17,6 +18,7 @@ import org.apache.hadoop.yarn.server.resourcemanager.RMContext;
 import org.apache.hadoop.yarn.server.resourcemanager.rmapp.RMApp;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.SchedulerApplication;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.CSQueue;
+import org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.CapacityScheduler;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.event.AppAddedSchedulerEvent;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.event.SchedulerEvent;
 
@@ -30,6 +32,12 @@ public final class ShadowScheduler extends ReportingScheduler {
 
   @Override
   protected SchedulerSettings connect(Configuration conf) {
+    Compatibility.checkOverrides(
+        MethodHandles.lookup(),
+        CapacityScheduler.class,
+        "handle",
+        "checkAndGetApplicationPriority",
+        "moveApplication");
     ShadowAuthorizer authorizer = authorizer(conf, ShadowAuthorizer.class);
     observations = authorizer.observations();
     submissions = authorizer.submissions();
@@ -74,17 +82,17 @@ public final class ShadowScheduler extends ReportingScheduler {
   }
 
   @Override
-  public Priority updateApplicationPriority(
-      Priority asked, ApplicationId id, SettableFuture<Object> stored, UserGroupInformation user)
+  protected Priority updatePriority(
+      Priority asked, ApplicationId id, Object future, UserGroupInformation user)
       throws YarnException {
     RMApp app = app(id);
     if (app == null || asked == null) {
-      return super.updateApplicationPriority(asked, id, stored, user);
+      return applyPriority(asked, id, future, user);
     }
-    ObjectNode request = Requests.about(Caller.of(user), "update-priority", app);
+    ObjectNode request = Requests.about(Caller.of(user), "update-priority", app, queues());
     request.put("priority", asked.getPriority());
     try {
-      Priority granted = super.updateApplicationPriority(asked, id, stored, user);
+      Priority granted = applyPriority(asked, id, future, user);
       observations.add(request, Observations.outcome(true).put("priority", granted.getPriority()));
       return granted;
     } catch (YarnException e) {
@@ -100,8 +108,8 @@ public final class ShadowScheduler extends ReportingScheduler {
     Caller caller = Caller.current();
     String name = super.moveApplication(id, target);
     if (app != null && !caller.isResourceManager()) { // which moves when a reservation ends
-      String path = getQueue(name).getQueuePath(); // Hadoop 3.3 returns the name as it was typed
-      ObjectNode request = Requests.about(caller, "move", app).put("queue", path);
+      String path = getQueue(name).getQueuePath(); // before 3.4, the name is as it was typed
+      ObjectNode request = Requests.about(caller, "move", app, queues()).put("queue", path);
       ObjectNode outcome = Observations.outcome(true).put("queue", path);
       outcome.put("priority", app.getApplicationPriority().getPriority());
       observations.add(request, outcome);

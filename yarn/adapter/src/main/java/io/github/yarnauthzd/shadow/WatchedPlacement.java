@@ -1,5 +1,8 @@
 package io.github.yarnauthzd.shadow;
 
+import io.github.yarnauthzd.host.Compatibility;
+import io.github.yarnauthzd.host.Recovery;
+import java.lang.invoke.MethodHandles;
 import java.util.List;
 import org.apache.hadoop.service.Service;
 import org.apache.hadoop.yarn.api.records.ApplicationSubmissionContext;
@@ -19,6 +22,8 @@ final class WatchedPlacement extends PlacementManager {
   }
 
   WatchedPlacement(PlacementManager stock, Service scheduler, Submissions submissions) {
+    Compatibility.checkOverrides(
+        MethodHandles.lookup(), PlacementManager.class, "placeApplication", "updateRules");
     this.stock = stock;
     this.scheduler = scheduler;
     this.submissions = submissions;
@@ -48,7 +53,7 @@ final class WatchedPlacement extends PlacementManager {
 
   private ApplicationPlacementContext watch(
       ApplicationSubmissionContext context, String user, Step step) throws YarnException {
-    if (scheduler.isInState(Service.STATE.STARTED)) { // or else this is recovery
+    if (!Recovery.isOnThisThread(scheduler)) {
       submissions.begin(context, user);
     }
     try {

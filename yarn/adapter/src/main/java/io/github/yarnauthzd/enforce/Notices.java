@@ -1,0 +1,168 @@
+package io.github.yarnauthzd.enforce;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import io.github.yarnauthzd.daemon.Threads;
+import io.github.yarnauthzd.host.Compatibility;
+import java.lang.reflect.Field;
+import java.util.EnumSet;
+import java.util.Map;
+import java.util.Set;
+import java.util.StringJoiner;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.locks.Lock;
+import java.util.regex.Pattern;
+import org.apache.hadoop.yarn.api.records.ApplicationSubmissionContext;
+import org.apache.hadoop.yarn.event.EventHandler;
+import org.apache.hadoop.yarn.server.resourcemanager.RMContext;
+import org.apache.hadoop.yarn.server.resourcemanager.rmapp.RMApp;
+import org.apache.hadoop.yarn.server.resourcemanager.rmapp.RMAppEvent;
+import org.apache.hadoop.yarn.server.resourcemanager.rmapp.RMAppEventType;
+import org.apache.hadoop.yarn.server.resourcemanager.rmapp.RMAppImpl;
+import org.apache.hadoop.yarn.server.resourcemanager.rmapp.RMAppState;
+import org.apache.hadoop.yarn.server.resourcemanager.rmapp.attempt.RMAppAttempt;
+
+/**
+ * Tells users, at the start of an application's diagnostics, why its priority was lowered or its
+ * lifetime cut.
+ *
+ * <p>Hadoop shows the attempt's diagnostics, such as why it is still waiting, only while the
+ * application's own are empty. So they are copied in after the notices, and kept up to date, until
+ * Hadoop writes the application's own.
+ */
+final class Notices implements EventHandler<RMAppEvent> {
+  /** What was decided. An application has a notice for the last decision of each kind. */
+  enum Occasion {
+    SUBMISSION("submission"),
+    MOVE("move"),
+    PRIORITY("priority update"),
+    LIFETIME("lifetime update");
+
+    private final String noun;
+
+    Occasion(String noun) {
+      this.noun = noun;
+    }
+
+    private String key() {
+      return "notice." + noun.replace(' ', '-');
+    }
+  }
+
+  /** The reason codes by which a decision grants less than was asked for. */
+  static final Pattern ADJUSTING = Pattern.compile(".*_(capped|lowered|cut|narrowed)");
+
+  private static final int REFRESH_MILLIS = 1_000;
+  private static final Set<RMAppState> ENDED =
+      EnumSet.of(RMAppState.FINISHED, RMAppState.FAILED, RMAppState.KILLED);
+
+  private final RMContext context;
+  private final Field diagnosticsField =
+      Compatibility.field(RMAppImpl.class, "diagnostics", StringBuilder.class);
+  private final Field lockField = Compatibility.field(RMAppImpl.class, "writeLock", Lock.class);
+  // What was put in front of Hadoop's own text. An entry changes only under its application's lock.
+  private final Map<RMApp, String> inserted = new ConcurrentHashMap<>();
+  private ScheduledExecutorService refresher;
+
+  Notices(RMContext context) {
+    this.context = context;
+    context.getDispatcher().register(RMAppEventType.class, this);
+  }
+
+  /** Keeps a decision's notice with the submission, and reports whether that changed anything. */
+  static boolean attach(
+      ApplicationSubmissionContext submission, Occasion occasion, JsonNode decision) {
+    StringJoiner reasons = new StringJoiner("; ");
+    for (JsonNode reason : decision.path("reasons")) {
+      if (ADJUSTING.matcher(reason.path("code").asText()).matches()) {
+        String source = reason.path("source").asText();
+        String message = reason.path("message").asText();
+        reasons.add(source.isEmpty() ? message : message + " (" + source + ")");
+      }
+    }
+    String notice = "";
+    if (reasons.length() > 0) {
+      String id = decision.has("id") ? " [decision " + decision.get("id").asText() + "]" : "";
+      notice = "authzd adjusted the " + occasion.noun + ": " + reasons + id + "\n";
+    }
+    String former = StoredState.get(submission, occasion.key());
+    StoredState.put(submission, occasion.key(), notice);
+    return !notice.equals(former);
+  }
+
+  /** Shows and stores the notice of a decision that has been applied to a running application. */
+  void add(RMApp app, Occasion occasion, JsonNode decision) {
+    if (attach(app.getApplicationSubmissionContext(), occasion, decision)) {
+      StoredState.save(context, app);
+      show(app);
+    }
+  }
+
+  /** Shows the notices of the applications that have been recovered. */
+  void start() {
+    context.getRMApps().values().forEach(this::show);
+    Threads.Chore refresh = () -> inserted.keySet().forEach(this::show);
+    refresher = Threads.repeat("notices", REFRESH_MILLIS, refresh);
+  }
+
+  void stop() {
+    if (refresher != null) {
+      refresher.shutdown();
+    }
+  }
+
+  // The dispatcher calls this after Hadoop's own handler of the event.
+  @Override
+  public void handle(RMAppEvent event) {
+    RMApp app = context.getRMApps().get(event.getApplicationId());
+    if (app != null && (event.getType() == RMAppEventType.START || inserted.containsKey(app))) {
+      show(app);
+    }
+  }
+
+  private void show(RMApp app) {
+    StringBuilder notices = new StringBuilder();
+    for (Occasion occasion : Occasion.values()) {
+      notices.append(StoredState.get(app.getApplicationSubmissionContext(), occasion.key()));
+    }
+    if (notices.length() == 0 && !inserted.containsKey(app)) {
+      return;
+    }
+    // Read before the application is locked: an attempt takes the two locks in the other order.
+    RMAppAttempt attempt = app.getCurrentAppAttempt();
+    String progress = attempt == null ? "" : attempt.getDiagnostics();
+
+    Lock lock = (Lock) read(lockField, app);
+    lock.lock();
+    try {
+      if (inserted.containsKey(app) || !ENDED.contains(app.getState())) {
+        insert(app, notices.toString(), progress);
+      }
+    } finally {
+      lock.unlock();
+    }
+  }
+
+  private void insert(RMApp app, String notices, String progress) {
+    StringBuilder diagnostics = (StringBuilder) read(diagnosticsField, app);
+    String former = inserted.getOrDefault(app, "");
+    boolean hadoopHasWritten = diagnostics.length() > former.length();
+    String text = hadoopHasWritten || notices.isEmpty() ? notices : notices + progress;
+    if (!text.equals(former)) {
+      diagnostics.replace(0, former.length(), text);
+    }
+    if (text.isEmpty() || ENDED.contains(app.getState())) {
+      inserted.remove(app);
+    } else {
+      inserted.put(app, text);
+    }
+  }
+
+  private static Object read(Field field, RMApp app) {
+    try {
+      return field.get(app);
+    } catch (IllegalAccessException e) {
+      throw new IllegalStateException(e); // the field has been made accessible
+    }
+  }
+}
