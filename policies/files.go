@@ -17,6 +17,10 @@ const (
 	MaxTotalBytes = 256 << 20
 )
 
+// maxYAMLDataValues is lower than the limit for JSON, since the YAML parser holds
+// a node of 160 bytes for each value. Stored revisions are not held to it.
+const maxYAMLDataValues = 2_000_000
+
 // A fileSet reads files within the limits, and gives each a name of its own.
 // The name is the file's base name wherever that is free, so that a policy has
 // the same revision in any folder.

@@ -182,6 +182,9 @@ func (g *gathering) addText(file hadoop.File) {
 	case kind == model.YAMLSource && isForeignYAML(content):
 		g.errs.Add(model.Position{File: file.Name, Line: 1}, "this is not authzd's YAML, and Hadoop's settings are not read from a CloudFormation template "+
 			"for EMR, a Helm chart, a ConfigMap or a Compose file; give the XML that it produces")
+	case kind == model.DataSource && !strings.EqualFold(filepath.Ext(file.Name), ".json") && text.CountValues(content) > maxYAMLDataValues:
+		g.errs.Add(model.Position{File: file.Name, Line: 1},
+			"the file has more than the limit of %d values for data in YAML; data.json may have %d", maxYAMLDataValues, text.MaxValues)
 	case !g.seen[file.Path]:
 		g.seen[file.Path] = true
 		g.others = append(g.others, model.Source{Name: file.Name, Kind: kind, Content: content})

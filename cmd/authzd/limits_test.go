@@ -58,6 +58,7 @@ func TestAPolicyPastALimitIsRefusedWithinACap(t *testing.T) {
 		{"nested.json", func() string { return repeat("[", 65) + repeat("]", 65) }, "nests more than 64 deep"},
 		{"values.json", func() string { return "[" + repeat("1,", 4_000_000) + "1]" }, "limit of 4000000 values"},
 		{"data.json", func() string { return `{"a": [` + repeat("1,", 4_000_000) + "1]}" }, "limit of 4000000 values"},
+		{"data.yaml", func() string { return "a: [" + repeat("1,", 2_000_000) + "1]" }, "limit of 2000000 values for data in YAML"},
 		{"values.yaml", func() string { return "a: [" + repeat("1,", 4_000_000) + "1]" }, "limit of 4000000 values"},
 		{"nested.yaml", func() string { return repeat("[", 202) + repeat("]", 202) }, "deeper than the limit of 200"},
 		{"deep.yaml", func() string { return "version: 1\nqueues: " + repeat("{q: {queues: ", 33) + "{}" + repeat("}}", 33) }, "limit of 32 deep"},

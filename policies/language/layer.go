@@ -5,7 +5,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/yarn-authzd/authzd/internal/format/text"
 	"github.com/yarn-authzd/authzd/internal/format/yamlnode"
 	"github.com/yarn-authzd/authzd/policies/model"
 )
@@ -103,12 +102,12 @@ func (r *reader) layQueue(q, yaml *model.Queue, from above) {
 		r.layQueue(child, own[child.Name], from)
 		delete(own, child.Name)
 	}
-	for name, stray := range own {
-		var known []string
-		for _, child := range q.Children[:min(len(q.Children), 2000)] {
-			known = append(known, child.Name)
-		}
-		r.errs.Add(stray.At, "Hadoop's configuration has no queue %s%s", stray.Path, text.DidYouMean(name, known))
+	var known []string
+	for _, child := range q.Children {
+		known = append(known, child.Name)
+	}
+	for _, name := range slices.Sorted(maps.Keys(own)) {
+		r.errs.Add(own[name].At, "Hadoop's configuration has no queue %s%s", own[name].Path, r.suggester.DidYouMean(name, slices.Values(known)))
 	}
 	r.layTemplates(q, yaml.AutoCreate, from)
 }

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/yarn-authzd/authzd/internal/format/text"
 	"github.com/yarn-authzd/authzd/internal/format/yamlnode"
 	"github.com/yarn-authzd/authzd/policies/model"
 )
@@ -27,8 +28,9 @@ var documentKeys = slices.Concat(
 
 // A reader merges documents into one policy, as if no Hadoop lay below.
 type reader struct {
-	policy *model.Policy
-	errs   model.Errors
+	suggester text.Suggester
+	policy    *model.Policy
+	errs      model.Errors
 
 	teams    map[string]*team
 	names    int // in all rules so far, with teams written out

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/yarn-authzd/authzd/internal/format/text"
 	"github.com/yarn-authzd/authzd/internal/format/yamlnode"
 	"github.com/yarn-authzd/authzd/policies/model"
 )
@@ -54,7 +53,7 @@ func (r *reader) team(n yamlnode.Node) model.Who {
 	switch t, defined := r.teams[name]; {
 	case name == "":
 	case !defined:
-		n.Errorf("there is no team %.60q%s", name, text.DidYouMean(name, slices.Sorted(maps.Keys(r.teams))))
+		n.Errorf("there is no team %.60q%s", name, r.suggester.DidYouMean(name, maps.Keys(r.teams)))
 	case t.resolving:
 		n.Errorf("the team %.60q is a member of itself", name)
 	default:

@@ -82,6 +82,7 @@ func checkComparison(field, constant *ast.Term, errs *model.Errors) {
 // checkReferences finds data that isn't there, and rules that look as if they
 // had an effect and have none.
 func checkReferences(compiler *ast.Compiler, data map[string]any, errs *model.Errors) {
+	var suggester text.Suggester
 	used := map[*ast.Rule]bool{}
 	for _, module := range compiler.Modules {
 		for _, rule := range module.Rules {
@@ -95,7 +96,7 @@ func checkReferences(compiler *ast.Compiler, data map[string]any, errs *model.Er
 						used[rule] = true
 					}
 					if len(rules) == 0 {
-						checkData(ref, position(term.Location), data, errs)
+						checkData(ref, position(term.Location), data, &suggester, errs)
 					}
 				}
 				return false
@@ -128,7 +129,7 @@ func checkUnused(module *ast.Module, rule *ast.Rule, errs *model.Errors) {
 
 // checkData lets a deeper key be missing, as an optional one may be, unless it
 // looks like a slip for one that is there.
-func checkData(ref ast.Ref, at model.Position, data map[string]any, errs *model.Errors) {
+func checkData(ref ast.Ref, at model.Position, data map[string]any, suggester *text.Suggester, errs *model.Errors) {
 	for depth := 1; depth < len(ref) && data != nil; depth++ {
 		key, ok := ref[depth].Value.(ast.String)
 		if !ok {
@@ -136,7 +137,7 @@ func checkData(ref ast.Ref, at model.Position, data map[string]any, errs *model.
 		}
 		value, found := data[string(key)]
 		if !found {
-			if advice := text.DidYouMean(string(key), slices.Sorted(maps.Keys(data))); depth == 1 || advice != "" {
+			if advice := suggester.DidYouMean(string(key), maps.Keys(data)); depth == 1 || advice != "" {
 				errs.Add(at, "no data.json or data.yaml has %v%s", ref[:depth+1], advice)
 			}
 			return

@@ -102,3 +102,11 @@ func TestClosest(t *testing.T) {
 func TestPrintable(t *testing.T) {
 	assert.Equal(t, `zoë\n\x1b[2J\u202e`, text.Printable("zoë\n\x1b[2J\u202e"))
 }
+
+func TestASuggesterStopsInTime(t *testing.T) {
+	choices := slices.Values(append(slices.Repeat([]string{"other"}, 60_000), "user"))
+	var suggester text.Suggester
+	assert.Equal(t, `; did you mean "user"?`, suggester.DidYouMean("usr", choices))
+	assert.NotEmpty(t, suggester.DidYouMean("usr", choices))
+	assert.Empty(t, suggester.DidYouMean("usr", choices))
+}

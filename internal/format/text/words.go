@@ -2,6 +2,8 @@ package text
 
 import (
 	"fmt"
+	"iter"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -9,7 +11,7 @@ import (
 	"github.com/agnivade/levenshtein"
 )
 
-// Closest returns the choice that word is most likely a slip for, or "".
+// Closest returns the choice that word is most likely a typo for, or "".
 func Closest(word string, choices []string) string {
 	if word == "" || len(word) > 256 {
 		return ""
@@ -35,6 +37,24 @@ func DidYouMean(word string, choices []string) string {
 		return fmt.Sprintf("; did you mean %q?", closest)
 	}
 	return ""
+}
+
+// A Suggester is DidYouMean for an input that may have many unknown names and many
+// known ones. It stops suggesting once it has compared so many pairs that the
+// wait would be noticed. Its zero value is ready to use.
+type Suggester struct {
+	compared int
+}
+
+// DidYouMean returns `; did you mean "x"?` to end an error with, or "".
+func (s *Suggester) DidYouMean(word string, choices iter.Seq[string]) string {
+	const maxComparisons = 100_000
+	if s.compared >= maxComparisons {
+		return ""
+	}
+	sorted := slices.Sorted(choices)
+	s.compared += len(sorted)
+	return DidYouMean(word, sorted)
 }
 
 // Printable escapes control and invisible characters, so that a name can't

@@ -27,7 +27,8 @@ func (n Node) Entries() []Entry {
 		n.want("a mapping")
 		return nil
 	}
-	var entries, merged []Entry
+	var merged []Entry
+	entries := make([]Entry, 0, len(n.value().Content)/2)
 	lines := map[string]int{}
 	for pair := range slices.Chunk(n.value().Content, 2) {
 		key, value := n.with(pair[0]), n.with(pair[1])
@@ -104,9 +105,9 @@ func (n Node) Any() any {
 		}
 		return object
 	case yaml.SequenceNode:
-		list := []any{}
-		for _, item := range n.Items() {
-			list = append(list, item.Any())
+		list := make([]any, len(v.Content))
+		for i, item := range v.Content {
+			list[i] = n.with(item).Any()
 		}
 		return list
 	default:

@@ -13,8 +13,9 @@ import (
 
 // A parser gathers faults and goes on.
 type parser struct {
-	errs  model.Errors
-	start time.Time
+	suggester text.Suggester
+	errs      model.Errors
+	start     time.Time
 	// users has each user's groups, and is nil if the file lists none.
 	users map[string][]string
 }
@@ -100,7 +101,7 @@ func (p *parser) checkOrder(w *Workload) {
 		case e.Verb == Submit && first != i:
 			p.errs.Add(e.At, "%.64q is submitted on line %d already; each application needs its own word after submit", e.Application, w.Events[first].At.Line)
 		case e.Verb != Reload && !known:
-			p.errs.Add(e.At, "nothing submits %.64q%s", e.Application, suggest(p, e.Application, submitted))
+			p.errs.Add(e.At, "nothing submits %.64q%s", e.Application, p.suggester.DidYouMean(e.Application, maps.Keys(submitted)))
 		case e.Verb != Reload && first > i:
 			p.errs.Add(e.At, "%.64q is submitted only later, on line %d", e.Application, w.Events[first].At.Line)
 		default:
@@ -108,12 +109,4 @@ func (p *parser) checkOrder(w *Workload) {
 		}
 		faulty[e.Step] = true
 	}
-}
-
-// suggest passes over every name, so it does that only for the first faults.
-func suggest[V any](p *parser, word string, names map[string]V) string {
-	if len(p.errs) >= 5 {
-		return ""
-	}
-	return text.DidYouMean(word, slices.Sorted(maps.Keys(names)))
 }

@@ -2,6 +2,7 @@ package workload
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/yarn-authzd/authzd/entity"
@@ -72,7 +73,7 @@ func (p *parser) caller(f yamlnode.Fields) entity.Subject {
 	case own:
 		groups = groupNames(f.Get("groups"))
 	case p.users != nil && caller.User != "" && !listed:
-		f.Get("user").Errorf("%.64q is not under users, and has no groups here%s", caller.User, suggest(p, caller.User, p.users))
+		f.Get("user").Errorf("%.64q is not under users, and has no groups here%s", caller.User, p.suggester.DidYouMean(caller.User, maps.Keys(p.users)))
 	}
 	caller.Groups = groups
 	return caller
