@@ -12,12 +12,16 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/yarn-authzd/authzd/internal/audit"
+	"github.com/yarn-authzd/authzd/internal/audit/query"
+	"github.com/yarn-authzd/authzd/internal/audit/store"
+	"github.com/yarn-authzd/authzd/internal/audit/verify"
+	"github.com/yarn-authzd/authzd/internal/audit/writer"
 )
 
 var logSize = flag.Int("records", 100_000, "the size of the log in BenchmarkLargeLog")
 
 func BenchmarkAppend(b *testing.B) {
-	log := open(b, audit.Config{Location: audit.Location{Dir: b.TempDir()}})
+	log := open(b, writer.Config{Location: store.Location{Dir: b.TempDir()}})
 	records := make([]audit.Record, 4096)
 	for n := range records {
 		records[n] = nth(n)
@@ -40,7 +44,7 @@ func BenchmarkAppend(b *testing.B) {
 // searched the whole log.
 func BenchmarkLargeLog(b *testing.B) {
 	dir := b.TempDir()
-	log := open(b, audit.Config{Location: audit.Location{Dir: dir}})
+	log := open(b, writer.Config{Location: store.Location{Dir: dir}})
 	fill(b, log, 1, *logSize)
 	file, err := os.Stat(filepath.Join(dir, "audit.db"))
 	require.NoError(b, err)
@@ -50,13 +54,13 @@ func BenchmarkLargeLog(b *testing.B) {
 	} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
-				list(b, log, audit.Query{Filter: filter, NewestFirst: true, Limit: 100})
+				list(b, log, query.Query{Filter: filter, NewestFirst: true, Limit: 100})
 			}
 		})
 	}
 	b.Run("summary", func(b *testing.B) {
 		for b.Loop() {
-			_, err := log.Store().Summarize(b.Context(), audit.Filter{}, at(3600).Sub(epoch))
+			_, err := log.Reader().Summarize(b.Context(), audit.Filter{}, at(3600).Sub(epoch))
 			require.NoError(b, err)
 		}
 	})
@@ -78,14 +82,14 @@ func BenchmarkLargeLog(b *testing.B) {
 		})
 	}
 	stream("verify", func(b *testing.B, progress func(done, total int64)) {
-		report, err := log.Store().Verify(b.Context(), nil, progress)
+		report, err := verify.Run(b.Context(), log.Reader(), nil, progress)
 		require.NoError(b, err)
 		require.Empty(b, report.Findings)
 	})
 	stream("export", func(b *testing.B, progress func(done, total int64)) {
 		exporter, err := audit.NewExporter(io.Discard, "jsonl", false)
 		require.NoError(b, err)
-		_, err = log.Store().Scan(b.Context(), audit.Query{Progress: progress}, exporter.Write)
+		_, err = log.Reader().Scan(b.Context(), query.Query{Progress: progress}, exporter.Write)
 		require.NoError(b, err)
 	})
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/yarn-authzd/authzd/internal/format/text"
 )
 
-// An Exporter writes records that were read from a Store.
+// An Exporter writes records that were read from a store.
 type Exporter interface {
 	Write(*Record) error
 	Flush() error
@@ -65,7 +65,7 @@ func (e csvRows) Write(r *Record) error {
 		cell(request.Queue), numberCell(request.Priority), numberCell(request.LifetimeSeconds),
 		cell(decision.Queue), numberCell(decision.Priority), numberCell(decision.LifetimeSeconds), timeCell(decision.ExpiresAt),
 		cell(strings.Join(codes, " ")), cell(r.Explanation()),
-		cell(r.PolicyRevision()), cell(r.Token), itoa(r.DurationMicros), cell(r.Chain), itoa(r.Seq), cell(r.Hash),
+		cell(r.PolicyRevision()), cell(r.Token), strconv.FormatInt(r.DurationMicros, 10), cell(r.Chain), strconv.FormatInt(r.Seq, 10), cell(r.Hash),
 	})
 }
 

@@ -61,10 +61,10 @@ func oneOf[T ~string](name string, value T, known []T) error {
 	return fmt.Errorf("unknown %s %.64q: want one of %v", name, value, known)
 }
 
-// A term is one thing that a record can be found by.
-type term struct {
-	field byte
-	value string
+// A Term is one thing that a record can be found by.
+type Term struct {
+	Field byte
+	Value string
 }
 
 // The fields of terms. Their values are part of the stored index.
@@ -81,23 +81,24 @@ const (
 	byDifference  = 'd'
 )
 
-func (f *Filter) terms() []term {
-	terms := []term{
+// Terms returns the terms that a record must have to match, the rarest first.
+func (f *Filter) Terms() []Term {
+	terms := []Term{
 		{byID, f.ID}, {byApplication, f.Application}, {byUser, f.User}, {byGroup, f.Group}, {byQueue, f.Queue},
 		{byCode, string(f.Code)}, {byAction, string(f.Action)}, {byVerdict, string(f.Verdict)}, {byKind, string(f.Kind)},
 	}
 	if f.Differs {
-		terms = append(terms, term{byDifference, "any"})
+		terms = append(terms, Term{byDifference, "any"})
 	}
-	return slices.DeleteFunc(terms, func(t term) bool { return t.value == "" })
+	return slices.DeleteFunc(terms, func(t Term) bool { return t.Value == "" })
 }
 
-// appendTerms defines both what is indexed and what a filter matches. A change
+// AppendTerms defines both what is indexed and what a filter matches. A change
 // to it needs a migration that drops the index.
-func (r *Record) appendTerms(terms []term) []term {
+func (r *Record) AppendTerms(terms []Term) []Term {
 	add := func(field byte, value string) {
 		if value != "" {
-			terms = append(terms, term{field, value})
+			terms = append(terms, Term{field, value})
 		}
 	}
 	addQueue := func(path string) {
@@ -136,10 +137,10 @@ func (r *Record) appendTerms(terms []term) []term {
 	return terms
 }
 
-// matcher returns the filter as a test, for use by one goroutine.
-func (f *Filter) matcher() func(*Record) bool {
-	wanted := f.terms()
-	var present []term
+// Matcher returns the filter as a test, for use by one goroutine.
+func (f *Filter) Matcher() func(*Record) bool {
+	wanted := f.Terms()
+	var present []Term
 	return func(r *Record) bool {
 		if !f.Since.IsZero() && r.Time.Before(f.Since) || !f.Until.IsZero() && !r.Time.Before(f.Until) {
 			return false
@@ -147,17 +148,17 @@ func (f *Filter) matcher() func(*Record) bool {
 		if len(wanted) == 0 {
 			return true
 		}
-		present = r.appendTerms(present[:0])
-		return !slices.ContainsFunc(wanted, func(t term) bool { return !slices.Contains(present, t) })
+		present = r.AppendTerms(present[:0])
+		return !slices.ContainsFunc(wanted, func(t Term) bool { return !slices.Contains(present, t) })
 	}
 }
 
-// sieve returns a test of a stored line that costs far less than decoding it,
+// Prefilter returns a test of a stored line that costs far less than decoding it,
 // and passes every line that matches.
-func (f *Filter) sieve() func(line []byte) bool {
+func (f *Filter) Prefilter() func(line []byte) bool {
 	var needles [][]byte
-	for _, t := range f.terms() {
-		if quoted, err := jsontext.AppendQuote(nil, t.value); err == nil && t.field != byDifference {
+	for _, t := range f.Terms() {
+		if quoted, err := jsontext.AppendQuote(nil, t.Value); err == nil && t.Field != byDifference {
 			needles = append(needles, quoted[1:len(quoted)-1])
 		}
 	}
@@ -166,8 +167,8 @@ func (f *Filter) sieve() func(line []byte) bool {
 	}
 }
 
-// overlaps reports whether the filter's time takes in any of a span of minutes.
-func (f *Filter) overlaps(s span) bool {
-	return (f.Since.IsZero() || s.last >= minuteOf(f.Since)) &&
-		(f.Until.IsZero() || s.first <= minuteOf(f.Until.Add(-1)))
+// Tallied reports whether the index's tallies can sum up the filter: it is on
+// no more than kind, verdict, difference and time.
+func (f *Filter) Tallied() bool {
+	return *f == Filter{Kind: f.Kind, Verdict: f.Verdict, Differs: f.Differs, Since: f.Since, Until: f.Until}
 }

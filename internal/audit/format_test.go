@@ -16,6 +16,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/yarn-authzd/authzd/internal/audit"
+	"github.com/yarn-authzd/authzd/internal/audit/query"
+	"github.com/yarn-authzd/authzd/internal/audit/verify"
+	"github.com/yarn-authzd/authzd/internal/audit/writer"
 )
 
 func unpack(t *testing.T, name, dir string) {
@@ -35,21 +38,21 @@ func TestOpensALogOfVersion1(t *testing.T) {
 	unpack(t, "audit.db", config.Dir)
 	kept, err := os.ReadFile("testdata/v1/checkpoint.json")
 	require.NoError(t, err)
-	checkpoints, err := audit.ParseCheckpoints("checkpoint.json", string(kept))
+	checkpoints, err := verify.ParseCheckpoints("checkpoint.json", string(kept))
 	require.NoError(t, err)
 	log := open(t, config)
-	records, _ := list(t, log, audit.Query{Filter: audit.Filter{User: "user7"}})
+	records, _ := list(t, log, query.Query{Filter: audit.Filter{User: "user7"}})
 	require.Len(t, records, 1)
 	assert.Equal(t, nth(7).Decision, records[0].Decision)
-	assert.Empty(t, findings(t, log.Store(), checkpoints...))
+	assert.Empty(t, findings(t, log.Reader(), checkpoints...))
 }
 
-func export(t *testing.T, log *audit.Log, format string) string {
+func export(t *testing.T, log *writer.Log, format string) string {
 	t.Helper()
 	var out strings.Builder
 	exporter, err := audit.NewExporter(&out, format, false)
 	require.NoError(t, err)
-	_, err = log.Store().Scan(t.Context(), audit.Query{}, exporter.Write)
+	_, err = log.Reader().Scan(t.Context(), query.Query{}, exporter.Write)
 	require.NoError(t, err)
 	require.NoError(t, exporter.Flush())
 	return out.String()
@@ -65,7 +68,7 @@ func TestAnExportCanBeVerifiedAlone(t *testing.T) {
 		previous = fmt.Sprintf("%x", sha256.Sum256([]byte(previous+record+"}")))
 		assert.Equal(t, previous+"\"}\n", hash)
 	}
-	checkpoint, err := log.Store().Checkpoint(t.Context())
+	checkpoint, err := verify.NewCheckpoint(t.Context(), log.Reader())
 	require.NoError(t, err)
 	assert.Equal(t, checkpoint.Heads[0].Hash, previous)
 }

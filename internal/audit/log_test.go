@@ -12,6 +12,9 @@ import (
 
 	"github.com/yarn-authzd/authzd/entity"
 	"github.com/yarn-authzd/authzd/internal/audit"
+	"github.com/yarn-authzd/authzd/internal/audit/query"
+	"github.com/yarn-authzd/authzd/internal/audit/store"
+	"github.com/yarn-authzd/authzd/internal/audit/writer"
 	"github.com/yarn-authzd/authzd/internal/testing/policytest"
 	"github.com/yarn-authzd/authzd/policies/model"
 )
@@ -29,19 +32,19 @@ func testRecord(t *testing.T, newPlace place) {
 
 	log = open(t, config)
 	fill(t, log, 3, 3)
-	got, err := log.Store().Get(t.Context(), "id1")
+	got, err := log.Reader().Get(t.Context(), "id1")
 	require.NoError(t, err)
 	assert.Equal(t, want.Request, got.Request)
 	assert.Equal(t, want.Decision, got.Decision)
 	assert.Equal(t, []any{"rm1", int64(1000), want.Time}, []any{got.Token, got.DurationMicros, got.Time})
-	byUser, _ := list(t, log, audit.Query{Filter: audit.Filter{User: want.Request.User}})
+	byUser, _ := list(t, log, query.Query{Filter: audit.Filter{User: want.Request.User}})
 	assert.Equal(t, []string{"id1"}, ids(byUser))
-	third, err := log.Store().Get(t.Context(), got.Chain+":3")
+	third, err := log.Reader().Get(t.Context(), got.Chain+":3")
 	require.NoError(t, err)
 	assert.Equal(t, "id3", third.ID)
-	_, err = log.Store().Get(t.Context(), "id4")
-	require.ErrorIs(t, err, audit.ErrNotFound)
-	assert.Empty(t, findings(t, log.Store()))
+	_, err = log.Reader().Get(t.Context(), "id4")
+	require.ErrorIs(t, err, query.ErrNotFound)
+	assert.Empty(t, findings(t, log.Reader()))
 }
 
 func testReadsAreCounted(t *testing.T, newPlace place) {
@@ -56,8 +59,8 @@ func testReadsAreCounted(t *testing.T, newPlace place) {
 		require.NoError(t, log.Close())
 
 		log = open(t, config)
-		decisions, _ := list(t, log, audit.Query{Filter: audit.Filter{Kind: audit.Decision}})
-		counts, _ := list(t, log, audit.Query{Filter: audit.Filter{Kind: audit.Count}})
+		decisions, _ := list(t, log, query.Query{Filter: audit.Filter{Kind: audit.Decision}})
+		counts, _ := list(t, log, query.Query{Filter: audit.Filter{Kind: audit.Count}})
 		total := map[string]int64{}
 		for _, r := range counts {
 			for action, n := range r.Counts {
@@ -85,10 +88,10 @@ func testGroupCommit(t *testing.T, newPlace place) {
 		})
 	}
 	clients.Wait()
-	records, _ := list(t, log, audit.Query{})
+	records, _ := list(t, log, query.Query{})
 	assert.Len(t, records, 512)
 	assert.Less(t, log.Status().Commits, int64(512))
-	assert.Empty(t, findings(t, log.Store()))
+	assert.Empty(t, findings(t, log.Reader()))
 }
 
 func testAppendOnce(t *testing.T, newPlace place) {
@@ -98,7 +101,7 @@ func testAppendOnce(t *testing.T, newPlace place) {
 	require.NoError(t, log.Close())
 	log = open(t, config)
 	require.NoError(t, log.AppendOnce(t.Context(), nth(2), nth(3)))
-	records, _ := list(t, log, audit.Query{})
+	records, _ := list(t, log, query.Query{})
 	assert.Equal(t, []string{"id1", "id2", "id3"}, ids(records))
 }
 
@@ -112,21 +115,21 @@ func testRevisions(t *testing.T, newPlace place) {
 	require.NoError(t, log.RecordReload(ctx, b, "SIGHUP", nil))
 	require.NoError(t, log.RecordReload(ctx, b, "start", nil))
 
-	sources, err := log.Store().Sources(ctx, a.Revision)
+	sources, err := log.Reader().Sources(ctx, a.Revision)
 	require.NoError(t, err)
 	assert.Equal(t, a.Sources, sources)
-	previous, err := log.Store().PreviousRevision(ctx, log.Status().Chain, b.Revision)
+	previous, err := log.Reader().PreviousRevision(ctx, log.Status().Chain, b.Revision)
 	require.NoError(t, err)
 	assert.Equal(t, a.Revision, previous)
-	_, err = log.Store().Sources(ctx, "\x00\xff")
-	require.ErrorIs(t, err, audit.ErrNotFound)
-	_, err = log.Store().Sources(ctx, "\xff")
-	require.ErrorIs(t, err, audit.ErrNotFound)
-	assert.Empty(t, findings(t, log.Store()))
+	_, err = log.Reader().Sources(ctx, "\x00\xff")
+	require.ErrorIs(t, err, query.ErrNotFound)
+	_, err = log.Reader().Sources(ctx, "\xff")
+	require.ErrorIs(t, err, query.ErrNotFound)
+	assert.Empty(t, findings(t, log.Reader()))
 
 	tamper(t, config, `UPDATE audit_revisions SET sources = replace(sources, '>a<', '>c<')`,
 		`DELETE FROM audit_revisions WHERE revision = '`+b.Revision+`'`)
-	assert.Equal(t, []string{"sources 0", "sources 0"}, findings(t, log.Store()))
+	assert.Equal(t, []string{"sources 0", "sources 0"}, findings(t, log.Reader()))
 }
 
 // A policy that fails its own tests leaves a failure with no attempt before it.
@@ -137,7 +140,7 @@ func TestAFailedReloadHidesNoRevisionThatWasInForce(t *testing.T) {
 	require.NoError(t, log.RecordReload(ctx, b, "SIGHUP", nil))
 	for _, failed := range []*model.Policy{b, a} {
 		require.NoError(t, log.RecordReload(ctx, failed, "SIGHUP", assert.AnError))
-		previous, err := log.Store().PreviousRevision(ctx, log.Status().Chain, b.Revision)
+		previous, err := log.Reader().PreviousRevision(ctx, log.Status().Chain, b.Revision)
 		require.NoError(t, err)
 		assert.Equal(t, a.Revision, previous)
 	}
@@ -147,16 +150,16 @@ func testNewerSchema(t *testing.T, newPlace place) {
 	config := newPlace(t)
 	require.NoError(t, open(t, config).Close())
 	tamper(t, config, `INSERT INTO audit_schema VALUES (99)`)
-	_, err := audit.Open(t.Context(), config)
+	_, err := writer.Open(t.Context(), config)
 	require.ErrorContains(t, err, "schema is version 99")
-	_, err = audit.OpenStore(t.Context(), config.Location)
+	_, err = query.Open(t.Context(), config.Location)
 	require.ErrorContains(t, err, "use a newer authzd")
 }
 
 func TestOneLogForEachStateFolder(t *testing.T) {
 	config := inSQLite(t)
 	open(t, config)
-	_, err := audit.Open(t.Context(), config)
+	_, err := writer.Open(t.Context(), config)
 	require.ErrorContains(t, err, "is in use by another authzd")
 }
 
@@ -165,7 +168,7 @@ func TestAReaderIsToldWhatSQLiteNeeds(t *testing.T) {
 	require.NoError(t, open(t, config).Close())
 	// This stands in for a read-only folder, which would not stop root.
 	require.NoError(t, os.Mkdir(filepath.Join(config.Dir, "audit.db-wal"), 0o700))
-	_, err := audit.OpenStore(t.Context(), config.Location)
+	_, err := query.Open(t.Context(), config.Location)
 	require.ErrorContains(t, err, "copy the folder")
 }
 
@@ -179,7 +182,7 @@ func TestWarnsOfAFillingDisk(t *testing.T) {
 
 func TestBadURLsAreNotQuoted(t *testing.T) {
 	for _, url := range []string{"postgres://u:hunter2/x@127.0.0.1:1/db", "postgres://u:hunter2%zz@127.0.0.1:1/db", "u:hunter2@db"} {
-		_, err := audit.OpenStore(t.Context(), audit.Location{PostgresURL: url})
+		_, err := query.Open(t.Context(), store.Location{PostgresURL: url})
 		require.ErrorContains(t, err, "URL is not valid")
 		assert.NotContains(t, err.Error(), "hunter2")
 	}

@@ -12,17 +12,19 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/yarn-authzd/authzd/internal/audit"
+	"github.com/yarn-authzd/authzd/internal/audit/query"
+	"github.com/yarn-authzd/authzd/internal/audit/writer"
 	"github.com/yarn-authzd/authzd/internal/testing/pgtest"
 	"github.com/yarn-authzd/authzd/internal/testing/policytest"
 )
 
-func awaitRecording(t *testing.T, log *audit.Log) {
+func awaitRecording(t *testing.T, log *writer.Log) {
 	t.Helper()
-	require.Eventually(t, func() bool { return log.Status().State == audit.Recording }, time.Minute, 10*time.Millisecond)
+	require.Eventually(t, func() bool { return log.Status().State == writer.Recording }, time.Minute, 10*time.Millisecond)
 }
 
-func decisionIDs(t *testing.T, log *audit.Log) []string {
-	return paged(t, log, audit.Query{Filter: audit.Filter{Kind: audit.Decision}, Limit: 2})
+func decisionIDs(t *testing.T, log *writer.Log) []string {
+	return paged(t, log, query.Query{Filter: audit.Filter{Kind: audit.Decision}, Limit: 2})
 }
 
 func TestPostgreSQL(t *testing.T) {
@@ -36,11 +38,11 @@ func TestPostgreSQL(t *testing.T) {
 		require.NoError(t, a.Append(t.Context(), nth(2), nth(4)))
 		require.NoError(t, b.Append(t.Context(), nth(3), nth(5)))
 		assert.Equal(t, []string{"id2", "id3", "id4", "id5"}, decisionIDs(t, a))
-		_, result := list(t, a, audit.Query{})
+		_, result := list(t, a, query.Query{})
 		fill(t, b, 1, 1)
-		records, _ := list(t, a, audit.Query{Cursor: result.Next})
+		records, _ := list(t, a, query.Query{Cursor: result.Next})
 		assert.Equal(t, []string{"id1"}, ids(records))
-		assert.Empty(t, findings(t, a.Store()))
+		assert.Empty(t, findings(t, a.Reader()))
 	})
 
 	t.Run("a copied state folder can't fork a chain", func(t *testing.T) {
@@ -50,23 +52,23 @@ func TestPostgreSQL(t *testing.T) {
 		require.NoError(t, os.CopyFS(config.Dir, os.DirFS(original)))
 		b := open(t, config)
 		fill(t, a, 1, 1)
-		require.ErrorIs(t, b.Append(t.Context(), nth(2)), audit.ErrUnavailable)
-		assert.Empty(t, findings(t, a.Store()))
+		require.ErrorIs(t, b.Append(t.Context(), nth(2)), writer.ErrUnavailable)
+		assert.Empty(t, findings(t, a.Reader()))
 	})
 
 	t.Run("an outage refuses, and is recorded", func(t *testing.T) {
 		log := open(t, in(server)(t))
 		fill(t, log, 1, 1)
 		server.Crash()
-		require.ErrorIs(t, log.Append(t.Context(), nth(2)), audit.ErrUnavailable)
-		assert.Equal(t, audit.Refusing, log.Status().State)
+		require.ErrorIs(t, log.Append(t.Context(), nth(2)), writer.ErrUnavailable)
+		assert.Equal(t, writer.Refusing, log.Status().State)
 		server.Start()
 		awaitRecording(t, log)
 		fill(t, log, 3, 3)
-		records, _ := list(t, log, audit.Query{})
+		records, _ := list(t, log, query.Query{})
 		require.Len(t, records, 3)
 		assert.Equal(t, map[string]int64{"refused": 1, "spooled": 0}, records[1].Counts)
-		assert.Empty(t, findings(t, log.Store()))
+		assert.Empty(t, findings(t, log.Reader()))
 	})
 
 	t.Run("the spool outlives restarts, and doubles nothing", func(t *testing.T) {
@@ -80,7 +82,7 @@ func TestPostgreSQL(t *testing.T) {
 		log = open(t, config)
 		require.NoError(t, log.RecordReload(t.Context(), policytest.Hadoop(t, "root.queues=a"), "start", nil))
 		fill(t, log, 4, 4)
-		assert.Equal(t, []any{audit.Spooling, int64(4)}, []any{log.Status().State, log.Status().Spooled})
+		assert.Equal(t, []any{writer.Spooling, int64(4)}, []any{log.Status().State, log.Status().Spooled})
 		require.NoError(t, log.Close())
 		spoolFile := filepath.Join(config.Dir, "spool.db")
 		undelivered, err := os.ReadFile(spoolFile)
@@ -94,7 +96,7 @@ func TestPostgreSQL(t *testing.T) {
 		require.NoError(t, os.WriteFile(spoolFile, undelivered, 0o600))
 		log = open(t, config)
 		assert.Equal(t, []string{"id1", "id2", "id3", "id4"}, decisionIDs(t, log))
-		assert.Empty(t, findings(t, log.Store()))
+		assert.Empty(t, findings(t, log.Reader()))
 	})
 
 	t.Run("no connection that can't write is kept", func(t *testing.T) {
@@ -111,7 +113,7 @@ func TestPostgreSQL(t *testing.T) {
 		setReadOnly("on")
 		log := open(t, config)
 		fill(t, log, 1, 1)
-		assert.Equal(t, audit.Spooling, log.Status().State)
+		assert.Equal(t, writer.Spooling, log.Status().State)
 		setReadOnly("off")
 		awaitRecording(t, log)
 		assert.Equal(t, []string{"id1"}, decisionIDs(t, log))
@@ -126,7 +128,7 @@ func TestPostgreSQL(t *testing.T) {
 	t.Run("a wrong password is no outage to spool through", func(t *testing.T) {
 		config := in(server)(t)
 		config.Spool, config.PostgresURL = true, strings.Replace(config.PostgresURL, pgtest.Password, "hunter2", 1)
-		_, err := audit.Open(t.Context(), config)
+		_, err := writer.Open(t.Context(), config)
 		require.ErrorContains(t, err, "password authentication failed")
 		assert.NotContains(t, err.Error(), "hunter2")
 	})

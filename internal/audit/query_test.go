@@ -11,6 +11,8 @@ import (
 
 	"github.com/yarn-authzd/authzd/entity"
 	"github.com/yarn-authzd/authzd/internal/audit"
+	"github.com/yarn-authzd/authzd/internal/audit/query"
+	"github.com/yarn-authzd/authzd/internal/audit/writer"
 )
 
 // enough records for one indexed segment and a part of the next.
@@ -47,22 +49,22 @@ func testQueries(t *testing.T, newPlace place) {
 			}
 		}
 		for _, newestFirst := range []bool{false, true} {
-			assert.Equal(t, want, paged(t, log, audit.Query{Filter: c.filter, NewestFirst: newestFirst, Limit: 120}), "%+v", c.filter)
+			assert.Equal(t, want, paged(t, log, query.Query{Filter: c.filter, NewestFirst: newestFirst, Limit: 120}), "%+v", c.filter)
 			slices.Reverse(want)
 		}
 	}
 
-	tallied, err := log.Store().Summarize(t.Context(), audit.Filter{}, 30*time.Minute)
+	tallied, err := log.Reader().Summarize(t.Context(), audit.Filter{}, 30*time.Minute)
 	require.NoError(t, err)
-	assert.Equal(t, audit.Verdicts{Allowed: 1508, Adjusted: 378, Denied: 314}, tallied.Total)
+	assert.Equal(t, query.Verdicts{Allowed: 1508, Adjusted: 378, Denied: 314}, tallied.Total)
 	assert.Equal(t, []time.Time{epoch, at(1800)}, []time.Time{tallied.Periods[0].Start, tallied.Periods[1].Start})
-	assert.Equal(t, audit.Common[entity.Code]{What: entity.PriorityDenied, Queue: "root.team0.q21", Count: 2}, tallied.Refusals[0])
-	read, err := log.Store().Summarize(t.Context(), audit.Filter{Group: "staff"}, 30*time.Minute)
+	assert.Equal(t, query.Common[entity.Code]{What: entity.PriorityDenied, Queue: "root.team0.q21", Count: 2}, tallied.Refusals[0])
+	read, err := log.Reader().Summarize(t.Context(), audit.Filter{Group: "staff"}, 30*time.Minute)
 	require.NoError(t, err)
 	assert.Equal(t, read, tallied)
 }
 
-func paged(t *testing.T, log *audit.Log, query audit.Query) (all []string) {
+func paged(t *testing.T, log *writer.Log, query query.Query) (all []string) {
 	for {
 		records, result := list(t, log, query)
 		all, query.Cursor = append(all, ids(records)...), result.Next
@@ -75,18 +77,18 @@ func paged(t *testing.T, log *audit.Log, query audit.Query) (all []string) {
 func testCursors(t *testing.T, newPlace place) {
 	log := open(t, newPlace(t))
 	fill(t, log, 1, 3)
-	records, first := list(t, log, audit.Query{MaxBytes: 1})
+	records, first := list(t, log, query.Query{MaxBytes: 1})
 	assert.Equal(t, []string{"id1"}, ids(records))
 	fill(t, log, 4, 4)
-	records, _ = list(t, log, audit.Query{Cursor: first.Next})
+	records, _ = list(t, log, query.Query{Cursor: first.Next})
 	assert.Equal(t, []string{"id2", "id3", "id4"}, ids(records))
-	records, _ = list(t, log, audit.Query{Cursor: first.End})
+	records, _ = list(t, log, query.Query{Cursor: first.End})
 	assert.Equal(t, []string{"id4"}, ids(records))
 
 	chain := log.Status().Chain
 	for _, cursor := range []string{"after2", "before1", "after1~x", "after1~other:1", "after1~" + chain + ":5"} {
-		_, _, err := log.Store().List(t.Context(), audit.Query{Cursor: cursor})
-		require.ErrorIs(t, err, audit.ErrBadCursor, cursor)
+		_, _, err := log.Reader().List(t.Context(), query.Query{Cursor: cursor})
+		require.ErrorIs(t, err, query.ErrBadCursor, cursor)
 	}
 }
 
@@ -98,17 +100,17 @@ func TestShadowRecords(t *testing.T) {
 		audit.NewShadow("lower", request, entity.Decision{Allowed: true, Priority: new(5)}, ours),
 		audit.NewShadow("denied", request, entity.Decision{Allowed: true}, *nth(7).Decision),
 		audit.NewShadow("allowed", request, entity.Decision{}, ours)))
-	records, _ := list(t, log, audit.Query{Filter: audit.Filter{Differs: true}})
+	records, _ := list(t, log, query.Query{Filter: audit.Filter{Differs: true}})
 	assert.Equal(t, []string{"lower", "denied", "allowed"}, ids(records))
 
-	summary, err := log.Store().Summarize(t.Context(), audit.Filter{Kind: audit.Shadow}, time.Hour)
+	summary, err := log.Reader().Summarize(t.Context(), audit.Filter{Kind: audit.Shadow}, time.Hour)
 	require.NoError(t, err)
-	assert.Equal(t, []audit.Common[audit.Difference]{
+	assert.Equal(t, []query.Common[audit.Difference]{
 		{What: audit.OtherPriority, Queue: "root.team1.q1", Count: 1},
 		{What: audit.WouldAllow, Queue: "root.team1.q1", Count: 1},
 		{What: audit.WouldDeny, Queue: "root.team1.q7", Count: 1},
 	}, summary.Differences)
-	summary, err = log.Store().Summarize(t.Context(), audit.Filter{}, time.Hour)
+	summary, err = log.Reader().Summarize(t.Context(), audit.Filter{}, time.Hour)
 	require.NoError(t, err)
 	assert.Zero(t, summary.Total, "shadow records decided nothing")
 }

@@ -1,12 +1,11 @@
-// Package audit is the log of what a daemon decided and did.
+// Package audit has the records of what a daemon decided and did, and the filters
+// that select them. The packages below it keep those records:
 //
-// A Log appends records to its own hash chain, and returns once they are
-// durable. A Store reads, sums up and verifies every chain in one SQLite or
-// PostgreSQL database.
-//
-// A commit writes only one row for each record, since that is what callers
-// wait for. Queries are served by an index that is written in bulk, once for
-// each segment of a chain, and that Verify builds again and compares.
+//   - store is the SQLite or PostgreSQL database, with one hash chain for each daemon.
+//   - index is the search index, which is written in bulk for each segment of a chain.
+//   - writer appends records, and returns once they are durable.
+//   - query searches and sums up every chain in a store.
+//   - verify proves that a store is whole.
 package audit
 
 import (
@@ -42,7 +41,7 @@ func Kinds() []Kind {
 }
 
 // A Record is one entry of the log. Version, Chain, Seq and Hash are set only
-// on a record that was read from a Store.
+// on a record that was read from a store.
 type Record struct {
 	Version int    `json:"v,omitzero"`
 	Chain   string `json:"chain,omitempty"`

@@ -11,11 +11,15 @@ import (
 
 	"github.com/yarn-authzd/authzd/entity"
 	"github.com/yarn-authzd/authzd/internal/audit"
+	"github.com/yarn-authzd/authzd/internal/audit/query"
+	"github.com/yarn-authzd/authzd/internal/audit/store"
+	"github.com/yarn-authzd/authzd/internal/audit/verify"
+	"github.com/yarn-authzd/authzd/internal/audit/writer"
 	"github.com/yarn-authzd/authzd/internal/testing/pgtest"
 )
 
 // A place makes the settings of a new, empty log.
-type place func(*testing.T) audit.Config
+type place func(*testing.T) writer.Config
 
 // One suite runs on both stores.
 func TestStores(t *testing.T) {
@@ -32,26 +36,26 @@ func TestStores(t *testing.T) {
 	t.Run("PostgreSQL", func(t *testing.T) { suite(t, in(pgtest.New(t))) })
 }
 
-func inSQLite(t *testing.T) audit.Config {
-	return audit.Config{Location: audit.Location{Dir: t.TempDir()}}
+func inSQLite(t *testing.T) writer.Config {
+	return writer.Config{Location: store.Location{Dir: t.TempDir()}}
 }
 
 func in(server *pgtest.Server) place {
-	return func(t *testing.T) audit.Config {
-		return audit.Config{Location: audit.Location{Dir: t.TempDir(), PostgresURL: server.NewDatabase(t)}}
+	return func(t *testing.T) writer.Config {
+		return writer.Config{Location: store.Location{Dir: t.TempDir(), PostgresURL: server.NewDatabase(t)}}
 	}
 }
 
-func open(t testing.TB, config audit.Config) *audit.Log {
+func open(t testing.TB, config writer.Config) *writer.Log {
 	t.Helper()
-	log, err := audit.Open(t.Context(), config)
+	log, err := writer.Open(t.Context(), config)
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, log.Close()) })
 	return log
 }
 
 // tamper runs SQL behind the log's back.
-func tamper(t *testing.T, config audit.Config, statements ...string) {
+func tamper(t *testing.T, config writer.Config, statements ...string) {
 	t.Helper()
 	driver, source := "pgx", config.PostgresURL
 	if source == "" {
@@ -87,7 +91,7 @@ func nth(n int) audit.Record {
 	return audit.NewDecision(request, decision, 40*time.Microsecond)
 }
 
-func fill(t testing.TB, log *audit.Log, from, through int) {
+func fill(t testing.TB, log *writer.Log, from, through int) {
 	t.Helper()
 	var records []audit.Record
 	for n := from; n <= through; n++ {
@@ -98,9 +102,9 @@ func fill(t testing.TB, log *audit.Log, from, through int) {
 	}
 }
 
-func list(t testing.TB, log *audit.Log, query audit.Query) ([]*audit.Record, audit.Result) {
+func list(t testing.TB, log *writer.Log, query query.Query) ([]*audit.Record, query.Result) {
 	t.Helper()
-	records, result, err := log.Store().List(t.Context(), query)
+	records, result, err := log.Reader().List(t.Context(), query)
 	require.NoError(t, err)
 	return records, result
 }
@@ -113,9 +117,9 @@ func ids(records []*audit.Record) (list []string) {
 }
 
 // findings gives each as "fault seq".
-func findings(t testing.TB, store *audit.Store, checkpoints ...audit.Checkpoint) (found []string) {
+func findings(t testing.TB, store *query.Reader, checkpoints ...verify.Checkpoint) (found []string) {
 	t.Helper()
-	report, err := store.Verify(t.Context(), checkpoints, nil)
+	report, err := verify.Run(t.Context(), store, checkpoints, nil)
 	require.NoError(t, err)
 	for _, f := range report.Findings {
 		found = append(found, fmt.Sprint(f.Fault, " ", f.Seq))

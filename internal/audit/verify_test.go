@@ -11,6 +11,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/yarn-authzd/authzd/internal/audit"
+	"github.com/yarn-authzd/authzd/internal/audit/query"
+	"github.com/yarn-authzd/authzd/internal/audit/verify"
 )
 
 // key is the id of the first chain's nth record.
@@ -57,7 +59,7 @@ func testTampering(t *testing.T, newPlace place) {
 		tamper(t, config, `DELETE FROM audit_records`, `INSERT INTO audit_records SELECT * FROM good_records`,
 			`DELETE FROM audit_chains`, `INSERT INTO audit_chains SELECT * FROM good_chains`)
 		tamper(t, config, c.statements...)
-		assert.Equal(t, c.want, findings(t, log.Store()), name)
+		assert.Equal(t, c.want, findings(t, log.Reader()), name)
 	}
 }
 
@@ -65,24 +67,24 @@ func testCheckpoints(t *testing.T, newPlace place) {
 	config := newPlace(t)
 	log := open(t, config)
 	fill(t, log, 1, 5)
-	checkpoint, err := log.Store().Checkpoint(t.Context())
+	checkpoint, err := verify.NewCheckpoint(t.Context(), log.Reader())
 	require.NoError(t, err)
 	fill(t, log, 6, 6)
-	assert.Empty(t, findings(t, log.Store(), checkpoint))
+	assert.Empty(t, findings(t, log.Reader(), checkpoint))
 	require.NoError(t, log.Close())
 
 	tamper(t, config, cutAfter(3)...)
 	log = open(t, config)
-	assert.Empty(t, findings(t, log.Store()), "a careful cut can't be seen from within")
-	assert.Equal(t, []string{"removed 4"}, findings(t, log.Store(), checkpoint))
+	assert.Empty(t, findings(t, log.Reader()), "a careful cut can't be seen from within")
+	assert.Equal(t, []string{"removed 4"}, findings(t, log.Reader(), checkpoint))
 	fill(t, log, 14, 17)
-	assert.Empty(t, findings(t, log.Store()))
-	assert.Equal(t, []string{"rewritten 1"}, findings(t, log.Store(), checkpoint))
+	assert.Empty(t, findings(t, log.Reader()))
+	assert.Equal(t, []string{"rewritten 1"}, findings(t, log.Reader(), checkpoint))
 	require.NoError(t, log.Close())
 
 	tamper(t, config, `DELETE FROM audit_records`, `DELETE FROM audit_chains`)
 	require.NoError(t, os.Remove(filepath.Join(config.Dir, "name")))
-	assert.Equal(t, []string{"removed 0"}, findings(t, open(t, config).Store(), checkpoint))
+	assert.Equal(t, []string{"removed 0"}, findings(t, open(t, config).Reader(), checkpoint))
 }
 
 // An index that hides a record from searches is as bad as a removal.
@@ -91,25 +93,25 @@ func testIndexTampering(t *testing.T, newPlace place) {
 	log := open(t, config)
 	fill(t, log, 1, enough)
 	fill(t, log, enough+1, enough+1) // an index goes out with the next commit
-	assert.Empty(t, findings(t, log.Store()))
+	assert.Empty(t, findings(t, log.Reader()))
 	tamper(t, config, `UPDATE audit_postings SET postings = substr(postings, 1, 0)`)
-	records, _ := list(t, log, audit.Query{Filter: audit.Filter{User: "user42"}})
+	records, _ := list(t, log, query.Query{Filter: audit.Filter{User: "user42"}})
 	assert.Empty(t, records)
-	assert.Equal(t, []string{"index 1"}, findings(t, log.Store()))
+	assert.Equal(t, []string{"index 1"}, findings(t, log.Reader()))
 
 	tamper(t, config, `DELETE FROM audit_postings`)
-	records, _ = list(t, log, audit.Query{Filter: audit.Filter{User: "user42"}})
+	records, _ = list(t, log, query.Query{Filter: audit.Filter{User: "user42"}})
 	assert.Len(t, records, 1, "with no index, the records are read")
 }
 
 func testRetention(t *testing.T, newPlace place) {
 	log, ctx := open(t, newPlace(t)), t.Context()
 	fill(t, log, 1, 10)
-	old, err := log.Store().Checkpoint(ctx)
+	old, err := verify.NewCheckpoint(ctx, log.Reader())
 	require.NoError(t, err)
-	_, behind := list(t, log, audit.Query{})
+	_, behind := list(t, log, query.Query{})
 	fill(t, log, 11, enough)
-	recent, err := log.Store().Checkpoint(ctx)
+	recent, err := verify.NewCheckpoint(ctx, log.Reader())
 	require.NoError(t, err)
 
 	for _, step := range []struct {
@@ -119,18 +121,18 @@ func testRetention(t *testing.T, newPlace place) {
 		removed, err := log.Prune(ctx, at(step.keepFrom))
 		require.NoError(t, err)
 		assert.Equal(t, step.removed, removed)
-		assert.Empty(t, findings(t, log.Store(), old, recent))
+		assert.Empty(t, findings(t, log.Reader(), old, recent))
 	}
-	records, result := list(t, log, audit.Query{Cursor: behind.Next, Limit: 1})
+	records, result := list(t, log, query.Query{Cursor: behind.Next, Limit: 1})
 	assert.Equal(t, []string{"id2101"}, ids(records))
 	assert.Equal(t, int64(2090), result.Missed)
-	assert.Equal(t, []string{"unproven 2101"}, findings(t, log.Store(), old))
+	assert.Equal(t, []string{"unproven 2101"}, findings(t, log.Reader(), old))
 }
 
 func TestParseCheckpoints(t *testing.T) {
 	sample, err := os.ReadFile("testdata/v1/checkpoint.json")
 	require.NoError(t, err)
-	checkpoints, err := audit.ParseCheckpoints("kept", string(sample)+"\n"+string(sample))
+	checkpoints, err := verify.ParseCheckpoints("kept", string(sample)+"\n"+string(sample))
 	require.NoError(t, err)
 	assert.Len(t, checkpoints, 2)
 	for content, want := range map[string]string{
@@ -140,7 +142,7 @@ func TestParseCheckpoints(t *testing.T) {
 		strings.Replace(string(sample), "2050", "null", 1): "each head needs a chain, a seq",
 		string(sample[:60]): "kept:1: not a checkpoint",
 	} {
-		_, err := audit.ParseCheckpoints("kept", content)
+		_, err := verify.ParseCheckpoints("kept", content)
 		require.ErrorContains(t, err, want)
 	}
 }

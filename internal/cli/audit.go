@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/yarn-authzd/authzd/internal/audit"
+	"github.com/yarn-authzd/authzd/internal/audit/query"
 	"github.com/yarn-authzd/authzd/internal/daemon"
 	"github.com/yarn-authzd/authzd/internal/daemon/providers"
 	"github.com/yarn-authzd/authzd/internal/format/text"
@@ -53,11 +54,11 @@ func addLogFlags(cmd *cobra.Command) logFlags {
 }
 
 // read calls use with the log open.
-func (f logFlags) read(ctx context.Context, use func(*audit.Store) error) error {
+func (f logFlags) read(ctx context.Context, use func(*query.Reader) error) error {
 	if err := f.settings.Resolve(os.Environ()); err != nil {
 		return err
 	}
-	store, err := audit.OpenStore(ctx, f.settings.Audit.Location)
+	store, err := query.Open(ctx, f.settings.Audit.Location)
 	if err != nil {
 		return err
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/yarn-authzd/authzd/internal/audit"
+	"github.com/yarn-authzd/authzd/internal/audit/query"
 	"github.com/yarn-authzd/authzd/internal/cli/progress"
 	"github.com/yarn-authzd/authzd/internal/daemon/statedir"
 	"github.com/yarn-authzd/authzd/internal/format/text"
@@ -46,7 +47,7 @@ func auditExportCommand(log logFlags) *cobra.Command {
 		if !progress.IsTerminal(cmd.OutOrStdout()) && !*follow {
 			f.progress = progress.New(cmd.ErrOrStderr(), "exporting")
 		}
-		return log.read(cmd.Context(), func(store *audit.Store) error {
+		return log.read(cmd.Context(), func(store *query.Reader) error {
 			f.store = store
 			return f.run(cmd, *follow)
 		})
@@ -57,8 +58,8 @@ func auditExportCommand(log logFlags) *cobra.Command {
 // A feed writes records oldest first, a page at a time. It saves its cursor
 // after each page is written, so a crash may repeat records but loses none.
 type feed struct {
-	store      *audit.Store
-	query      audit.Query
+	store      *query.Reader
+	query      query.Query
 	out        audit.Exporter
 	cursorFile string
 	progress   *progress.Line
@@ -108,7 +109,7 @@ func (f *feed) run(cmd *cobra.Command, follow bool) error {
 	return fmt.Errorf("interrupted: --cursor '%s' resumes", f.query.Cursor)
 }
 
-func (f *feed) page(ctx context.Context) (audit.Result, error) {
+func (f *feed) page(ctx context.Context) (query.Result, error) {
 	before := f.passed
 	f.query.Limit = feedPage
 	f.query.Progress = func(done, total int64) {

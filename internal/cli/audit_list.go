@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/yarn-authzd/authzd/internal/audit"
+	"github.com/yarn-authzd/authzd/internal/audit/query"
 	"github.com/yarn-authzd/authzd/internal/format/text"
 )
 
@@ -30,8 +31,8 @@ func auditListCommand(log logFlags) *cobra.Command {
 	follow := cmd.Flags().BoolP("follow", "f", false, "go on to list records as they are written")
 	cmd.MarkFlagsMutuallyExclusive("cursor", "follow")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
-		query := audit.Query{NewestFirst: true, Limit: *limit, Cursor: *cursor}
-		if query.Filter, err = filter(); err != nil {
+		q := query.Query{NewestFirst: true, Limit: *limit, Cursor: *cursor}
+		if q.Filter, err = filter(); err != nil {
 			return err
 		}
 		if *limit < 1 || *limit > 100_000 {
@@ -41,8 +42,8 @@ func auditListCommand(log logFlags) *cobra.Command {
 		if *asJSON {
 			out, _ = audit.NewExporter(cmd.OutOrStdout(), "jsonl", false)
 		}
-		return log.read(cmd.Context(), func(store *audit.Store) error {
-			records, result, err := store.List(cmd.Context(), query)
+		return log.read(cmd.Context(), func(store *query.Reader) error {
+			records, result, err := store.List(cmd.Context(), q)
 			for _, record := range slices.Backward(records) {
 				err = cmp.Or(err, out.Write(record))
 			}
@@ -50,7 +51,7 @@ func auditListCommand(log logFlags) *cobra.Command {
 			case err != nil:
 				return err
 			case *follow:
-				feed := feed{store: store, out: out, query: audit.Query{Filter: query.Filter, Cursor: result.End}}
+				feed := feed{store: store, out: out, query: query.Query{Filter: q.Filter, Cursor: result.End}}
 				return feed.run(cmd, true)
 			case result.More:
 				fmt.Fprintf(cmd.ErrOrStderr(), "There are earlier records: add --cursor '%s'\n", result.Next)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/yarn-authzd/authzd/entity"
 	"github.com/yarn-authzd/authzd/internal/audit"
+	"github.com/yarn-authzd/authzd/internal/audit/query"
 	"github.com/yarn-authzd/authzd/internal/format/text"
 	"github.com/yarn-authzd/authzd/policies/model"
 )
@@ -29,7 +30,7 @@ func auditShowCommand(log logFlags) *cobra.Command {
 	asJSON := cmd.Flags().Bool("json", false, "print the record as it is stored")
 	folder := cmd.Flags().String("sources", "", "write the sources of the record's policy to this new `FOLDER`")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		return log.read(cmd.Context(), func(store *audit.Store) error {
+		return log.read(cmd.Context(), func(store *query.Reader) error {
 			record, err := store.Get(cmd.Context(), strings.TrimSpace(args[0]))
 			if err != nil {
 				return err

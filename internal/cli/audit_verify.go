@@ -7,7 +7,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/spf13/cobra"
 
-	"github.com/yarn-authzd/authzd/internal/audit"
+	"github.com/yarn-authzd/authzd/internal/audit/query"
+	"github.com/yarn-authzd/authzd/internal/audit/verify"
 	"github.com/yarn-authzd/authzd/internal/cli/progress"
 	"github.com/yarn-authzd/authzd/internal/format/text"
 )
@@ -19,8 +20,8 @@ func auditCheckpointCommand(log logFlags) *cobra.Command {
 		Example: "  authzd audit checkpoint --state /var/lib/authzd >> /mnt/elsewhere/checkpoints.jsonl",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return log.read(cmd.Context(), func(store *audit.Store) error {
-				checkpoint, err := store.Checkpoint(cmd.Context())
+			return log.read(cmd.Context(), func(store *query.Reader) error {
+				checkpoint, err := verify.NewCheckpoint(cmd.Context(), store)
 				if err != nil {
 					return err
 				}
@@ -47,7 +48,7 @@ chain be found. The exit status is 1 if anything is wrong.`,
 	paths := cmd.Flags().StringArray("checkpoint", nil, "a `FILE` of what authzd audit checkpoint printed, or - for standard input; repeatable")
 	asJSON := cmd.Flags().Bool("json", false, "print JSON")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		var checkpoints []audit.Checkpoint
+		var checkpoints []verify.Checkpoint
 		for _, path := range *paths {
 			more, err := readCheckpoints(cmd, path)
 			if err != nil {
@@ -55,9 +56,9 @@ chain be found. The exit status is 1 if anything is wrong.`,
 			}
 			checkpoints = append(checkpoints, more...)
 		}
-		return log.read(cmd.Context(), func(store *audit.Store) error {
+		return log.read(cmd.Context(), func(store *query.Reader) error {
 			line := progress.New(cmd.ErrOrStderr(), "verifying")
-			report, err := store.Verify(cmd.Context(), checkpoints, line.Set)
+			report, err := verify.Run(cmd.Context(), store, checkpoints, line.Set)
 			line.Clear()
 			if err != nil {
 				return err
@@ -78,7 +79,7 @@ chain be found. The exit status is 1 if anything is wrong.`,
 
 const maxCheckpointBytes = 64 << 20
 
-func readCheckpoints(cmd *cobra.Command, path string) ([]audit.Checkpoint, error) {
+func readCheckpoints(cmd *cobra.Command, path string) ([]verify.Checkpoint, error) {
 	file, name, err := openInput(cmd, path)
 	if err != nil {
 		return nil, err
@@ -88,10 +89,10 @@ func readCheckpoints(cmd *cobra.Command, path string) ([]audit.Checkpoint, error
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	return audit.ParseCheckpoints(name, content)
+	return verify.ParseCheckpoints(name, content)
 }
 
-func printVerification(w io.Writer, report *audit.Report) {
+func printVerification(w io.Writer, report *verify.Report) {
 	for _, chain := range report.Chains {
 		fmt.Fprintf(w, "chain %s: %d records", text.Printable(chain.Chain), chain.Records)
 		if chain.RemovedThrough > 0 {

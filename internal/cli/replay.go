@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/yarn-authzd/authzd/internal/audit"
+	"github.com/yarn-authzd/authzd/internal/audit/query"
 	"github.com/yarn-authzd/authzd/internal/cli/progress"
 	"github.com/yarn-authzd/authzd/internal/review/replay"
 	"github.com/yarn-authzd/authzd/internal/review/tally"
@@ -32,15 +33,15 @@ func (f *tallyFlags) addTo(cmd *cobra.Command) {
 }
 
 // fromLog sums up the records that the flags select.
-func (f *tallyFlags) fromLog(cmd *cobra.Command, sum func(*audit.Store, audit.Query) (*tally.Report, error)) (report *tally.Report, err error) {
+func (f *tallyFlags) fromLog(cmd *cobra.Command, sum func(*query.Reader, query.Query) (*tally.Report, error)) (report *tally.Report, err error) {
 	line := progress.New(cmd.ErrOrStderr(), "records")
 	defer line.Clear()
-	query := audit.Query{Progress: line.Set}
-	if query.Filter, err = f.filter(); err != nil {
+	q := query.Query{Progress: line.Set}
+	if q.Filter, err = f.filter(); err != nil {
 		return nil, err
 	}
-	err = f.log.read(cmd.Context(), func(store *audit.Store) (err error) {
-		report, err = sum(store, query)
+	err = f.log.read(cmd.Context(), func(store *query.Reader) (err error) {
+		report, err = sum(store, q)
 		return err
 	})
 	return report, err
@@ -114,8 +115,8 @@ func (f *replayFlags) run(cmd *cobra.Command) (*tally.Report, error) {
 	if f.requests != "" || f.apps != "" {
 		return f.fromFile(cmd, policy, old)
 	}
-	return f.fromLog(cmd, func(store *audit.Store, query audit.Query) (*tally.Report, error) {
-		return replay.Run(cmd.Context(), policy, old, replay.FromLog(cmd.Context(), store, query))
+	return f.fromLog(cmd, func(store *query.Reader, q query.Query) (*tally.Report, error) {
+		return replay.Run(cmd.Context(), policy, old, replay.FromLog(cmd.Context(), store, q))
 	})
 }
 

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/yarn-authzd/authzd/internal/audit"
+	"github.com/yarn-authzd/authzd/internal/audit/query"
 	"github.com/yarn-authzd/authzd/internal/review/replay"
 	"github.com/yarn-authzd/authzd/internal/review/shadow"
 	"github.com/yarn-authzd/authzd/internal/review/tally"
@@ -24,18 +25,18 @@ if there are differences.`,
   authzd shadow --state /var/lib/authzd --policy ./conf`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			report, err := f.fromLog(cmd, func(store *audit.Store, query audit.Query) (*tally.Report, error) {
-				if query.Kind != "" && query.Kind != audit.Shadow {
+			report, err := f.fromLog(cmd, func(store *query.Reader, q query.Query) (*tally.Report, error) {
+				if q.Kind != "" && q.Kind != audit.Shadow {
 					return nil, errors.New("this command reads only records of the kind shadow")
 				}
 				if len(f.policy.paths) == 0 {
-					return shadow.Summarize(cmd.Context(), store, query.Filter, query.Progress)
+					return shadow.Summarize(cmd.Context(), store, q.Filter, q.Progress)
 				}
 				policy, err := f.policy.load()
 				if err != nil {
 					return nil, err
 				}
-				return replay.Run(cmd.Context(), policy, nil, replay.FromShadow(cmd.Context(), store, query))
+				return replay.Run(cmd.Context(), policy, nil, replay.FromShadow(cmd.Context(), store, q))
 			})
 			return f.print(cmd, report, err, `no shadow record matches; "authzd yarn-config --shadow" prints what puts a ResourceManager in shadow mode`)
 		},

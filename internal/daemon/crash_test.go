@@ -15,6 +15,9 @@ import (
 
 	"github.com/yarn-authzd/authzd/entity"
 	"github.com/yarn-authzd/authzd/internal/audit"
+	"github.com/yarn-authzd/authzd/internal/audit/query"
+	"github.com/yarn-authzd/authzd/internal/audit/store"
+	"github.com/yarn-authzd/authzd/internal/audit/verify"
 	"github.com/yarn-authzd/authzd/internal/testing/daemontest"
 	"github.com/yarn-authzd/authzd/internal/testing/pgtest"
 	"github.com/yarn-authzd/authzd/internal/testing/policytest"
@@ -94,13 +97,13 @@ func (w *witness) await(t *testing.T, decisions, refusals int) {
 }
 
 // check holds the log to what the clients were told, and returns its report.
-func (w *witness) check(t *testing.T, location audit.Location) *audit.Report {
+func (w *witness) check(t *testing.T, location store.Location) *verify.Report {
 	t.Helper()
-	store, err := audit.OpenStore(t.Context(), location)
+	store, err := query.Open(t.Context(), location)
 	require.NoError(t, err)
 	defer store.Close()
 	recorded := map[string]bool{}
-	_, err = store.Scan(t.Context(), audit.Query{Filter: audit.Filter{Kind: audit.Decision}}, func(r *audit.Record) error {
+	_, err = store.Scan(t.Context(), query.Query{Filter: audit.Filter{Kind: audit.Decision}}, func(r *audit.Record) error {
 		if _, doubled := recorded[r.ID]; doubled {
 			return fmt.Errorf("%s is in the log twice", r.ID)
 		}
@@ -112,7 +115,7 @@ func (w *witness) check(t *testing.T, location audit.Location) *audit.Report {
 		got, found := recorded[id]
 		require.True(t, found && got == allowed, "decision %s: found %t, allowed %t", id, found, got)
 	}
-	report, err := store.Verify(t.Context(), nil, nil)
+	report, err := verify.Run(t.Context(), store, nil, nil)
 	require.NoError(t, err)
 	assert.Empty(t, report.Findings)
 	t.Logf("%d answers, %d refusals for want of a record, %d decisions in the log", len(w.allowed), w.refused, len(recorded))
@@ -149,7 +152,7 @@ func TestKilledUnderLoad(t *testing.T) {
 		stop()
 	}
 	assert.Zero(t, w.refused)
-	w.check(t, audit.Location{Dir: state})
+	w.check(t, store.Location{Dir: state})
 }
 
 // shortTemp is a folder for the sockets that a killed daemon leaves.
@@ -178,7 +181,7 @@ func TestFullDisk(t *testing.T) {
 	assert.Contains(t, d.Want(200, "GET /v1/audit/records?kind=outage", "").Body, `"refused":`)
 	kill(t, d)
 	stop()
-	w.check(t, audit.Location{Dir: state})
+	w.check(t, store.Location{Dir: state})
 }
 
 func TestOnPostgreSQL(t *testing.T) {
@@ -201,7 +204,7 @@ func TestOnPostgreSQL(t *testing.T) {
 		w.await(t, 300, 0)
 		stopA()
 		stopB()
-		assert.Len(t, w.check(t, audit.Location{PostgresURL: url}).Chains, 2)
+		assert.Len(t, w.check(t, store.Location{PostgresURL: url}).Chains, 2)
 		assert.NotContains(t, a.Log()+a.Want(200, "GET /v1/audit/export?kind=outage", "").Body, pgtest.Password)
 	})
 
@@ -226,6 +229,6 @@ func TestOnPostgreSQL(t *testing.T) {
 		}
 		terminate(t, run(t, state, url))
 		assert.Zero(t, w.refused)
-		w.check(t, audit.Location{PostgresURL: url})
+		w.check(t, store.Location{PostgresURL: url})
 	})
 }

@@ -8,7 +8,7 @@ import (
 	"log/slog"
 
 	"github.com/yarn-authzd/authzd/admission"
-	"github.com/yarn-authzd/authzd/internal/audit"
+	"github.com/yarn-authzd/authzd/internal/audit/writer"
 	"github.com/yarn-authzd/authzd/internal/daemon/providers"
 	"github.com/yarn-authzd/authzd/internal/daemon/reload"
 )
@@ -21,7 +21,7 @@ type Daemon struct {
 
 	settings  *Settings
 	logger    *slog.Logger
-	log       *audit.Log
+	log       *writer.Log
 	providers *providers.Set
 	reloader  *reload.Manager
 	// stopReloading returns once no reload is under way.
@@ -46,7 +46,7 @@ func Open(ctx context.Context, settings *Settings, logger *slog.Logger) (_ *Daem
 	d := &Daemon{settings: settings, logger: logger, stopReloading: func() {}}
 	config := settings.Audit
 	config.Logger = logger
-	if d.log, err = audit.Open(ctx, config); err != nil {
+	if d.log, err = writer.Open(ctx, config); err != nil {
 		return nil, err
 	}
 	defer func() {

@@ -83,7 +83,7 @@ func (d *Daemon) httpServer(store *tokens.Store) *http.Server {
 		MaxConcurrent: d.settings.MaxConcurrent, Logger: d.logger,
 	})
 	if d.settings.Console {
-		handler.Mount(console.New(console.Options{Pipeline: d.Pipeline, Store: d.log.Store(), Tokens: store, Status: handler.Status, Logger: d.logger}))
+		handler.Mount(console.New(console.Options{Pipeline: d.Pipeline, Store: d.log.Reader(), Tokens: store, Status: handler.Status, Logger: d.logger}))
 	}
 	return &http.Server{
 		Handler:        handler,

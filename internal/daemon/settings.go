@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/yarn-authzd/authzd/entity"
-	"github.com/yarn-authzd/authzd/internal/audit"
+	"github.com/yarn-authzd/authzd/internal/audit/writer"
 	"github.com/yarn-authzd/authzd/internal/daemon/providers"
 	"github.com/yarn-authzd/authzd/internal/daemon/reload"
 	"github.com/yarn-authzd/authzd/internal/format/text"
@@ -23,7 +23,7 @@ import (
 // settings file and, in capitals after AUTHZD_, in the environment.
 type Settings struct {
 	Policy    reload.Settings
-	Audit     audit.Config // its Dir is the state folder
+	Audit     writer.Config // its Dir is the state folder
 	Providers providers.Settings
 
 	Listen                       string

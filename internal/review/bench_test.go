@@ -15,6 +15,9 @@ import (
 	"github.com/yarn-authzd/authzd/admission"
 	"github.com/yarn-authzd/authzd/entity"
 	"github.com/yarn-authzd/authzd/internal/audit"
+	"github.com/yarn-authzd/authzd/internal/audit/query"
+	"github.com/yarn-authzd/authzd/internal/audit/store"
+	"github.com/yarn-authzd/authzd/internal/audit/writer"
 	"github.com/yarn-authzd/authzd/internal/review/diff"
 	"github.com/yarn-authzd/authzd/internal/review/lint"
 	"github.com/yarn-authzd/authzd/internal/review/replay"
@@ -102,7 +105,7 @@ func BenchmarkDiff(b *testing.B) {
 // The log has 5,000 users, each in one of 10,000 leaves, who ask for any of 11
 // priorities: more distinct requests than the authorizer's cache holds.
 func BenchmarkReplay(b *testing.B) {
-	log, err := audit.Open(b.Context(), audit.Config{Location: audit.Location{Dir: b.TempDir()}})
+	log, err := writer.Open(b.Context(), writer.Config{Location: store.Location{Dir: b.TempDir()}})
 	require.NoError(b, err)
 	defer log.Close()
 	fill(b, log)
@@ -118,7 +121,7 @@ func BenchmarkReplay(b *testing.B) {
 	runtime.GC()
 	defer reportCPU(b)()
 	for b.Loop() {
-		source, read := replay.FromLog(b.Context(), log.Store(), audit.Query{}), int64(0)
+		source, read := replay.FromLog(b.Context(), log.Reader(), query.Query{}), int64(0)
 		report, err := replay.Run(b.Context(), policy, nil, func(visit func(replay.Case) error) error {
 			return source(func(c replay.Case) error {
 				read++
@@ -133,7 +136,7 @@ func BenchmarkReplay(b *testing.B) {
 	b.ReportMetric(float64(peak)/(1<<20), "peak-heap-MiB")
 }
 
-func fill(b *testing.B, log *audit.Log) {
+func fill(b *testing.B, log *writer.Log) {
 	b.Helper()
 	pipeline, err := admission.New(b.Context(), load(b, cluster(b, "g")), admission.Options{})
 	require.NoError(b, err)

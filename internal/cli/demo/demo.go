@@ -16,6 +16,8 @@ import (
 	"github.com/yarn-authzd/authzd/entity"
 	"github.com/yarn-authzd/authzd/examples/day"
 	"github.com/yarn-authzd/authzd/internal/audit"
+	"github.com/yarn-authzd/authzd/internal/audit/store"
+	"github.com/yarn-authzd/authzd/internal/audit/writer"
 	"github.com/yarn-authzd/authzd/internal/review/simulate"
 	"github.com/yarn-authzd/authzd/internal/review/simulate/workload"
 	"github.com/yarn-authzd/authzd/policies"
@@ -42,7 +44,7 @@ func Prepare(ctx context.Context, dir string, now time.Time) (policy []string, s
 		return nil, "", err
 	}
 	state = filepath.Join(dir, "state")
-	log, err := audit.Open(ctx, audit.Config{Location: audit.Location{Dir: state}})
+	log, err := writer.Open(ctx, writer.Config{Location: store.Location{Dir: state}})
 	if err != nil {
 		return nil, "", err
 	}
@@ -55,7 +57,7 @@ func Prepare(ctx context.Context, dir string, now time.Time) (policy []string, s
 // caller waits for an answer.
 type history struct {
 	dir     string
-	log     *audit.Log
+	log     *writer.Log
 	waiting []audit.Record
 	// shadow is authzd's pipeline while it only watches.
 	shadow *admission.Pipeline

@@ -11,6 +11,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/yarn-authzd/authzd/internal/audit"
+	"github.com/yarn-authzd/authzd/internal/audit/query"
+	"github.com/yarn-authzd/authzd/internal/audit/verify"
 )
 
 // The size of a page of records.
@@ -29,17 +31,17 @@ func pageParams(own string) []string {
 }
 
 // page visits the records that the call's parameters ask for.
-func (s *Server) page(c *call, newestFirst bool, limit int, visit func(*audit.Record) error) (result audit.Result, err error) {
-	query := audit.Query{NewestFirst: newestFirst, Cursor: c.query.Get("cursor"), Limit: limit, MaxBytes: maxPageBytes}
-	if query.Filter, err = audit.ParseFilter(c.query.Get, time.Now()); err != nil {
+func (s *Server) page(c *call, newestFirst bool, limit int, visit func(*audit.Record) error) (result query.Result, err error) {
+	q := query.Query{NewestFirst: newestFirst, Cursor: c.query.Get("cursor"), Limit: limit, MaxBytes: maxPageBytes}
+	if q.Filter, err = audit.ParseFilter(c.query.Get, time.Now()); err != nil {
 		return result, badRequest(err)
 	}
 	if c.query.Has("limit") {
-		if query.Limit, err = strconv.Atoi(c.query.Get("limit")); err != nil || query.Limit < 1 || query.Limit > maxPage {
+		if q.Limit, err = strconv.Atoi(c.query.Get("limit")); err != nil || q.Limit < 1 || q.Limit > maxPage {
 			return result, refuse(http.StatusBadRequest, "limit must be a number from 1 to %d", maxPage)
 		}
 	}
-	result, err = s.options.Log.Store().Scan(c.ctx, query, visit)
+	result, err = s.options.Log.Reader().Scan(c.ctx, q, visit)
 	return result, auditError(err)
 }
 
@@ -81,7 +83,7 @@ func (s *Server) exportRecords(c *call) error {
 }
 
 func (s *Server) showRecord(c *call) error {
-	record, err := s.options.Log.Store().Get(c.ctx, c.r.PathValue("id"))
+	record, err := s.options.Log.Reader().Get(c.ctx, c.r.PathValue("id"))
 	if err != nil {
 		return auditError(err)
 	}
@@ -89,7 +91,7 @@ func (s *Server) showRecord(c *call) error {
 }
 
 func (s *Server) checkpoint(c *call) error {
-	checkpoint, err := s.options.Log.Store().Checkpoint(c.ctx)
+	checkpoint, err := verify.NewCheckpoint(c.ctx, s.options.Log.Reader())
 	if err != nil {
 		return err
 	}
@@ -98,7 +100,7 @@ func (s *Server) checkpoint(c *call) error {
 
 func (s *Server) revision(c *call) error {
 	revision := c.r.PathValue("revision")
-	sources, err := s.options.Log.Store().Sources(c.ctx, revision)
+	sources, err := s.options.Log.Reader().Sources(c.ctx, revision)
 	if err != nil {
 		return auditError(err)
 	}
@@ -107,9 +109,9 @@ func (s *Server) revision(c *call) error {
 
 func auditError(err error) error {
 	switch {
-	case errors.Is(err, audit.ErrNotFound):
+	case errors.Is(err, query.ErrNotFound):
 		return refuse(http.StatusNotFound, "%v", err)
-	case errors.Is(err, audit.ErrBadCursor):
+	case errors.Is(err, query.ErrBadCursor):
 		return badRequest(err)
 	default:
 		return err

@@ -10,6 +10,7 @@ import (
 	"github.com/yarn-authzd/authzd/autoqueue"
 	"github.com/yarn-authzd/authzd/entity"
 	"github.com/yarn-authzd/authzd/internal/audit"
+	"github.com/yarn-authzd/authzd/internal/audit/writer"
 )
 
 // The limits of a call with many requests, events or leaves.
@@ -84,7 +85,7 @@ func (s *Server) decision(c *call, position int, request entity.Request) entity.
 	id := decisionID(audit.Caller(c.ctx), key, position, &request)
 	return s.recent.once(id, func() entity.Decision {
 		// A caller that hangs up will ask again, so the decision is finished for it.
-		ctx := audit.WithDecisionID(context.WithoutCancel(c.ctx), id)
+		ctx := writer.WithDecisionID(context.WithoutCancel(c.ctx), id)
 		decision := s.decideAndRecord(ctx, request)
 		decision.ID = id
 		return decision

@@ -10,6 +10,7 @@ import (
 
 	"github.com/yarn-authzd/authzd/entity"
 	"github.com/yarn-authzd/authzd/internal/audit"
+	"github.com/yarn-authzd/authzd/internal/audit/writer"
 )
 
 // A hostEvent is something that a host did without our decision.
@@ -83,7 +84,7 @@ func (s *Server) hostEvents(c *call) error {
 // its sources: Verify would report them as lost. Answers are kept in known.
 func (s *Server) storedRevision(c *call, revision string, known map[string]bool) string {
 	if _, asked := known[revision]; !asked {
-		_, err := s.options.Log.Store().Sources(c.ctx, revision)
+		_, err := s.options.Log.Reader().Sources(c.ctx, revision)
 		known[revision] = err == nil
 	}
 	if !known[revision] {
@@ -94,8 +95,8 @@ func (s *Server) storedRevision(c *call, revision string, known map[string]bool)
 
 // unavailable keeps from a host where the store is, and why it fails.
 func unavailable(err error) error {
-	if errors.Is(err, audit.ErrUnavailable) {
-		return refuse(http.StatusServiceUnavailable, "%v", audit.ErrUnavailable)
+	if errors.Is(err, writer.ErrUnavailable) {
+		return refuse(http.StatusServiceUnavailable, "%v", writer.ErrUnavailable)
 	}
 	return err
 }

@@ -13,7 +13,7 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/yarn-authzd/authzd/entity"
-	"github.com/yarn-authzd/authzd/internal/audit"
+	"github.com/yarn-authzd/authzd/internal/audit/writer"
 )
 
 // idempotencyHeader holds a value that a host picks for a call, and sends again
@@ -39,7 +39,7 @@ type answer struct {
 
 // loadRecentAnswers starts with what the previous daemon recorded last, since a
 // crash can come between a record and its answer.
-func loadRecentAnswers(ctx context.Context, log *audit.Log) (recentAnswers, error) {
+func loadRecentAnswers(ctx context.Context, log *writer.Log) (recentAnswers, error) {
 	byID, _ := lru.New[string, answer](maxRemembered) // only a size below 1 fails
 	records, err := log.RecentDecisions(ctx, time.Now().Add(-rememberFor), maxRemembered)
 	for _, record := range records {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/yarn-authzd/authzd/entity"
 	"github.com/yarn-authzd/authzd/internal/audit"
+	"github.com/yarn-authzd/authzd/internal/audit/verify"
 	"github.com/yarn-authzd/authzd/internal/daemon/tokens"
 	"github.com/yarn-authzd/authzd/policies/model"
 )
@@ -69,7 +70,7 @@ func TestOpenAPISchemasAreTheTypes(t *testing.T) {
 	schemas := doc["components"].(object)["schemas"].(object)
 	for name, value := range map[string]any{
 		"Request": entity.Request{}, "Decision": entity.Decision{}, "Snapshot": entity.Snapshot{}, "Entitlements": entity.Entitlements{},
-		"HostEvent": hostEvent{}, "Record": audit.Record{}, "Checkpoint": audit.Checkpoint{}, "Source": model.Source{},
+		"HostEvent": hostEvent{}, "Record": audit.Record{}, "Checkpoint": verify.Checkpoint{}, "Source": model.Source{},
 		"Token": tokens.Token{}, "Status": Status{}, "Problem": problem{},
 	} {
 		checkSchema(t, doc, name, schemas[name], reflect.TypeOf(value))

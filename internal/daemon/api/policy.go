@@ -5,7 +5,7 @@ import (
 	"errors"
 	"net/http"
 
-	"github.com/yarn-authzd/authzd/internal/audit"
+	"github.com/yarn-authzd/authzd/internal/audit/writer"
 	"github.com/yarn-authzd/authzd/policies"
 )
 
@@ -47,7 +47,7 @@ func (s *Server) reload(c *call) error {
 }
 
 func notLoaded(err error) error {
-	if errors.Is(err, audit.ErrUnavailable) {
+	if errors.Is(err, writer.ErrUnavailable) {
 		return unavailable(err)
 	}
 	return refuse(http.StatusUnprocessableEntity, "%v", err)

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/yarn-authzd/authzd/admission"
-	"github.com/yarn-authzd/authzd/internal/audit"
+	"github.com/yarn-authzd/authzd/internal/audit/writer"
 	"github.com/yarn-authzd/authzd/internal/daemon/reload"
 	"github.com/yarn-authzd/authzd/internal/daemon/tokens"
 	"github.com/yarn-authzd/authzd/plugins"
@@ -18,7 +18,7 @@ import (
 type Options struct {
 	Pipeline *admission.Pipeline
 	Reloader *reload.Manager
-	Log      *audit.Log
+	Log      *writer.Log
 	Tokens   *tokens.Store
 	// Providers tells how each provider is doing.
 	Providers func() []plugins.Status

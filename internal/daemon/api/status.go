@@ -5,7 +5,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/yarn-authzd/authzd/internal/audit"
+	"github.com/yarn-authzd/authzd/internal/audit/writer"
 	"github.com/yarn-authzd/authzd/internal/daemon/reload"
 	"github.com/yarn-authzd/authzd/internal/format/buildinfo"
 	"github.com/yarn-authzd/authzd/plugins"
@@ -21,7 +21,7 @@ type Status struct {
 	SchedulerDigest string           `json:"scheduler_digest,omitempty"`
 	Reload          reload.Status    `json:"reload"`
 	Providers       []plugins.Status `json:"providers"`
-	Audit           audit.Status     `json:"audit"`
+	Audit           writer.Status    `json:"audit"`
 }
 
 // Status waits for nothing, so it answers while other parts hang.
@@ -32,7 +32,7 @@ func (s *Server) Status() Status {
 		Revision: o.Pipeline.Policy().Revision, SchedulerDigest: o.Reloader.SchedulerDigest(), Reload: o.Reloader.Status(),
 		Providers: o.Providers(), Audit: o.Log.Status(),
 	}
-	status.Ready = status.Audit.State != audit.Refusing && o.Tokens.Err() == nil
+	status.Ready = status.Audit.State != writer.Refusing && o.Tokens.Err() == nil
 	for _, provider := range status.Providers {
 		status.Ready = status.Ready && provider.Up
 	}

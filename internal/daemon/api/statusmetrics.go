@@ -3,7 +3,7 @@ package api
 import (
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/yarn-authzd/authzd/internal/audit"
+	"github.com/yarn-authzd/authzd/internal/audit/writer"
 )
 
 // A statusCollector gives the figures of /v1/status as metrics.
@@ -35,7 +35,7 @@ func (status statusCollector) Collect(out chan<- prometheus.Metric) {
 	}
 
 	a := s.Audit
-	for _, state := range []audit.State{audit.Recording, audit.Spooling, audit.Refusing} {
+	for _, state := range []writer.State{writer.Recording, writer.Spooling, writer.Refusing} {
 		gauge("audit_state", "1 for the state that the audit log is in.", one(a.State == state), labels{"state": string(state)})
 	}
 	counter("audit_records_total", "Records made durable.", float64(a.Records), nil)

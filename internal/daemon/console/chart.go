@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/yarn-authzd/authzd/entity"
-	"github.com/yarn-authzd/authzd/internal/audit"
+	"github.com/yarn-authzd/authzd/internal/audit/query"
 	"github.com/yarn-authzd/authzd/internal/format/text"
 )
 
@@ -29,9 +29,9 @@ func stepFor(span, least time.Duration) time.Duration {
 // verdicts are in the order of counts.
 var verdicts = words([]entity.Verdict{entity.Allowed, entity.Adjusted, entity.Denied})
 
-func counts(v audit.Verdicts) []int64 { return []int64{v.Allowed, v.Adjusted, v.Denied} }
+func counts(v query.Verdicts) []int64 { return []int64{v.Allowed, v.Adjusted, v.Denied} }
 
-func total(v audit.Verdicts) int64 { return v.Allowed + v.Adjusted + v.Denied }
+func total(v query.Verdicts) int64 { return v.Allowed + v.Adjusted + v.Denied }
 
 // wholePercent never rounds some to none, or most to all.
 func wholePercent(part, whole int64) string {
@@ -53,7 +53,7 @@ type chart struct {
 }
 
 type column struct {
-	audit.Period
+	query.Period
 	X, Width, URL string
 	Blocks        []block
 }
@@ -61,13 +61,13 @@ type column struct {
 type block struct{ Verdict, Y, Height string }
 
 // newChart draws periods, of which there is at least one.
-func newChart(periods []audit.Period, least time.Duration, with func(...string) string) *chart {
+func newChart(periods []query.Period, least time.Duration, with func(...string) string) *chart {
 	step := stepFor(periods[len(periods)-1].Start.Sub(periods[0].Start), least)
 	seconds := int64(step / time.Second)
-	slot := func(p audit.Period) int64 { return p.Start.Unix() / seconds }
+	slot := func(p query.Period) int64 { return p.Start.Unix() / seconds }
 	last := slot(periods[len(periods)-1])
 	start := min(slot(periods[0]), last-minColumns+1)
-	merged := make([]audit.Verdicts, last-start+1)
+	merged := make([]query.Verdicts, last-start+1)
 	var highest int64
 	for _, p := range periods {
 		m := &merged[slot(p)-start]
@@ -89,7 +89,7 @@ func newChart(periods []audit.Period, least time.Duration, with func(...string) 
 		}
 		if total(m) > 0 {
 			c.Columns = append(c.Columns, column{
-				Period: audit.Period{Start: from, Verdicts: m}, Blocks: stack(m, float64(top)),
+				Period: query.Period{Start: from, Verdicts: m}, Blocks: stack(m, float64(top)),
 				X: percent(float64(i)+0.12, width), Width: percent(0.76, width),
 				URL: with("since", from.Format(time.RFC3339), "until", from.Add(step).Format(time.RFC3339)),
 			})
@@ -100,7 +100,7 @@ func newChart(periods []audit.Period, least time.Duration, with func(...string) 
 
 // stack puts denials on the baseline, where they are easiest to compare, and
 // keeps one in a million visible.
-func stack(v audit.Verdicts, top float64) (blocks []block) {
+func stack(v query.Verdicts, top float64) (blocks []block) {
 	y := top
 	for i, n := range slices.Backward(counts(v)) {
 		if n > 0 {

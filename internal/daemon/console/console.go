@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/yarn-authzd/authzd/admission"
-	"github.com/yarn-authzd/authzd/internal/audit"
+	"github.com/yarn-authzd/authzd/internal/audit/query"
 	"github.com/yarn-authzd/authzd/internal/daemon/api"
 	"github.com/yarn-authzd/authzd/internal/daemon/tokens"
 	"github.com/yarn-authzd/authzd/internal/format/text"
@@ -21,7 +21,7 @@ import (
 // Options are the parts that the console shows. All are needed.
 type Options struct {
 	Pipeline *admission.Pipeline
-	Store    *audit.Store
+	Store    *query.Reader
 	Tokens   *tokens.Store
 	Status   func() api.Status
 	Logger   *slog.Logger
@@ -125,9 +125,9 @@ func (c *console) explain(v *visit, err error) *problem {
 		return p
 	}
 	switch {
-	case errors.Is(err, audit.ErrNotFound):
+	case errors.Is(err, query.ErrNotFound):
 		return refuse(http.StatusNotFound, "%v", err)
-	case errors.Is(err, audit.ErrBadCursor):
+	case errors.Is(err, query.ErrBadCursor):
 		return refuse(http.StatusBadRequest, "%v", err)
 	case v.ctx.Err() != nil:
 		return refuse(http.StatusServiceUnavailable, "This took more than %v. Ask for less, or use the command line, which has no limit.", pageTime)

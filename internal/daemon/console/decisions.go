@@ -10,6 +10,7 @@ import (
 
 	"github.com/yarn-authzd/authzd/entity"
 	"github.com/yarn-authzd/authzd/internal/audit"
+	"github.com/yarn-authzd/authzd/internal/audit/query"
 )
 
 const (
@@ -28,7 +29,7 @@ type decisionsView struct {
 	Ranges      []tab
 
 	// Summary is nil if it took too long.
-	Summary  *audit.Summary
+	Summary  *query.Summary
 	Totals   []share
 	Chart    *chart
 	Refusals []share
@@ -62,7 +63,7 @@ func filterNames(own string) []string {
 }
 
 // filterForm has a field for each filter of `audit list`.
-func (view *decisionsView) filterForm(query url.Values) {
+func (view *decisionsView) filterForm(values url.Values) {
 	orAny := func(choices ...string) []string { return append([]string{""}, choices...) }
 	looks := map[string]field{
 		"user": {Label: "User"}, "queue": {Label: "Queue"},
@@ -76,7 +77,7 @@ func (view *decisionsView) filterForm(query url.Values) {
 	}
 	for _, param := range audit.Params() {
 		f := looks[param.Name]
-		f.Name, f.Value = param.Name, query.Get(param.Name)
+		f.Name, f.Value = param.Name, values.Get(param.Name)
 		f.Hint = cmp.Or(f.Hint, "any")
 		if f.Choices != nil && !slices.Contains(f.Choices, f.Value) {
 			f.Choices = append(f.Choices, f.Value) // or the menu would show a filter that is not the one in force
@@ -107,9 +108,9 @@ func (c *console) decisionsPage(v *visit) error {
 		return v.show("decisions", "Decisions", view)
 	}
 
-	var result audit.Result
-	query := audit.Query{Filter: filter, NewestFirst: true, Cursor: cursor, Limit: recordsOnPage, MaxBytes: maxPageBytes}
-	if view.Records, result, err = c.Store.List(v.ctx, query); err != nil {
+	var result query.Result
+	q := query.Query{Filter: filter, NewestFirst: true, Cursor: cursor, Limit: recordsOnPage, MaxBytes: maxPageBytes}
+	if view.Records, result, err = c.Store.List(v.ctx, q); err != nil {
 		return err
 	}
 	if result.More {
@@ -159,8 +160,8 @@ func (c *console) sumUp(ctx context.Context, view *decisionsView, filter audit.F
 }
 
 // summarize counts in steps that are no coarser than the chart's will be.
-func (c *console) summarize(ctx context.Context, filter audit.Filter, late time.Time) (*audit.Summary, time.Duration, error) {
-	oldest, _, err := c.Store.List(ctx, audit.Query{Filter: filter, Limit: 1})
+func (c *console) summarize(ctx context.Context, filter audit.Filter, late time.Time) (*query.Summary, time.Duration, error) {
+	oldest, _, err := c.Store.List(ctx, query.Query{Filter: filter, Limit: 1})
 	if err != nil {
 		return nil, 0, err
 	}

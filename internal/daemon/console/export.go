@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/yarn-authzd/authzd/internal/audit"
+	"github.com/yarn-authzd/authzd/internal/audit/query"
 )
 
 // export streams every record that matches, for as long as the browser keeps reading.
@@ -26,7 +27,7 @@ func (c *console) export(v *visit) error {
 		return err
 	}
 	v.attach(contentType, "authzd-audit-"+time.Now().UTC().Format("20060102-150405")+"."+format)
-	_, err = c.Store.Scan(v.r.Context(), audit.Query{Filter: filter}, exporter.Write)
+	_, err = c.Store.Scan(v.r.Context(), query.Query{Filter: filter}, exporter.Write)
 	if err = cmp.Or(err, exporter.Flush()); err != nil {
 		if !out.failed && v.r.Context().Err() == nil {
 			c.Logger.Error("an export from the console failed", "error", err)

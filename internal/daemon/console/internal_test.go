@@ -17,7 +17,8 @@ import (
 
 	"github.com/yarn-authzd/authzd/admission"
 	"github.com/yarn-authzd/authzd/entity"
-	"github.com/yarn-authzd/authzd/internal/audit"
+	"github.com/yarn-authzd/authzd/internal/audit/query"
+	"github.com/yarn-authzd/authzd/internal/audit/writer"
 	"github.com/yarn-authzd/authzd/internal/daemon/api"
 	"github.com/yarn-authzd/authzd/internal/daemon/tokens"
 	"github.com/yarn-authzd/authzd/internal/testing/policytest"
@@ -58,7 +59,7 @@ func TestAnOutageIsShownOnEveryPage(t *testing.T) {
 	handler := New(Options{Pipeline: pipeline, Tokens: store, Logger: slog.New(slog.DiscardHandler), Status: func() api.Status {
 		return api.Status{
 			Providers: []plugins.Status{{Name: "lifetime", LastError: "signal: killed"}},
-			Audit:     audit.Status{State: audit.Refusing, Error: "the disk is full", Since: time.Now(), DiskLow: true},
+			Audit:     writer.Status{State: writer.Refusing, Error: "the disk is full", Since: time.Now(), DiskLow: true},
 		}
 	}})
 	signedIn, request := httptest.NewRecorder(), httptest.NewRequest(http.MethodPost, "/sign-in", strings.NewReader("token="+secret))
@@ -88,11 +89,11 @@ func TestEveryReasonCodeHasItsStep(t *testing.T) {
 func TestAChartHoldsEveryDecisionInFewColumns(t *testing.T) {
 	random := policytest.Seeded(1)
 	for reach := int64(1); reach < 200*365*24*60; reach *= 3 {
-		var periods []audit.Period
+		var periods []query.Period
 		var want, got int64
 		for minute := random.Int64N(reach); len(periods) < 100 && minute < 2*reach; minute += 1 + random.Int64N(1+reach/20) {
-			counts := audit.Verdicts{Allowed: random.Int64N(reach), Denied: 1}
-			periods, want = append(periods, audit.Period{Start: time.Unix(60*minute, 0), Verdicts: counts}), want+total(counts)
+			counts := query.Verdicts{Allowed: random.Int64N(reach), Denied: 1}
+			periods, want = append(periods, query.Period{Start: time.Unix(60*minute, 0), Verdicts: counts}), want+total(counts)
 		}
 		c := newChart(periods, time.Minute, func(...string) string { return "" })
 		for _, column := range c.Columns {

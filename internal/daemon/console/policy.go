@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/yarn-authzd/authzd/internal/audit"
+	"github.com/yarn-authzd/authzd/internal/audit/query"
 	"github.com/yarn-authzd/authzd/internal/review/lint"
 	"github.com/yarn-authzd/authzd/policies/model"
 )
@@ -79,7 +80,7 @@ func (c *console) readHistory(v *visit, view *policyView) (err error) {
 	if view.Shadow, err = c.shadow(v); err != nil {
 		return err
 	}
-	view.Reloads, _, err = c.Store.List(v.ctx, audit.Query{Filter: audit.Filter{Kind: audit.Reload}, NewestFirst: true, Limit: maxReloads})
+	view.Reloads, _, err = c.Store.List(v.ctx, query.Query{Filter: audit.Filter{Kind: audit.Reload}, NewestFirst: true, Limit: maxReloads})
 	return err
 }
 

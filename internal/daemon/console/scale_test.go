@@ -12,6 +12,8 @@ import (
 
 	"github.com/yarn-authzd/authzd/entity"
 	"github.com/yarn-authzd/authzd/internal/audit"
+	"github.com/yarn-authzd/authzd/internal/audit/store"
+	"github.com/yarn-authzd/authzd/internal/audit/writer"
 	"github.com/yarn-authzd/authzd/internal/testing/daemontest"
 	"github.com/yarn-authzd/authzd/internal/testing/policytest"
 )
@@ -34,7 +36,7 @@ func largeCluster(t testing.TB, state string) *daemontest.Daemon {
 // largeLog returns a state folder with a month of decisions, of which a tenth are denials.
 func largeLog(t testing.TB) string {
 	state := t.TempDir()
-	log, err := audit.Open(t.Context(), audit.Config{Location: audit.Location{Dir: state}})
+	log, err := writer.Open(t.Context(), writer.Config{Location: store.Location{Dir: state}})
 	require.NoError(t, err)
 	defer func() { require.NoError(t, log.Close()) }()
 	gap := 30 * 24 * time.Hour / time.Duration(*logSize)

@@ -13,29 +13,30 @@ import (
 
 	"github.com/yarn-authzd/authzd/entity"
 	"github.com/yarn-authzd/authzd/internal/audit"
+	"github.com/yarn-authzd/authzd/internal/audit/query"
 	"github.com/yarn-authzd/authzd/internal/format/text"
 	"github.com/yarn-authzd/authzd/policies/model"
 )
 
 // FromLog gives the requests that authzd decided, in earnest or in shadow mode,
 // with its own answers.
-func FromLog(ctx context.Context, store *audit.Store, query audit.Query) Source {
-	return fromStore(ctx, store, query, caseOf)
+func FromLog(ctx context.Context, store *query.Reader, q query.Query) Source {
+	return fromStore(ctx, store, q, caseOf)
 }
 
 // FromShadow gives the requests of shadow mode, with the host's answers.
-func FromShadow(ctx context.Context, store *audit.Store, query audit.Query) Source {
-	query.Kind = audit.Shadow
-	return fromStore(ctx, store, query, func(r *audit.Record) (Case, bool) {
+func FromShadow(ctx context.Context, store *query.Reader, q query.Query) Source {
+	q.Kind = audit.Shadow
+	return fromStore(ctx, store, q, func(r *audit.Record) (Case, bool) {
 		c, ok := caseOf(r)
 		c.Was = r.Host
 		return c, ok
 	})
 }
 
-func fromStore(ctx context.Context, store *audit.Store, query audit.Query, read func(*audit.Record) (Case, bool)) Source {
+func fromStore(ctx context.Context, store *query.Reader, q query.Query, read func(*audit.Record) (Case, bool)) Source {
 	return func(visit func(Case) error) error {
-		_, err := store.Scan(ctx, query, func(r *audit.Record) error {
+		_, err := store.Scan(ctx, q, func(r *audit.Record) error {
 			if c, ok := read(r); ok {
 				return visit(c)
 			}

@@ -12,6 +12,9 @@ import (
 	"github.com/yarn-authzd/authzd/admission"
 	"github.com/yarn-authzd/authzd/entity"
 	"github.com/yarn-authzd/authzd/internal/audit"
+	"github.com/yarn-authzd/authzd/internal/audit/query"
+	"github.com/yarn-authzd/authzd/internal/audit/store"
+	"github.com/yarn-authzd/authzd/internal/audit/writer"
 	"github.com/yarn-authzd/authzd/internal/review/replay"
 	"github.com/yarn-authzd/authzd/internal/review/shadow"
 	"github.com/yarn-authzd/authzd/internal/review/tally"
@@ -19,9 +22,9 @@ import (
 	"github.com/yarn-authzd/authzd/policies/model"
 )
 
-func newLog(t testing.TB) *audit.Log {
+func newLog(t testing.TB) *writer.Log {
 	t.Helper()
-	log, err := audit.Open(t.Context(), audit.Config{Location: audit.Location{Dir: t.TempDir()}})
+	log, err := writer.Open(t.Context(), writer.Config{Location: store.Location{Dir: t.TempDir()}})
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, log.Close()) })
 	return log
@@ -64,12 +67,12 @@ func TestALogChangesOnlyWhereThePolicyDoes(t *testing.T) {
 		require.NoError(t, log.Append(t.Context(), records...))
 		var export bytes.Buffer
 		exporter, _ := audit.NewExporter(&export, "jsonl", false)
-		_, err := log.Store().Scan(t.Context(), audit.Query{}, exporter.Write)
+		_, err := log.Reader().Scan(t.Context(), query.Query{}, exporter.Write)
 		require.NoError(t, err)
 		require.NoError(t, exporter.Flush())
 
 		for target, want := range map[*model.Policy]int64{policy: 0, edited: changed} {
-			for _, source := range []replay.Source{replay.FromLog(t.Context(), log.Store(), audit.Query{}), replay.FromLines("export", strings.NewReader(export.String()))} {
+			for _, source := range []replay.Source{replay.FromLog(t.Context(), log.Reader(), query.Query{}), replay.FromLines("export", strings.NewReader(export.String()))} {
 				report, err := replay.Run(t.Context(), target, nil, source)
 				require.NoError(t, err)
 				assert.Equal(t, []int64{requests, want}, []int64{report.Compared, report.Differing}, "seed %d", seed)
@@ -90,7 +93,7 @@ func TestWhatThePolicyDidNotDecideIsCountedApart(t *testing.T) {
 	var outage entity.Decision
 	outage.Refuse(entity.ProviderError, "", "away")
 	require.NoError(t, log.Append(t.Context(), audit.NewDecision(request, outage, 0), audit.NewHostEvent(audit.BreakGlass, "e1", request, entity.Decision{Allowed: true})))
-	report, err := replay.Run(t.Context(), openTo(t, "ann"), nil, replay.FromLog(t.Context(), log.Store(), audit.Query{}))
+	report, err := replay.Run(t.Context(), openTo(t, "ann"), nil, replay.FromLog(t.Context(), log.Reader(), query.Query{}))
 	require.NoError(t, err)
 	assert.Zero(t, report.Compared)
 	assert.Len(t, report.Skipped, 2)
@@ -102,12 +105,12 @@ func TestShadowRecords(t *testing.T) {
 		request := entity.Request{Subject: entity.Subject{User: user}}.WithDefaults()
 		require.NoError(t, log.Append(t.Context(), audit.NewShadow(fmt.Sprint("e", i), request, entity.Decision{Allowed: user != "eve"}, ours.Try(t.Context(), request))))
 	}
-	report, err := shadow.Summarize(t.Context(), log.Store(), audit.Filter{}, nil)
+	report, err := shadow.Summarize(t.Context(), log.Reader(), audit.Filter{}, nil)
 	require.NoError(t, err)
 	assert.Equal(t, []string{"2 would-deny bob root.default: allowed → refused", "1 would-allow eve root.default: refused → allowed"}, rows(report))
 	assert.Equal(t, "e1", report.Rows[0].Example)
 
-	report, err = replay.Run(t.Context(), openTo(t, "ann, bob"), nil, replay.FromShadow(t.Context(), log.Store(), audit.Query{}))
+	report, err = replay.Run(t.Context(), openTo(t, "ann, bob"), nil, replay.FromShadow(t.Context(), log.Reader(), query.Query{}))
 	require.NoError(t, err)
 	assert.Equal(t, []int64{4, 0}, []int64{report.Compared, report.Differing})
 }

@@ -1,0 +1,62 @@
+package writer
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/yarn-authzd/authzd/internal/audit"
+	"github.com/yarn-authzd/authzd/internal/audit/query"
+	"github.com/yarn-authzd/authzd/internal/audit/store"
+)
+
+type decisionIDKey struct{}
+
+// WithDecisionID returns a context whose decision is recorded under this ID, in
+// place of the one that the pipeline gave it.
+func WithDecisionID(ctx context.Context, id string) context.Context {
+	return context.WithValue(ctx, decisionIDKey{}, id)
+}
+
+// RecentDecisions returns the records of the latest decisions since a time,
+// oldest first: up to limit from the store, and as many from the spool. After an
+// error it still returns those that it could read.
+func (l *Log) RecentDecisions(ctx context.Context, since time.Time, limit int) ([]*audit.Record, error) {
+	var records []*audit.Record
+	collect := func(record *audit.Record) error {
+		if record.Kind == audit.Decision && !record.Time.Before(since) {
+			records = append(records, record)
+		}
+		return nil
+	}
+	// The spool goes first, so that a record that moves to the store meanwhile is not missed.
+	var spoolErr error
+	if spool := l.writer.spool; spool != nil {
+		spoolErr = spool.newest(ctx, limit, collect)
+	}
+	ctx, cancel := context.WithTimeout(ctx, store.Timeout)
+	defer cancel()
+	latest := query.Query{Filter: audit.Filter{Kind: audit.Decision, Since: since}, NewestFirst: true, Limit: limit}
+	_, storeErr := l.reader.Scan(ctx, latest, collect)
+	slices.Reverse(records)
+	return records, errors.Join(spoolErr, storeErr)
+}
+
+// newest visits the last records of the spool, newest first.
+func (s *spool) newest(ctx context.Context, limit int, visit func(*audit.Record) error) error {
+	return store.ForEach(ctx, s.db, `SELECT record FROM spool ORDER BY id DESC LIMIT $1`, []any{limit}, func(rows *sql.Rows) error {
+		var body []byte
+		if err := rows.Scan(&body); err != nil {
+			return err
+		}
+		record := new(audit.Record)
+		if err := json.Unmarshal(body, record); err != nil {
+			return err
+		}
+		return visit(record)
+	})
+}

@@ -1,0 +1,39 @@
+package writer
+
+import (
+	"context"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/yarn-authzd/authzd/internal/audit"
+	"github.com/yarn-authzd/authzd/policies/model"
+)
+
+// RecordReload records that a policy is about to take over, with its sources.
+// Given a failure, it records that one did not, and policy may be nil.
+func (l *Log) RecordReload(ctx context.Context, policy *model.Policy, cause string, failure error) error {
+	return l.recordReload(audit.Record{Kind: audit.Reload, Token: audit.Caller(ctx), Message: cause}, policy, failure)
+}
+
+// RecordReloadAt is RecordReload for a host on a virtual clock.
+func (l *Log) RecordReloadAt(at time.Time, policy *model.Policy, cause string) error {
+	return l.recordReload(audit.Record{Kind: audit.Reload, Time: at, Message: cause}, policy, nil)
+}
+
+func (l *Log) recordReload(record audit.Record, policy *model.Policy, failure error) error {
+	if policy != nil {
+		record.Revision = policy.Revision
+	}
+	if failure != nil {
+		record.Error = failure.Error()
+	}
+	e, err := newEntry(record)
+	if err == nil && failure == nil {
+		e.sources, err = json.Marshal(policy.Sources)
+	}
+	if err != nil {
+		return err
+	}
+	return l.queue.commit(e)
+}
