@@ -1,6 +1,7 @@
 package hadoop
 
 import (
+	"cmp"
 	"math"
 	"regexp"
 	"strconv"
@@ -43,20 +44,16 @@ func (b *builder) templateLabels() map[string][]string {
 	return b.labels
 }
 
-// percent reads a share of the parent. Absolute resources, as in
-// [memory=4Gi,vcores=2], count by the resource of which they take most.
+// percent reads a share of the parent. A list of resources, as in
+// [memory=4Gi,vcores=2] or [memory=50%,vcores=25%], counts by the resource of
+// which it takes most. A weight is no fixed share, and counts as unset.
 func (b *builder) percent(v, whole *value, unset float64) float64 {
-	if v.isBlank() || trim(v.text) == "-1" {
+	if v.isBlank() || trim(v.text) == "-1" || weight.MatchString(trim(v.text)) {
 		return unset
 	}
 	if part := resources(v); part != nil {
-		share, of := 0.0, resources(whole)
-		for name, amount := range part {
-			if of[name] > 0 {
-				share = max(share, 100*amount/of[name])
-			}
-		}
-		if share == 0 { // the parent's size is not in the configuration
+		share, known := largestShare(part, resources(whole))
+		if !known {
 			return unset
 		}
 		return min(share, 100)
@@ -69,22 +66,44 @@ func (b *builder) percent(v, whole *value, unset float64) float64 {
 	return share
 }
 
+// largestShare reports false if no resource's share follows from the configuration.
+func largestShare(part, whole map[string]amount) (share float64, known bool) {
+	for name, own := range part {
+		switch parents := whole[name]; {
+		case own.unit == "%":
+			share, known = max(share, own.number), true
+		case own.unit == "" && parents.unit == "" && parents.number > 0 && own.number > 0:
+			share, known = max(share, 100*own.number/parents.number), true
+		}
+	}
+	return share, known
+}
+
 var (
-	resourceAmount = regexp.MustCompile(`([\w./-]+)\s*=\s*(\d+(?:\.\d+)?)\s*([A-Za-z]*)`)
+	weight         = regexp.MustCompile(`^\d+(\.\d*)?w$`)
+	resourceAmount = regexp.MustCompile(`([\w./-]+)\s*=\s*(\d+(?:\.\d+)?)\s*(%|[A-Za-z]*)`)
 	inMebibytes    = map[string]float64{"Ki": 1.0 / 1024, "Gi": 1 << 10, "Ti": 1 << 20, "Pi": 1 << 30, "M": 1e6 / (1 << 20), "G": 1e9 / (1 << 20), "T": 1e12 / (1 << 20)}
 )
 
-func resources(v *value) map[string]float64 {
+// An amount of a resource has the unit "%" of the parent's, "w" for a weight, or "" if it is absolute.
+type amount struct {
+	number float64
+	unit   string
+}
+
+func resources(v *value) map[string]amount {
 	if v == nil || !strings.HasPrefix(trim(v.text), "[") {
 		return nil
 	}
-	amounts := map[string]float64{}
+	amounts := map[string]amount{}
 	for _, match := range resourceAmount.FindAllStringSubmatch(v.text, -1) {
-		amount, _ := strconv.ParseFloat(match[2], 64) // the pattern admits only numbers
-		if scale, ok := inMebibytes[match[3]]; ok {
-			amount *= scale
+		name, unit := strings.TrimSuffix(match[1], "-mb"), match[3]
+		number, _ := strconv.ParseFloat(match[2], 64) // the pattern admits only numbers
+		if unit == "%" || unit == "w" {
+			amounts[name] = amount{number, unit}
+		} else {
+			amounts[name] = amount{number: number * cmp.Or(inMebibytes[unit], 1)}
 		}
-		amounts[strings.TrimSuffix(match[1], "-mb")] = amount
 	}
 	return amounts
 }
