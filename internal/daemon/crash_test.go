@@ -169,12 +169,12 @@ func TestFullDisk(t *testing.T) {
 	stop := w.load(t, d)
 	for _, room := range []string{"1000000", "1"} { // a write that fails halfway, and one that can't begin
 		w.await(t, 100, 0)
-		limitFileSize(t, d, room)
+		d.LimitFileSize(room)
 		w.await(t, 0, 50)
 		if room == "1" {
 			d.Want(503, "GET /readyz", "")
 		}
-		limitFileSize(t, d, "unlimited")
+		d.LimitFileSize("unlimited")
 	}
 	w.await(t, 100, 0)
 	d.Want(200, "GET /readyz", "")

@@ -12,7 +12,11 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+	"time"
 )
+
+// handOver is how long a daemon waits for the one before it to finish stopping.
+const handOver = 3 * time.Second
 
 // Take creates the folder if need be, and keeps every other daemon out of it
 // until release is called or the process ends.
@@ -24,7 +28,7 @@ func Take(dir string) (release func(), err error) {
 	if err != nil {
 		return nil, fmt.Errorf("state folder: %w", err)
 	}
-	if err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
+	if err := lockWithin(file, handOver); err != nil {
 		defer file.Close()
 		if !errors.Is(err, syscall.EWOULDBLOCK) {
 			return nil, fmt.Errorf("locking the state folder %s: %w", dir, err)
@@ -35,6 +39,15 @@ func Take(dir string) (release func(), err error) {
 	}
 	_, _ = file.WriteAt(fmt.Appendf(nil, "%-10s\n", strconv.Itoa(os.Getpid())), 0) // only for the message above
 	return func() { file.Close() }, nil
+}
+
+func lockWithin(file *os.File, wait time.Duration) error {
+	for deadline := time.Now().Add(wait); ; time.Sleep(10 * time.Millisecond) {
+		err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
+		if !errors.Is(err, syscall.EWOULDBLOCK) || time.Now().After(deadline) {
+			return err
+		}
+	}
 }
 
 // Lock waits until no other process is changing the folder's small files.
@@ -74,34 +87,6 @@ func Name(dir string) (string, error) {
 		return "", fmt.Errorf("%s:1: want a name of up to 100 letters, digits, dots, dashes and underscores", path)
 	}
 	return name, nil
-}
-
-// WriteFile replaces a private file, durably and all at once. Written by root,
-// it belongs to the folder's owner, so that sudo does not lock the daemon out.
-func WriteFile(path string, content []byte) error {
-	folder, err := os.Open(filepath.Dir(path))
-	if err != nil {
-		return err
-	}
-	defer folder.Close()
-	temporary, err := os.CreateTemp(folder.Name(), "."+filepath.Base(path))
-	if err != nil {
-		return err
-	}
-	defer os.Remove(temporary.Name())
-	if info, err := folder.Stat(); err == nil && os.Geteuid() == 0 && info.Mode()&fs.ModeSticky == 0 {
-		if owner, ok := info.Sys().(*syscall.Stat_t); ok {
-			_ = temporary.Chown(int(owner.Uid), int(owner.Gid)) // some file systems have no owners
-		}
-	}
-	_, err = temporary.Write(content)
-	if err := errors.Join(err, temporary.Sync(), temporary.Close()); err != nil {
-		return err
-	}
-	if err := os.Rename(temporary.Name(), path); err != nil {
-		return err
-	}
-	return folder.Sync()
 }
 
 // Space returns the free and the total bytes of the folder's disk.

@@ -2,6 +2,7 @@ package tokens
 
 import (
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -62,19 +63,34 @@ func (s *Store) add(name string, roles []Role, secret, by string) (Token, error)
 	})
 }
 
-// Revoke ends a token. To revoke it again changes nothing.
+// Revoke ends a token, also on a full disk. To revoke it again changes nothing.
 func (s *Store) Revoke(name, by string) error {
-	return s.change(func(f *file) error {
+	found := false
+	err := s.change(func(f *file) error {
 		token := f.find(name)
-		if token == nil {
+		found = token != nil
+		if !found {
 			return fmt.Errorf("%.64q: %w", Redact(name), ErrNotFound)
 		}
-		if token.Revoked.IsZero() {
-			token.Revoked = now()
-			f.note(by, "revoked token %s", name)
-		}
+		f.revoke(token, Change{ID: rand.Text(), Time: now(), By: by})
 		return nil
 	})
+	if err == nil || !found {
+		return err
+	}
+	if markErr := s.markRevoked(name, by); markErr != nil {
+		return errors.Join(err, markErr)
+	}
+	time.Sleep(freshFor)
+	return nil
+}
+
+func (f *file) revoke(token *stored, change Change) {
+	if token.Revoked.IsZero() {
+		token.Revoked = change.Time
+		change.Message = "revoked token " + token.Name
+		f.Unrecorded = append(f.Unrecorded, change)
+	}
 }
 
 func (s *Store) change(change func(*file) error) error {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -85,10 +86,15 @@ func (s *Store) update(change func(*file) error) error {
 		return err
 	}
 	defer unlock()
+	markers, err := s.markers()
+	if err != nil {
+		return err
+	}
 	f, err := readFile(s.path)
 	if err != nil {
 		return err
 	}
+	f.applyMarkers(markers)
 	if err := change(f); err != nil {
 		return err
 	}
@@ -96,5 +102,11 @@ func (s *Store) update(change func(*file) error) error {
 	if err != nil {
 		return err
 	}
-	return statedir.WriteFile(s.path, append(data, '\n'))
+	if err := statedir.WriteFile(s.path, append(data, '\n')); err != nil {
+		return err
+	}
+	for _, marker := range markers {
+		_ = os.Remove(filepath.Join(s.dir, marker)) // one that stays changes nothing
+	}
+	return nil
 }

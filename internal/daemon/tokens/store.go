@@ -3,8 +3,10 @@ package tokens
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -23,11 +25,12 @@ type Store struct {
 
 // A snapshot is the file as it was at some time.
 type snapshot struct {
-	at     time.Time
-	info   os.FileInfo
-	file   *file
-	active map[string]Token // by hash
-	err    error
+	at      time.Time
+	info    os.FileInfo
+	markers []string
+	file    *file
+	active  map[string]Token // by hash
+	err     error
 }
 
 // In returns the tokens in a state folder.
@@ -43,8 +46,14 @@ func (s *Store) Authenticate(secret string) (Token, bool) {
 	return token, ok
 }
 
-// Err says why the file can't be read, or is nil.
-func (s *Store) Err() error { return s.current().err }
+// Err says why no token can be checked: the file is gone, or can't be read.
+func (s *Store) Err() error {
+	now := s.current()
+	if now.err == nil && now.info == nil {
+		return fmt.Errorf("%s is gone: restore it, or create tokens with authzd token create", s.path)
+	}
+	return now.err
+}
 
 // List returns every token, revoked ones too, the oldest first.
 func (s *Store) List() ([]Token, error) {
@@ -69,14 +78,29 @@ func (s *Store) current() *snapshot {
 	if last.fresh() {
 		return last
 	}
+	now := s.look(last)
+	s.latest.Store(now)
+	return now
+}
+
+// look reads the file, unless it is as it was in the last snapshot, which may be nil.
+func (s *Store) look(last *snapshot) *snapshot {
 	now := &snapshot{at: time.Now()}
+	// The markers come first, since they go only after the file has been written.
+	now.markers, now.err = s.markers()
+	if now.err != nil {
+		return now
+	}
 	now.info, _ = os.Stat(s.path) // reading it tells what is wrong
-	if last != nil && last.err == nil && unchanged(last.info, now.info) {
+	if last != nil && last.err == nil && unchanged(last.info, now.info) && slices.Equal(last.markers, now.markers) {
 		now.file, now.active = last.file, last.active
-	} else if now.file, now.err = readFile(s.path); now.err == nil {
+		return now
+	}
+	now.file, now.err = readFile(s.path)
+	if now.err == nil {
+		now.file.applyMarkers(now.markers)
 		now.active = activeIn(now.file)
 	}
-	s.latest.Store(now)
 	return now
 }
 

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
+	"strconv"
 	"strings"
 	"sync"
 	"syscall"
@@ -70,9 +71,16 @@ func Start(t testing.TB, state string, args ...string) *Daemon {
 // Run runs `authzd serve`, with env added to its environment.
 func Run(t testing.TB, state string, env []string, args ...string) *Daemon {
 	t.Helper()
-	d := newDaemon(t, state)
 	cmd := exec.Command(testenv.Binary(t), append([]string{"serve", "--state", state, "--listen", "127.0.0.1:0"}, args...)...)
-	cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), env...), &d.log, &d.log
+	cmd.Env = append(os.Environ(), env...)
+	return RunCommand(t, state, cmd)
+}
+
+// RunCommand runs a command that becomes a daemon on this state folder.
+func RunCommand(t testing.TB, state string, cmd *exec.Cmd) *Daemon {
+	t.Helper()
+	d := newDaemon(t, state)
+	cmd.Stdout, cmd.Stderr = &d.log, &d.log
 	require.NoError(t, cmd.Start())
 	d.Process = cmd.Process
 	go func() {
@@ -109,6 +117,16 @@ func (d *Daemon) await(stop func()) *Daemon {
 func (d *Daemon) Wait() error {
 	<-d.ended
 	return d.err
+}
+
+// LimitFileSize sets how large a file the daemon's process can write, in bytes or
+// as "unlimited". It stands in for a full disk, since mounting one takes root.
+func (d *Daemon) LimitFileSize(bytes string) {
+	d.t.Helper()
+	_, err := exec.LookPath("prlimit")
+	testenv.Need(d.t, err == nil, "prlimit")
+	output, err := exec.Command("prlimit", "--pid", strconv.Itoa(d.Process.Pid), "--fsize="+bytes+":").CombinedOutput()
+	require.NoError(d.t, err, "%s", output)
 }
 
 // Log returns what the daemon has written.
