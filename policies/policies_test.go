@@ -92,7 +92,7 @@ func TestABundleIsALayerLikeItsFiles(t *testing.T) {
 	original, err := policies.Load(folder)
 	require.NoError(t, err)
 	var bundle bytes.Buffer
-	require.NoError(t, bundles.Write(&bundle, original, nil))
+	require.NoError(t, bundles.Write(&bundle, original, nil, bundles.Label{}))
 	elsewhere := policytest.Folder(t, map[string]string{"b.tar.gz": bundle.String(), "more.xml": policytest.XML("root.queues=a,b")})
 
 	alone, err := policies.Load(elsewhere + "/b.tar.gz")

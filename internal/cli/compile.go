@@ -2,24 +2,33 @@ package cli
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"os"
+	"os/exec"
+	"path/filepath"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/yarn-authzd/authzd/internal/engine/bundles"
+	"github.com/yarn-authzd/authzd/internal/review/suite"
 )
 
 func compileCommand() *cobra.Command {
 	var policy policyFlag
 	var out, signingKey string
+	var label bundles.Label
 	cmd := &cobra.Command{
 		Use:   "compile --policy PATH --out FILE.tar.gz",
 		Short: "Write the policy as an OPA bundle",
 		Long: `Write the policy as an OPA bundle: the Rego, its data, and the policy's sources.
 
 --policy takes the bundle as it takes the files, a daemon can poll it from a URL,
-and a stock OPA evaluates it at data.authzd.stock.decision.`,
+and a stock OPA evaluates it at data.authzd.stock.decision.
+
+A policy that fails its own tests is not written. A signed bundle gets a sequence
+number, and a daemon refuses a bundle from its server that is older than the one in force.`,
 		Example: `  authzd compile --policy /etc/hadoop/conf --out policy.tar.gz
   authzd compile --policy policy/ --signing-key private.pem --out policy.tar.gz`,
 		Args: cobra.NoArgs,
@@ -28,12 +37,25 @@ and a stock OPA evaluates it at data.authzd.stock.decision.`,
 			if err != nil {
 				return err
 			}
+			if err := suite.Check(cmd.Context(), loaded); err != nil {
+				return err
+			}
 			key, err := readIfNamed(signingKey)
 			if err != nil {
 				return err
 			}
+			if label.Sequence < 0 || label.Sequence > maxSequence {
+				return fmt.Errorf("--sequence must be from 0 to %d", maxSequence)
+			}
+			// An unsigned bundle is the same at every run, unless a flag says otherwise.
+			if key != nil && !cmd.Flags().Changed("sequence") {
+				label.Sequence = time.Now().UnixMilli()
+			}
+			if key != nil && !cmd.Flags().Changed("commit") {
+				label.Commit = commitOf(cmd.Context(), policy.paths[len(policy.paths)-1])
+			}
 			var bundle bytes.Buffer
-			if err := bundles.Write(&bundle, loaded, key); err != nil {
+			if err := bundles.Write(&bundle, loaded, key, label); err != nil {
 				return err
 			}
 			if out == "-" {
@@ -47,6 +69,30 @@ and a stock OPA evaluates it at data.authzd.stock.decision.`,
 	policy.addTo(cmd)
 	cmd.Flags().StringVarP(&out, "out", "o", "", "the `FILE` to write, or - for standard output")
 	cmd.Flags().StringVar(&signingKey, "signing-key", "", "sign with the RSA or ECDSA private key in this PEM `FILE`")
+	cmd.Flags().Int64Var(&label.Sequence, "sequence", 0, "a `NUMBER` that is higher for each newer bundle (default: if signed, the time in milliseconds)")
+	cmd.Flags().StringVar(&label.Commit, "commit", "", "the `COMMIT` to record with the bundle (default: if signed, that of the last --policy in git)")
 	_ = cmd.MarkFlagRequired("out") // it is defined just above
 	return cmd
+}
+
+// maxSequence is the largest whole number that every reader of JSON keeps exactly.
+const maxSequence = 1 << 53
+
+// commitOf returns the commit of the git checkout that holds a path, with
+// "-dirty" if the path differs from it. It returns "" outside a checkout.
+func commitOf(ctx context.Context, path string) string {
+	folder, name := path, "."
+	if info, err := os.Stat(path); err == nil && !info.IsDir() {
+		folder, name = filepath.Dir(path), filepath.Base(path)
+	}
+	head, err := exec.CommandContext(ctx, "git", "-C", folder, "rev-parse", "HEAD").Output()
+	if err != nil {
+		return ""
+	}
+	commit := string(bytes.TrimSpace(head))
+	changes, err := exec.CommandContext(ctx, "git", "-C", folder, "status", "--porcelain", "--", name).Output()
+	if err != nil || len(changes) > 0 {
+		return commit + "-dirty"
+	}
+	return commit
 }

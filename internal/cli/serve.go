@@ -23,7 +23,7 @@ func serveCommand() *cobra.Command {
 The first start makes the state folder, with a token that has every role in its
 file "token". It also signs in to the console, at the same address in a browser.
 SIGHUP reads the policy and the certificates again. SIGTERM lets the requests
-under way finish.
+under way finish. With systemd's socket activation, its socket replaces --listen.
 
 Each flag is also a key of the --settings file, and a variable: AUTHZD_AUDIT_URL
 for --audit-url. A flag wins over a variable, and a variable over the file.`,

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 
 	"github.com/spf13/cobra"
@@ -20,7 +21,8 @@ func shadowCommand() *cobra.Command {
 		Long: `Sum up, by user and queue, where authzd would have decided otherwise than a
 ResourceManager in shadow mode did. With --policy, the same requests are decided
 again under that policy, to see whether it closes the gaps. The exit status is 1
-if there are differences.`,
+if there are differences. A caller whose groups the ResourceManager can't find
+counts as refused, as they will be when it enforces.`,
 		Example: `  authzd shadow --state /var/lib/authzd --since 7d
   authzd shadow --state /var/lib/authzd --policy ./conf`,
 		Args: cobra.NoArgs,
@@ -29,14 +31,11 @@ if there are differences.`,
 				if q.Kind != "" && q.Kind != audit.Shadow {
 					return nil, errors.New("this command reads only records of the kind shadow")
 				}
-				if len(f.policy.paths) == 0 {
-					return shadow.Summarize(cmd.Context(), store, q.Filter, q.Progress)
-				}
-				policy, err := f.policy.load()
+				report, err := compareShadow(cmd.Context(), &f.policy, store, q)
 				if err != nil {
 					return nil, err
 				}
-				return replay.Run(cmd.Context(), policy, nil, replay.FromShadow(cmd.Context(), store, q))
+				return report, shadow.AddGaps(cmd.Context(), store, q.Filter, report)
 			})
 			return f.print(cmd, report, err, `no shadow record matches; "authzd yarn-config --shadow" prints what puts a ResourceManager in shadow mode`)
 		},
@@ -44,4 +43,16 @@ if there are differences.`,
 	f.addTo(cmd)
 	_ = cmd.Flags().MarkHidden("kind") // it fails only for a flag that is not there
 	return cmd
+}
+
+// compareShadow uses the recorded decisions, unless it is given a policy.
+func compareShadow(ctx context.Context, flag *policyFlag, store *query.Reader, q query.Query) (*tally.Report, error) {
+	if len(flag.paths) == 0 {
+		return shadow.Summarize(ctx, store, q.Filter, q.Progress)
+	}
+	policy, err := flag.load()
+	if err != nil {
+		return nil, err
+	}
+	return replay.Run(ctx, policy, nil, replay.FromShadow(ctx, store, q))
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 	"io"
 	"log/slog"
+	"net"
 
 	"github.com/yarn-authzd/authzd/admission"
 	"github.com/yarn-authzd/authzd/internal/audit/writer"
@@ -24,6 +25,7 @@ type Daemon struct {
 	log       *writer.Log
 	providers *providers.Set
 	reloader  *reload.Manager
+	inherited net.Listener // the socket that systemd has passed, if any
 	// stopReloading returns once no reload is under way.
 	stopReloading func()
 }
@@ -44,6 +46,10 @@ func Open(ctx context.Context, settings *Settings, logger *slog.Logger) (_ *Daem
 		return nil, err
 	}
 	d := &Daemon{settings: settings, logger: logger, stopReloading: func() {}}
+	// This comes first, so that no provider's process inherits the socket.
+	if d.inherited, err = inheritSocket(); err != nil {
+		return nil, err
+	}
 	config := settings.Audit
 	config.Logger = logger
 	if d.log, err = writer.Open(ctx, config); err != nil {

@@ -8,6 +8,8 @@ import (
 	"net"
 	"os"
 	"sync/atomic"
+
+	"github.com/coreos/go-systemd/v22/activation"
 )
 
 // A listener accepts the daemon's connections.
@@ -18,20 +20,40 @@ type listener struct {
 	tls      atomic.Pointer[tls.Config] // nil without TLS
 }
 
-func listen(s *Settings) (*listener, error) {
-	l := &listener{settings: s}
+// inheritSocket returns the socket of systemd's socket activation, or nil. systemd
+// keeps it open between two daemons, so callers wait there and are not refused.
+func inheritSocket() (net.Listener, error) {
+	sockets, err := activation.Listeners()
+	if err != nil || len(sockets) == 0 {
+		return nil, err
+	}
+	if _, isTCP := sockets[0].(*net.TCPListener); !isTCP || len(sockets) > 1 {
+		return nil, errors.New("systemd must pass one TCP socket: give the socket unit one line, such as ListenStream=127.0.0.1:8470")
+	}
+	return sockets[0], nil
+}
+
+// listen serves on the inherited socket if there is one, and else on the address in the settings.
+func listen(s *Settings, inherited net.Listener) (*listener, error) {
+	l := &listener{Listener: inherited, settings: s}
 	if err := l.loadTLS(); err != nil {
 		return nil, err
 	}
-	address, err := net.ResolveTCPAddr("tcp", s.Listen)
+	wanted := s.Listen
+	if inherited != nil {
+		wanted = inherited.Addr().String()
+	}
+	address, err := net.ResolveTCPAddr("tcp", wanted)
 	if err != nil {
 		return nil, fmt.Errorf("listen: want HOST:PORT, as in 127.0.0.1:8470: %w", err)
 	}
 	if err := checkPlain(address); err != nil && l.tls.Load() == nil {
 		return nil, err
 	}
-	if l.Listener, err = net.ListenTCP("tcp", address); err != nil {
-		return nil, err
+	if inherited == nil {
+		if l.Listener, err = net.ListenTCP("tcp", address); err != nil {
+			return nil, err
+		}
 	}
 	l.url = "http://" + l.Addr().String()
 	if l.tls.Load() != nil {

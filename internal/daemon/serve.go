@@ -2,14 +2,14 @@ package daemon
 
 import (
 	"context"
-	"errors"
 	"log/slog"
-	"net"
 	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
 	"time"
+
+	systemd "github.com/coreos/go-systemd/v22/daemon"
 
 	"github.com/yarn-authzd/authzd/internal/daemon/api"
 	"github.com/yarn-authzd/authzd/internal/daemon/console"
@@ -18,8 +18,13 @@ import (
 	"github.com/yarn-authzd/authzd/internal/format/buildinfo"
 )
 
-// grace is how long a stop waits for requests under way.
-const grace = 15 * time.Second
+// A stop waits for the daemon's own work for up to grace. It waits for a client
+// that is slow to send or to read for only clientGrace, because the next daemon
+// can't start until this one has ended.
+const (
+	grace       = 15 * time.Second
+	clientGrace = 500 * time.Millisecond
+)
 
 // URLFile is where a running daemon keeps its URL, which tells its port.
 func URLFile(state string) string { return filepath.Join(state, "url") }
@@ -28,7 +33,7 @@ func URLFile(state string) string { return filepath.Join(state, "url") }
 // way. At each hangup it reads the policy and the certificates again.
 func (d *Daemon) Serve(ctx context.Context, hangups <-chan os.Signal) error {
 	state := d.settings.Audit.Dir
-	listener, err := listen(d.settings)
+	listener, err := listen(d.settings, d.inherited)
 	if err != nil {
 		return err
 	}
@@ -46,7 +51,7 @@ func (d *Daemon) Serve(ctx context.Context, hangups <-chan os.Signal) error {
 	}
 	defer os.Remove(URLFile(state))
 
-	web := d.httpServer(store)
+	web, handler := d.httpServer(store)
 	failed := make(chan error, 1)
 	go func() { failed <- web.Serve(listener) }()
 	d.logger.Info("listening", "url", listener.url, "version", buildinfo.Version(),
@@ -57,7 +62,7 @@ func (d *Daemon) Serve(ctx context.Context, hangups <-chan os.Signal) error {
 	if d.Listening != nil {
 		d.Listening(listener.browsable())
 	}
-	notifySystemd("READY=1")
+	notifySystemd(systemd.SdNotifyReady)
 
 	for ticks := time.Tick(250 * time.Millisecond); ; {
 		select {
@@ -72,12 +77,12 @@ func (d *Daemon) Serve(ctx context.Context, hangups <-chan os.Signal) error {
 			return err
 		case <-ctx.Done():
 			defer watchTokens()
-			return d.stop(web)
+			return d.stop(web, handler)
 		}
 	}
 }
 
-func (d *Daemon) httpServer(store *tokens.Store) *http.Server {
+func (d *Daemon) httpServer(store *tokens.Store) (*http.Server, *api.Server) {
 	handler := api.New(api.Options{
 		Pipeline: d.Pipeline, Reloader: d.reloader, Log: d.log, Tokens: store, Providers: d.providers.Status,
 		MaxConcurrent: d.settings.MaxConcurrent, Logger: d.logger,
@@ -92,7 +97,7 @@ func (d *Daemon) httpServer(store *tokens.Store) *http.Server {
 		IdleTimeout:    2 * time.Minute,
 		MaxHeaderBytes: 32 << 10,
 		ErrorLog:       slog.NewLogLogger(d.logger.Handler(), slog.LevelWarn),
-	}
+	}, handler
 }
 
 // signInAdvice says where to get a token, and never gives one.
@@ -104,17 +109,31 @@ func signInAdvice(state string, store *tokens.Store) string {
 	return "with a token from: authzd token create NAME --role auditor --state " + state
 }
 
-func (d *Daemon) stop(web *http.Server) error {
+func (d *Daemon) stop(web *http.Server, handler *api.Server) error {
 	d.logger.Info("stopping")
-	notifySystemd("STOPPING=1")
+	notifySystemd(systemd.SdNotifyStopping)
 	ctx, cancel := context.WithTimeout(context.Background(), grace)
 	defer cancel()
+	go func() {
+		awaitIdle(ctx, handler)
+		cancel()
+	}()
 	err := web.Shutdown(ctx)
-	if errors.Is(err, context.DeadlineExceeded) {
+	if err != nil && ctx.Err() != nil {
 		d.logger.Warn("cutting off the requests that are still under way")
 		return web.Close()
 	}
 	return err
+}
+
+// awaitIdle returns once the API has had no work of its own for clientGrace.
+func awaitIdle(ctx context.Context, handler *api.Server) {
+	for idleSince := time.Now(); time.Since(idleSince) < clientGrace && ctx.Err() == nil; {
+		time.Sleep(10 * time.Millisecond)
+		if handler.Working() {
+			idleSince = time.Now()
+		}
+	}
 }
 
 // tokenWatcher returns a chore that records what `authzd token` has changed,
@@ -133,10 +152,5 @@ func (d *Daemon) tokenWatcher(ctx context.Context, store *tokens.Store) func() {
 
 // notifySystemd does nothing outside a unit of Type=notify.
 func notifySystemd(state string) {
-	if socket := os.Getenv("NOTIFY_SOCKET"); socket != "" {
-		if conn, err := net.Dial("unixgram", socket); err == nil {
-			_, _ = conn.Write([]byte(state))
-			conn.Close()
-		}
-	}
+	_, _ = systemd.SdNotify(false, state) // systemd reports a daemon that stays silent
 }

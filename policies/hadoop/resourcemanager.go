@@ -50,14 +50,7 @@ func FromResourceManager(inForce map[string]string, replaced, kept []model.Sourc
 // without which a limit would silently lapse: those in a file of priority ACLs
 // alone, whatever its name, and the variables that they and kept use.
 func unknownTo(inForce map[string]string, replaced, kept []*property) (unknown []*property) {
-	hadoops := map[string]bool{} // the files that an RM reads
-	for _, p := range replaced {
-		name := path.Base(p.at.File)
-		ours := strings.HasSuffix(p.key, "."+priorityACLsKey) || strings.HasSuffix(p.key, "."+onExceedKey)
-		if relevant(p.key) && !ours || name == "capacity-scheduler.xml" || name == "yarn-site.xml" {
-			hadoops[p.at.File] = true
-		}
-	}
+	hadoops := filesOfHadoop(replaced)
 	all := newTable(slices.Concat(replaced, kept))
 	for _, p := range replaced {
 		if _, sent := inForce[p.key]; relevant(p.key) && !sent && !hadoops[p.at.File] && all.inForce[p.key] == p {
@@ -73,4 +66,47 @@ func unknownTo(inForce map[string]string, replaced, kept []*property) (unknown [
 		}
 	}
 	return unknown
+}
+
+// filesOfHadoop returns the names of the files that an RM reads.
+func filesOfHadoop(properties []*property) map[string]bool {
+	hadoops := map[string]bool{}
+	for _, p := range properties {
+		name := path.Base(p.at.File)
+		ours := strings.HasSuffix(p.key, "."+priorityACLsKey) || strings.HasSuffix(p.key, "."+onExceedKey)
+		if relevant(p.key) && !ours || name == "capacity-scheduler.xml" || name == "yarn-site.xml" {
+			hadoops[p.at.File] = true
+		}
+	}
+	return hadoops
+}
+
+// FilesNotInForce names Hadoop's files among the sources whose scheduler settings
+// are not those that an RM has in force.
+func FilesNotInForce(inForce map[string]string, sources []model.Source) []string {
+	properties := readSources(sources).properties
+	onDisk, read := newTable(properties), filesOfHadoop(properties)
+	// The RM adds to its other settings, such as its own user to the admins.
+	compared := func(key string) bool { return strings.HasPrefix(key, prefix) || key == maxPriorityKey }
+	differ := map[string]bool{}
+	for key, p := range onDisk.inForce {
+		if !compared(key) || !read[p.at.File] || strings.HasPrefix(key, mappingJSONKey) {
+			continue
+		}
+		// A variable that is left is one that only the RM can expand.
+		value, _ := onDisk.expand(p)
+		if sent := inForce[key]; trim(sent) != trim(value) && !strings.Contains(value, "${") {
+			differ[p.at.File] = true
+		}
+	}
+	// A setting that has been deleted counts against the file with the queues.
+	if queues := onDisk.inForce[prefix+"root."+queuesKey]; queues != nil {
+		for key := range inForce {
+			added := strings.HasPrefix(key, mappingJSONKey) || strings.HasSuffix(key, ".management-policy") // by the adapter
+			if strings.HasPrefix(key, prefix) && onDisk.inForce[key] == nil && !added {
+				differ[queues.at.File] = true
+			}
+		}
+	}
+	return slices.Sorted(maps.Keys(differ))
 }

@@ -79,7 +79,7 @@ func (s *Server) exportRecords(c *call) error {
 	c.w.Header().Set("Authzd-Next", result.Next)
 	c.w.Header().Set("Authzd-More", strconv.FormatBool(result.More))
 	c.w.Header().Set("Authzd-Missed", strconv.FormatInt(result.Missed, 10))
-	return c.send([]string{contentType}, body.Bytes())
+	return c.send(contentType, body.Bytes())
 }
 
 func (s *Server) showRecord(c *call) error {

@@ -1,7 +1,6 @@
 package api
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -10,7 +9,7 @@ import (
 	"os"
 	"slices"
 	"strconv"
-	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -28,6 +27,26 @@ type call struct {
 	query  url.Values
 	dryRun bool
 	status int
+	work   work
+}
+
+// work is the part of a call between the end of its request and the start of
+// its answer, when only the daemon can hold it up.
+type work struct {
+	underWay *atomic.Int64 // counts the calls that are in that part
+	begun    bool
+}
+
+func (w *work) begin() {
+	w.begun = true
+	w.underWay.Add(1)
+}
+
+func (w *work) end() {
+	if w.begun {
+		w.begun = false
+		w.underWay.Add(-1)
+	}
 }
 
 func (c *call) parseQuery(known []string) (err error) {
@@ -45,70 +64,92 @@ func (c *call) parseQuery(known []string) (err error) {
 			return refuse(http.StatusBadRequest, "parameter %s is given twice", name)
 		}
 	}
-	if c.query.Has("dry_run") {
-		if c.dryRun, err = strconv.ParseBool(c.query.Get("dry_run")); err != nil {
-			return refuse(http.StatusBadRequest, "dry_run must be true or false")
-		}
-	}
-	return nil
+	c.dryRun, err = c.flag("dry_run")
+	return err
 }
 
-var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
-
-func recycle(buffer *bytes.Buffer) {
-	if buffer.Cap() <= 64<<10 {
-		buffer.Reset()
-		buffers.Put(buffer)
+// flag reads a parameter that is true or false, and false if it is left out.
+func (c *call) flag(name string) (bool, error) {
+	if !c.query.Has(name) {
+		return false, nil
 	}
+	value, err := strconv.ParseBool(c.query.Get(name))
+	if err != nil {
+		return false, refuse(http.StatusBadRequest, "%s must be true or false", name)
+	}
+	return value, nil
 }
 
 // read parses a body of at most limit bytes, strictly.
-func (c *call) read(target any, limit int64) (err error) {
-	buffer := buffers.Get().(*bytes.Buffer)
-	defer recycle(buffer)
-	if c.r.ContentLength <= limit {
-		_, err = buffer.ReadFrom(io.LimitReader(c.r.Body, limit+1))
-	}
-	body := buffer.Bytes()
-	switch {
-	case max(c.r.ContentLength, int64(len(body))) > limit:
-		c.w.Header().Set("Connection", "close") // in place of reading the rest
-		return refuse(http.StatusRequestEntityTooLarge, "the body is larger than the limit of %d bytes", limit)
-	case errors.Is(err, os.ErrDeadlineExceeded):
-		return refuse(http.StatusRequestTimeout, "the body did not arrive in time")
-	case err != nil:
-		return badRequest(err)
-	}
-	content, err := text.Decode(body)
+func (c *call) read(target any, limit int64) error {
+	body, err := c.body(limit)
 	if err != nil {
-		return badRequest(err)
+		return err
 	}
-	if err := entity.ParseJSON([]byte(content), target); err != nil {
+	return parse(body, target)
+}
+
+// readLists is read for a body whose lists may each have up to maxItems items.
+func (c *call) readLists(target any, maxItems int64) error {
+	body, err := c.body(maxBatchBytes)
+	if err != nil {
+		return err
+	}
+	if err := checkCounts(body, maxItems); err != nil {
+		return err
+	}
+	return parse(body, target)
+}
+
+func parse(body []byte, target any) error {
+	if err := entity.ParseJSON(body, target); err != nil {
 		return badRequest(err)
 	}
 	return nil
 }
 
-// Shared by all answers, which saves making them for each.
-var (
-	jsonType = []string{"application/json"}
-	noSniff  = []string{"nosniff"}
-	lenient  = jsontext.AllowInvalidUTF8(true)
-)
-
-func (c *call) reply(value any) error {
-	buffer := buffers.Get().(*bytes.Buffer)
-	defer recycle(buffer)
-	if err := json.MarshalWrite(buffer, value, lenient); err != nil {
-		return err
+// body returns the request's body as UTF-8.
+func (c *call) body(limit int64) ([]byte, error) {
+	if c.r.ContentLength > limit {
+		return nil, tooLarge(c.w, limit)
 	}
-	buffer.WriteByte('\n')
-	return c.send(jsonType, buffer.Bytes())
+	body, err := io.ReadAll(http.MaxBytesReader(c.w, c.r.Body, limit))
+	if _, over := errors.AsType[*http.MaxBytesError](err); over {
+		return nil, tooLarge(c.w, limit)
+	}
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		return nil, refuse(http.StatusRequestTimeout, "the body did not arrive in time")
+	}
+	if err != nil {
+		return nil, badRequest(err)
+	}
+	c.work.begin()
+	content, err := text.Decode(body)
+	if err != nil {
+		return nil, badRequest(err)
+	}
+	return []byte(content), nil
 }
 
-func (c *call) send(contentType []string, body []byte) error {
-	header := c.w.Header()
-	header["Content-Type"], header["X-Content-Type-Options"] = contentType, noSniff
+func tooLarge(w http.ResponseWriter, limit int64) error {
+	w.Header().Set("Connection", "close") // in place of reading the rest
+	return refuse(http.StatusRequestEntityTooLarge, "the body is larger than the limit of %d bytes", limit)
+}
+
+func (c *call) reply(value any) error {
+	body, err := json.Marshal(value, jsontext.AllowInvalidUTF8(true))
+	if err != nil {
+		return err
+	}
+	return c.send(jsonType, append(body, '\n'))
+}
+
+const jsonType = "application/json"
+
+func (c *call) send(contentType string, body []byte) error {
+	c.work.end()
+	c.w.Header().Set("Content-Type", contentType)
+	c.w.Header().Set("X-Content-Type-Options", "nosniff")
 	c.w.WriteHeader(c.status)
 	_, _ = c.w.Write(body) // the caller may be gone
 	return nil

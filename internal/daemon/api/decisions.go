@@ -45,13 +45,10 @@ func (s *Server) decideBatch(c *call) error {
 	var batch struct {
 		Requests []entity.Request `json:"requests"`
 	}
-	if err := c.read(&batch, maxBatchBytes); err != nil {
+	if err := c.readLists(&batch, maxBatch); err != nil {
 		return err
 	}
 	requests := batch.Requests
-	if err := checkBatch(len(requests), "requests"); err != nil {
-		return err
-	}
 	for i := range requests {
 		if err := checkGroups(&requests[i]); err != nil {
 			return err
@@ -103,7 +100,7 @@ func (s *Server) decideAndRecord(ctx context.Context, request entity.Request) en
 
 func (s *Server) entitlements(c *call) error {
 	var snapshot entity.Snapshot
-	if err := c.read(&snapshot, maxBatchBytes); err != nil {
+	if err := c.readLists(&snapshot, maxObjects); err != nil {
 		return err
 	}
 	if err := s.checkDigest(c); err != nil {
@@ -121,13 +118,6 @@ func (s *Server) entitlements(c *call) error {
 func checkGroups(request *entity.Request) error {
 	if n := max(len(request.Groups), len(request.PlaceFor.Groups)); n > entity.MaxGroups {
 		return refuse(http.StatusRequestEntityTooLarge, "%d groups are more than the limit of %d", n, entity.MaxGroups)
-	}
-	return nil
-}
-
-func checkBatch(n int, what string) error {
-	if n > maxBatch {
-		return refuse(http.StatusRequestEntityTooLarge, "%d %s are more than the limit of %d in one call", n, what, maxBatch)
 	}
 	return nil
 }

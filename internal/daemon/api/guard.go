@@ -20,7 +20,8 @@ type room struct {
 func (s *Server) guard(route route, room *room) http.HandlerFunc {
 	count := s.metrics.responseCounter(route.pattern)
 	return func(w http.ResponseWriter, r *http.Request) {
-		c := &call{w: w, r: r, ctx: r.Context(), status: http.StatusOK}
+		c := &call{w: w, r: r, ctx: r.Context(), status: http.StatusOK, work: work{underWay: &s.working}}
+		defer c.work.end()
 		if err := s.admit(c, route, room); err != nil {
 			p, known := errors.AsType[*problem](err)
 			if !known {

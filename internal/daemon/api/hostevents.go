@@ -11,6 +11,7 @@ import (
 	"github.com/yarn-authzd/authzd/entity"
 	"github.com/yarn-authzd/authzd/internal/audit"
 	"github.com/yarn-authzd/authzd/internal/audit/writer"
+	"github.com/yarn-authzd/authzd/internal/review/shadow"
 )
 
 // A hostEvent is something that a host did without our decision.
@@ -20,6 +21,15 @@ type hostEvent struct {
 	Time    time.Time        `json:"time"`
 	Request entity.Request   `json:"request"`
 	Host    *entity.Decision `json:"host"`
+	// GroupsUnknown says that the host could not find the caller's groups. When it
+	// enforces, it refuses such a caller without asking.
+	GroupsUnknown bool `json:"groups_unknown"`
+}
+
+// notCompared counts outcomes that a host in shadow mode has dropped.
+type notCompared struct {
+	ID    string `json:"id"`
+	Count int64  `json:"count"`
 }
 
 var validEventID = regexp.MustCompile(`^[A-Za-z0-9._-]{1,128}$`)
@@ -42,12 +52,10 @@ func (e *hostEvent) validate() error {
 
 func (s *Server) hostEvents(c *call) error {
 	var body struct {
-		Events []hostEvent `json:"events"`
+		Events      []hostEvent  `json:"events"`
+		NotCompared *notCompared `json:"not_compared"`
 	}
-	if err := c.read(&body, maxBatchBytes); err != nil {
-		return err
-	}
-	if err := checkBatch(len(body.Events), "events"); err != nil {
+	if err := c.readLists(&body, maxBatch); err != nil {
 		return err
 	}
 	records := make([]audit.Record, len(body.Events))
@@ -64,12 +72,18 @@ func (s *Server) hostEvents(c *call) error {
 		} else if err := s.checkDigest(c); err != nil {
 			return err
 		} else {
-			records[i] = audit.NewShadow(event.ID, request, *event.Host, s.options.Pipeline.Try(c.ctx, request))
+			records[i] = audit.NewShadow(event.ID, request, *event.Host, s.shadowDecision(c, request, event.GroupsUnknown))
 		}
 		// A record from the future would hold up retention. Its request keeps the host's time.
 		if now := time.Now().Truncate(time.Millisecond); event.Time.After(now) {
 			records[i].Time = now
 		}
+	}
+	if dropped := body.NotCompared; dropped != nil {
+		if !validEventID.MatchString(dropped.ID) || dropped.Count < 1 {
+			return refuse(http.StatusBadRequest, "not_compared must have an id like an event's, and a count above 0")
+		}
+		records = append(records, shadow.NotComparedRecord(dropped.ID, dropped.Count))
 	}
 	if err := c.ctx.Err(); err != nil { // our side of a shadow record may be a mere time-out
 		return err
@@ -78,6 +92,15 @@ func (s *Server) hostEvents(c *call) error {
 		return unavailable(err)
 	}
 	return c.reply(map[string]int{"recorded": len(records)})
+}
+
+// shadowDecision is what the caller would have got if the host enforced.
+func (s *Server) shadowDecision(c *call, request entity.Request, groupsUnknown bool) entity.Decision {
+	decision := s.options.Pipeline.Try(c.ctx, request)
+	if groupsUnknown {
+		return shadow.LockedOut(request, decision)
+	}
+	return decision
 }
 
 // storedRevision returns a revision that a host names, or "" unless the log has

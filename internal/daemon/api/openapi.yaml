@@ -54,7 +54,15 @@ paths:
         required: true
         content:
           application/json:
-            schema: {type: object, properties: {events: {type: array, maxItems: 1000, items: {$ref: '#/components/schemas/HostEvent'}}}}
+            schema:
+              type: object
+              properties:
+                events: {type: array, maxItems: 1000, items: {$ref: '#/components/schemas/HostEvent'}}
+                not_compared:
+                  type: object
+                  description: The outcomes that a host in shadow mode has had to drop
+                  required: [id, count]
+                  properties: {id: {type: string}, count: {type: integer}}
       responses:
         "200":
           description: The log has taken every event
@@ -64,7 +72,9 @@ paths:
     put:
       summary: Put the ResourceManager's settings in place of Hadoop's files
       x-role: host
-      parameters: [$ref: '#/components/parameters/dry_run']
+      parameters:
+        - $ref: '#/components/parameters/dry_run'
+        - {name: reload, in: query, schema: {type: boolean}, description: "Also read the policy's files again, in the same step"}
       requestBody:
         required: true
         content:
@@ -73,7 +83,15 @@ paths:
       responses:
         "200":
           description: They load
-          content: {application/json: {schema: {type: object, properties: {revision: {type: string}, digest: {type: string}}}}}
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  revision: {type: string}
+                  digest: {type: string}
+                  netgroups: {type: array, items: {type: string}, description: "The @netgroups that the policy may name, whose members the host must look up"}
+                  reload_error: {type: string, description: "With reload, why the settings took over without the files"}
         default: {$ref: '#/components/responses/Problem'}
 
   /v1/audit/records:
@@ -160,6 +178,7 @@ paths:
       summary: Read the policy again
       description: After a 422 the old policy still serves.
       x-role: admin
+      parameters: [{name: allow_older, in: query, schema: {type: boolean}, description: "Take the server's bundle even if it is older than the one in force"}]
       responses:
         "200":
           description: The revision in force
@@ -247,7 +266,7 @@ components:
       name: Authzd-Scheduler-Digest
       in: header
       schema: {type: string}
-      description: The digest of the scheduler configuration that the host sent. If the daemon's differs, the answer is 409.
+      description: The digest of the scheduler configuration that the host sent. If the daemon's differs, the answer is 409, with the daemon's in the same header.
     idempotency_key:
       name: Idempotency-Key
       in: header
@@ -257,7 +276,7 @@ components:
     Problem:
       description: >-
         400 unreadable, 401 no valid token, 403 not this role, 404 no such thing, 408 too slow, 409 stale digest or
-        name taken, 413 over a limit, 422 can't be loaded or used, 429 too many at once, 503 a store or a provider is away.
+        name taken, 413 over a limit, 422 can't be loaded or used, 429 too many at once, 503 a store or a provider is unavailable.
       content: {application/problem+json: {schema: {$ref: '#/components/schemas/Problem'}}}
   schemas:
     Action: {type: string, enum: [submit, access, admin, view, kill, update-priority, update-lifetime, move]}
@@ -354,6 +373,7 @@ components:
         time: {type: string, format: date-time}
         request: {$ref: '#/components/schemas/Request'}
         host: {$ref: '#/components/schemas/Decision'}
+        groups_unknown: {type: boolean, description: "In a shadow event, the host could not find the caller's groups, and would refuse them if it enforced"}
     Record:
       type: object
       properties:
@@ -411,6 +431,10 @@ components:
             error: {type: string}
             succeeded: {type: integer}
             failed: {type: integer}
+            files_differ: {type: array, items: {type: string}, description: The files on the disk that differ from what is in force}
+            bundles:
+              type: array
+              items: {type: object, properties: {revision: {type: string}, sequence: {type: integer}, commit: {type: string}, key: {type: string}}}
         providers:
           type: array
           description: Those that run as plugin processes

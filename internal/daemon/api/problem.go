@@ -27,7 +27,7 @@ func (p *problem) Error() string { return p.Detail }
 
 func (p *problem) write(w http.ResponseWriter) {
 	w.Header().Set("Content-Type", "application/problem+json")
-	w.Header()["X-Content-Type-Options"] = noSniff
+	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.WriteHeader(p.Status)
 	_ = json.MarshalWrite(w, p, jsontext.AllowInvalidUTF8(true)) // the caller may be gone
 	_, _ = w.Write([]byte{'\n'})

@@ -31,7 +31,7 @@ func (s *Server) routes() []route {
 		{"POST /v1/decisions/batch", tokens.Host, s.decideBatch, dryRun},
 		{"POST /v1/entitlements", tokens.Host, s.entitlements, nil},
 		{"POST /v1/host-events", tokens.Host, s.hostEvents, nil},
-		{"PUT /v1/scheduler-configuration", tokens.Host, s.setScheduler, dryRun},
+		{"PUT /v1/scheduler-configuration", tokens.Host, s.setScheduler, []string{"dry_run", "reload"}},
 
 		{"GET /v1/audit/records", tokens.Auditor, s.listRecords, pageParams("order")},
 		{"GET /v1/audit/records/{id}", tokens.Auditor, s.showRecord, nil},
@@ -39,7 +39,7 @@ func (s *Server) routes() []route {
 		{"GET /v1/audit/checkpoint", tokens.Auditor, s.checkpoint, nil},
 		{"GET /v1/audit/revisions/{revision}", tokens.Auditor, s.revision, nil},
 
-		{"POST /v1/reload", tokens.Admin, s.reload, nil},
+		{"POST /v1/reload", tokens.Admin, s.reload, []string{"allow_older"}},
 		{"GET /v1/tokens", tokens.Admin, s.listTokens, nil},
 		{"POST /v1/tokens", tokens.Admin, s.createToken, nil},
 		{"DELETE /v1/tokens/{name}", tokens.Admin, s.revokeToken, nil},

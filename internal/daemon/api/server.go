@@ -5,6 +5,7 @@ import (
 	"context"
 	"log/slog"
 	"net/http"
+	"sync/atomic"
 	"time"
 
 	"github.com/yarn-authzd/authzd/admission"
@@ -33,6 +34,7 @@ type Server struct {
 	mux     *http.ServeMux
 	metrics *metrics
 	recent  recentAnswers
+	working atomic.Int64
 	started time.Time
 	console http.Handler
 }
@@ -49,6 +51,10 @@ func New(options Options) *Server {
 	s.register(s.routes())
 	return s
 }
+
+// Working reports whether a request has arrived whole and has no answer yet.
+// Any other open call is waiting for its client, or only reads.
+func (s *Server) Working() bool { return s.working.Load() > 0 }
 
 // Mount gives a console the paths that are not the API's. Call it before serving.
 func (s *Server) Mount(console http.Handler) { s.console = console }

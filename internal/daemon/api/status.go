@@ -41,7 +41,7 @@ func (s *Server) Status() Status {
 
 func (s *Server) status(c *call) error { return c.reply(s.Status()) }
 
-func health(c *call) error { return c.send([]string{"text/plain"}, []byte("ok\n")) }
+func health(c *call) error { return c.send("text/plain", []byte("ok\n")) }
 
 func (s *Server) ready(c *call) error {
 	if !s.Status().Ready {
@@ -53,4 +53,4 @@ func (s *Server) ready(c *call) error {
 //go:embed openapi.yaml
 var openAPIDocument []byte
 
-func openAPI(c *call) error { return c.send([]string{"application/yaml"}, openAPIDocument) }
+func openAPI(c *call) error { return c.send("application/yaml", openAPIDocument) }

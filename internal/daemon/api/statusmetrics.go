@@ -25,7 +25,8 @@ func (status statusCollector) Collect(out chan<- prometheus.Metric) {
 	gauge("build_info", "The version of authzd.", 1, labels{"version": s.Version})
 	gauge("ready", "1 while /readyz answers 200.", one(s.Ready), nil)
 	gauge("policy_loaded_timestamp_seconds", "When the live revision took over.", float64(s.Reload.Loaded.Unix()), nil)
-	gauge("policy_reload_failing", "1 if the latest reload failed, so that an older policy serves.", one(s.Reload.Error != ""), nil)
+	gauge("policy_reload_failing", "1 while a change has failed to load, so that an older policy serves.", one(s.Reload.Error != ""), nil)
+	gauge("policy_files_differing", "Files on the disk that differ from the policy in force.", float64(len(s.Reload.FilesDiffer)), nil)
 	for result, n := range map[string]int64{"succeeded": s.Reload.Succeeded, "failed": s.Reload.Failed} {
 		counter("policy_reloads_total", "Attempts to load a policy.", float64(n), labels{"result": result})
 	}

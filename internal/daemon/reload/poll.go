@@ -13,6 +13,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/yarn-authzd/authzd/internal/daemon/statedir"
@@ -34,7 +35,10 @@ type poller struct {
 	name      string // the URL without its query, which may hold a secret
 	tokenFile string
 	kept      string // the last good bundle's path
-	etag      string // and its ETag, once the server has given it
+
+	mu        sync.Mutex
+	inForce   bundles.Provenance // of the last good bundle
+	etag      string             // of the last good bundle, once the server has given it
 	lastError error
 }
 
@@ -42,7 +46,11 @@ func newPoller(s Settings, state string) *poller {
 	name, _, _ := strings.Cut(s.BundleURL, "?")
 	// Named after its URL, so that another server's bundle is never taken for it.
 	kept := filepath.Join(state, fmt.Sprintf("bundle-%.4x.tar.gz", sha256.Sum256([]byte(name))))
-	return &poller{url: s.BundleURL, name: name, tokenFile: s.BundleTokenFile, kept: kept}
+	p := &poller{url: s.BundleURL, name: name, tokenFile: s.BundleTokenFile, kept: kept}
+	if content, err := os.ReadFile(kept); err == nil {
+		p.inForce, _ = bundles.Describe(content) // reading it says what is wrong
+	}
+	return p
 }
 
 var client = &http.Client{
@@ -51,6 +59,7 @@ var client = &http.Client{
 		if len(via) >= 10 {
 			return errors.New("too many redirects")
 		}
+		next.Header.Del("Referer") // it would hold the query of the URL before
 		if !tokens.SafeToSend(next.URL) {
 			next.Header.Del("Authorization")
 		}
@@ -62,11 +71,34 @@ var client = &http.Client{
 // stands for no news.
 type download struct {
 	poller     *poller
-	path, etag string
+	draft      *statedir.Draft
+	etag       string
+	provenance bundles.Provenance
 }
 
-// fetch returns nil if the server has nothing newer than the bundle with this ETag.
-func (p *poller) fetch(ctx context.Context, etag string) (content []byte, newETag string, err error) {
+// fetch asks the server, and stores a new bundle where the policy reader can open it.
+func (p *poller) fetch(ctx context.Context) (*download, error) {
+	p.mu.Lock()
+	known := p.etag
+	p.mu.Unlock()
+	var fresh *download
+	content, etag, err := p.get(ctx, known)
+	if err == nil && content != nil {
+		fresh = &download{poller: p, etag: etag}
+		fresh.provenance, _ = bundles.Describe(content) // reading it says what is wrong
+		fresh.draft, err = statedir.NewDraft(p.kept, content)
+	}
+	if err != nil {
+		fresh, err = nil, fmt.Errorf("%s: %w", p.name, err)
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.lastError = err
+	return fresh, err
+}
+
+// get returns nil if the server has nothing newer than the bundle with this ETag.
+func (p *poller) get(ctx context.Context, etag string) (content []byte, newETag string, err error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, p.url, nil)
 	if err != nil {
 		return nil, "", err
@@ -104,56 +136,63 @@ func (p *poller) fetch(ctx context.Context, etag string) (content []byte, newETa
 	return content, response.Header.Get("ETag"), err
 }
 
-// receive stores what fetch returned where the policy reader can open it.
-func (p *poller) receive(content []byte, etag string, err error) (*download, error) {
-	fresh := &download{p, strings.Replace(p.kept, ".tar.gz", "-new.tar.gz", 1), etag}
-	if err == nil && content != nil {
-		err = statedir.WriteFile(fresh.path, content)
-	}
-	if p.lastError = nil; err != nil {
-		p.lastError = fmt.Errorf("%s: %w", p.name, err)
-	}
-	if err != nil || content == nil {
-		return nil, p.lastError
-	}
-	return fresh, nil
+func (p *poller) hasBundle() bool {
+	_, err := os.Stat(p.kept)
+	return err == nil
 }
 
 // file returns the path of the bundle to read.
 func (p *poller) file(fresh *download) (string, error) {
 	if fresh != nil {
-		return fresh.path, nil
+		return fresh.draft.Path(), nil
 	}
-	if _, err := os.Stat(p.kept); err != nil {
+	if !p.hasBundle() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
 		return "", errors.Join(errors.New("no bundle has come yet"), p.lastError)
 	}
 	return p.kept, nil
 }
 
-func (d *download) keep(logger *slog.Logger) {
+// checkOrder keeps a server from serving again a bundle that has been replaced.
+func (d *download) checkOrder() error {
 	if d == nil {
-		return
+		return nil
 	}
-	if err := os.Rename(d.path, d.poller.kept); err != nil {
+	d.poller.mu.Lock()
+	defer d.poller.mu.Unlock()
+	if inForce := d.poller.inForce; !d.provenance.MayFollow(inForce) {
+		return fmt.Errorf("%s serves a bundle with sequence %d, which is not newer than the one in force, with %d: "+
+			"compile the policy again, or go back to it with POST /v1/reload?allow_older=true", d.poller.name, d.provenance.Sequence, inForce.Sequence)
+	}
+	return nil
+}
+
+func (d *download) keep(logger *slog.Logger) {
+	p := d.poller
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.inForce = d.provenance
+	if err := d.draft.Commit(); err != nil {
 		logger.Warn("the bundle could not be kept for a restart", "error", err)
 		return
 	}
-	d.poller.etag = d.etag
+	p.etag = d.etag
 }
 
 func (d *download) discard() {
 	if d != nil {
-		_ = os.Remove(d.path) // it is gone if it was kept
+		d.draft.Discard()
 	}
 }
 
 // fetchOrKeep is for a reload that goes on with the last good bundle if the
-// server is away, so that a local file can still be changed.
+// server is unavailable, so that a local file can still be changed.
 func (m *Manager) fetchOrKeep(ctx context.Context) *download {
 	if m.poller == nil {
 		return nil
 	}
-	fresh, err := m.poller.receive(m.poller.fetch(ctx, m.poller.etag))
+	fresh, err := m.poller.fetch(ctx)
 	if err != nil {
 		m.logger.Warn("no new bundle could be fetched", "error", err)
 	}
@@ -178,25 +217,20 @@ func (m *Manager) poll(ctx context.Context) {
 }
 
 func (m *Manager) pollOnce(ctx context.Context) error {
-	m.mu.Lock()
-	etag := m.poller.etag
-	m.mu.Unlock()
-	// A slow server must not hold up a ResourceManager's refresh.
-	content, newETag, err := m.poller.fetch(ctx, etag)
-
+	// The fetch comes before the lock, so a slow server holds up no other change.
+	fresh, err := m.poller.fetch(ctx)
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.poller.etag != etag {
-		return nil // a reload has fetched one since
-	}
-	fresh, err := m.poller.receive(content, newETag, err)
-	switch status := m.Status(); {
+	switch {
 	case err != nil:
-		m.refused(ctx, nil, bundleCause, err)
+		m.refused(ctx, fromBundleServer, nil, bundleCause, err)
+		m.publish()
 		return err
-	case fresh == nil && (status.Error == "" || status.Cause != bundleCause):
-		return nil
-	default:
-		return m.reload(ctx, bundleCause, fresh, true)
+	case fresh != nil:
+		return m.reload(ctx, attempt{cause: bundleCause, fresh: fresh, unattended: true})
+	case m.alarms[fromBundleServer] != nil: // the server has the bundle in force again
+		m.alarms[fromBundleServer] = nil
+		m.publish()
 	}
+	return nil
 }

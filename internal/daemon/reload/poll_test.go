@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -26,6 +27,9 @@ type bundleServer struct {
 	notModified atomic.Int32
 	key         []byte
 	flags       []string
+	// stall, while it is locked, keeps requests waiting. stalled counts them.
+	stall   sync.RWMutex
+	stalled atomic.Int32
 }
 
 func newBundleServer(t *testing.T) *bundleServer {
@@ -46,6 +50,10 @@ func newBundleServer(t *testing.T) *bundleServer {
 func (s *bundleServer) publish(file []byte) { s.file.Store(&file) }
 
 func (s *bundleServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	s.stalled.Add(1)
+	s.stall.RLock()
+	defer s.stall.RUnlock()
+	s.stalled.Add(-1)
 	file := *s.file.Load()
 	etag := fmt.Sprintf(`"%x"`, sha256.Sum256(file))
 	switch {
@@ -65,7 +73,7 @@ func (s *bundleServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func compile(t *testing.T, n int, key []byte) []byte {
 	t.Helper()
 	var file bytes.Buffer
-	require.NoError(t, bundles.Write(&file, policytest.YAML(t, policyOf(n)), key))
+	require.NoError(t, bundles.Write(&file, policytest.YAML(t, policyOf(n)), key, bundles.Label{Sequence: int64(n), Commit: fmt.Sprint("c0ffee", n)}))
 	return file.Bytes()
 }
 
@@ -94,7 +102,7 @@ func TestOnlyASignedBundleTakesOver(t *testing.T) {
 	assert.NotContains(t, d.Log(), "sesame")
 }
 
-func TestADaemonStartsAndReloadsWhileTheBundleServerIsAway(t *testing.T) {
+func TestADaemonStartsAndReloadsWhileTheBundleServerIsUnavailable(t *testing.T) {
 	t.Parallel()
 	server, state, local := newBundleServer(t), t.TempDir(), filepath.Join(t.TempDir(), "local.yaml")
 	write(t, local, "version: 1")
@@ -108,6 +116,71 @@ func TestADaemonStartsAndReloadsWhileTheBundleServerIsAway(t *testing.T) {
 	d.Want(http.StatusOK, "POST /v1/reload", "")
 	assert.Equal(t, 1, *decide(t, d, "ann").Priority)
 	assert.False(t, decide(t, d, "mal").Allowed)
+}
+
+func TestAnOlderBundleIsRefusedUnlessTheAdminAsksForIt(t *testing.T) {
+	t.Parallel()
+	server, state := newBundleServer(t), t.TempDir()
+	older := *server.file.Load()
+	server.publish(compile(t, 2, server.key))
+	d := run(t, state, server.flags...)
+	recorded := d.Want(http.StatusOK, "GET /v1/audit/export?kind=reload", "").Body
+	bundle := status(t, d).Bundles[0]
+	assert.Equal(t, policytest.YAML(t, policyOf(2)).Revision, bundle.Revision)
+	assert.Regexp(t, `bundle revision `+bundle.Revision+`, sequence 2, commit c0ffee2, key sha256:[0-9a-f]{64}"`, recorded)
+
+	assert.Contains(t, waitForFailure(t, d, func() { server.publish(older) }), "sequence 1, which is not newer")
+	d.Want(http.StatusUnprocessableEntity, "POST /v1/reload", "")
+	kill(t, d)
+	d = run(t, state, server.flags...)
+	assert.Contains(t, status(t, d).Error, "not newer", "a restart does not forget the order")
+	assert.Equal(t, 2, *decide(t, d, "ann").Priority)
+
+	d.Want(http.StatusOK, "POST /v1/reload?allow_older=true", "")
+	assert.Equal(t, 1, *decide(t, d, "ann").Priority)
+	waitUntil(t, d, "the error to clear", func() bool { return status(t, d).Error == "" })
+}
+
+func TestASlowBundleServerHoldsUpNeitherTheResourceManagerNorAStart(t *testing.T) {
+	t.Parallel()
+	server, state := newBundleServer(t), t.TempDir()
+	var plain bytes.Buffer
+	require.NoError(t, bundles.Write(&plain, policytest.YAML(t, "version: 1\nqueues: {default: {}}"), server.key, bundles.Label{}))
+	server.publish(plain.Bytes())
+	flags := append(server.flags, "--bundle-interval", "1h")
+	d := run(t, state, flags...)
+	server.stall.Lock()
+	defer server.stall.Unlock()
+	reloaded := make(chan struct{})
+	go func() {
+		defer close(reloaded)
+		_, _ = d.Send("POST /v1/reload", "") // the daemon is killed first
+	}()
+	waitUntil(t, d, "the fetch", func() bool { return server.stalled.Load() == 1 })
+	d.Want(http.StatusOK, send, scheduler("root.queues=default"))
+	assert.NotContains(t, d.Log(), "no new bundle could be fetched", "the fetch is still under way")
+	kill(t, d)
+	<-reloaded
+
+	d = run(t, state, flags...)
+	assert.Contains(t, d.Log(), "context deadline exceeded")
+	assert.NotContains(t, d.Log(), "Client.Timeout", "it did not wait as long as a poll does")
+	assert.Len(t, status(t, d).Bundles, 1)
+}
+
+func TestARedirectDoesNotPassOnTheQuery(t *testing.T) {
+	t.Parallel()
+	server := newBundleServer(t)
+	var referer atomic.Value
+	target := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		referer.Store(r.Referer())
+		server.ServeHTTP(w, r)
+	}))
+	defer target.Close()
+	front := httptest.NewServer(http.RedirectHandler(target.URL, http.StatusFound))
+	defer front.Close()
+	run(t, t.TempDir(), append(server.flags, "--bundle-url", front.URL+"/policy.tar.gz?signature=hunter2")...)
+	assert.Equal(t, any(""), referer.Load())
 }
 
 func TestUnsafeSettingsAreRefused(t *testing.T) {

@@ -5,19 +5,15 @@ package reload
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"log/slog"
-	"os"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/go-json-experiment/json"
-
+	"github.com/yarn-authzd/authzd/internal/engine/bundles"
 	"github.com/yarn-authzd/authzd/internal/review/suite"
 	"github.com/yarn-authzd/authzd/policies"
 	"github.com/yarn-authzd/authzd/policies/model"
@@ -31,166 +27,231 @@ type Host interface {
 	Refused(ctx context.Context, policy *model.Policy, cause string, err error)
 }
 
-// Status tells how the policy last changed.
-type Status struct {
-	// Loaded is when the live revision took over.
-	Loaded time.Time `json:"loaded"`
-	// Tried, Cause and Error tell of the latest attempt.
-	Tried     time.Time `json:"tried"`
-	Cause     string    `json:"cause"`
-	Error     string    `json:"error,omitempty"`
-	Succeeded int64     `json:"succeeded"`
-	Failed    int64     `json:"failed"`
-}
-
 // A Manager changes a host's policy, one change at a time.
 type Manager struct {
 	settings Settings
 	state    string
 	host     Host
 	logger   *slog.Logger
-	poller   *poller // nil without a bundle URL
+	poller   *poller   // nil without a bundle URL
+	writes   *writeLog // nil where every reload is asked for
 
 	digest atomic.Pointer[string]
 	status atomic.Pointer[Status]
 
 	mu   sync.Mutex
 	live revision
-	// read is the files as the latest attempt found them.
-	read fingerprint
+	// schedulerSent says that a ResourceManager has sent its settings since this start.
+	schedulerSent bool
+	// unsaved says that the state folder lacks the live revision.
+	unsaved bool
+	// latest is the files as they were last read. trusted is the files as they
+	// were when they were last known to be complete.
+	latest  reading
+	trusted *snapshot
+	alarms  [origins]error
+	retry   backOff
+	// history is the part of the status that tells of past attempts.
+	history Status
 }
 
 // A revision is a policy, and what it was made from.
 type revision struct {
-	policy *model.Policy
-	files  []model.Source
-	// bundled has the names of the files that came in a bundle.
-	bundled map[string]bool
+	policy  *model.Policy
+	files   []model.Source
+	bundles []bundles.Provenance
+	// notices are those from reading the files. The policy has those from building it.
+	notices model.Notices
 	// scheduler is nil until a ResourceManager sends its settings.
 	scheduler map[string]string
+	netgroups []string
 }
 
 func (r *revision) build() (err error) {
 	sources := r.files
 	if r.scheduler != nil {
-		if sources, err = policies.WithScheduler(sources, r.scheduler); err != nil {
-			return err
-		}
+		sources, err = policies.WithScheduler(sources, r.scheduler)
 	}
-	r.policy, err = policies.Parse(sources)
-	return err
+	if err == nil {
+		r.netgroups = netgroupsIn(sources)
+		r.policy, err = policies.Parse(sources)
+	}
+	return nameScheduler(err)
+}
+
+func (r *revision) test(ctx context.Context) error {
+	return nameScheduler(suite.Check(ctx, r.policy))
 }
 
 func (r *revision) buildAndTest(ctx context.Context) error {
 	if err := r.build(); err != nil {
 		return err
 	}
-	return suite.Check(ctx, r.policy)
+	return r.test(ctx)
 }
 
-// SchedulerDigest is that of the ResourceManager's settings in force, or "".
-func (m *Manager) SchedulerDigest() string { return *m.digest.Load() }
+// An attempt is one try at loading the files.
+type attempt struct {
+	cause string
+	// fresh is a bundle that has just come, if one has.
+	fresh *download
+	// unattended says that nobody asked for it, so a file may be half written.
+	unattended bool
+	// repeated says that the files are those of an attempt that failed.
+	repeated   bool
+	allowOlder bool
+}
 
-// Status never waits for a reload.
-func (m *Manager) Status() Status { return *m.status.Load() }
-
-// Reload reads the policy again, and takes it even if it drops a file or a deny.
+// Reload reads the policy again, and takes the files as they are.
 func (m *Manager) Reload(ctx context.Context, cause string) error {
+	return m.fetchAndReload(ctx, attempt{cause: cause})
+}
+
+// ReloadOlder is Reload, but also takes a bundle that is older than the one in force.
+func (m *Manager) ReloadOlder(ctx context.Context, cause string) error {
+	return m.fetchAndReload(ctx, attempt{cause: cause + ", allowing an older bundle", allowOlder: true})
+}
+
+func (m *Manager) fetchAndReload(ctx context.Context, a attempt) error {
+	// The fetch comes before the lock, so a slow server holds up no other change.
+	a.fresh = m.fetchOrKeep(ctx)
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return m.reload(ctx, cause, m.fetchOrKeep(ctx), false)
+	return m.reload(ctx, a)
 }
 
-// reload takes a bundle that has just come, if one has. A cautious reload is
-// one that nobody asked for.
-func (m *Manager) reload(ctx context.Context, cause string, fresh *download, cautious bool) error {
-	defer fresh.discard()
-	next := revision{scheduler: m.live.scheduler}
-	err := m.readFiles(&next, fresh)
+// reload makes an attempt, and leaves its outcome in the log and the status.
+func (m *Manager) reload(ctx context.Context, a attempt) error {
+	defer a.fresh.discard()
+	defer m.publish()
+	found := m.read(a.fresh)
+	from := fromBundleServer
+	if a.fresh == nil { // a download is not among the files until it takes over
+		from = fromFiles
+		m.sawFiles(found, !a.unattended)
+	}
+	next := found.revision(m.live.scheduler)
+	unchanged := found.err == nil && slices.Equal(next.files, m.live.files) && slices.Equal(next.bundles, m.live.bundles)
+	if unchanged && a.unattended && m.alarms[fromFiles] == nil {
+		m.loaded(found, a.fresh)
+		return nil
+	}
+
+	err := found.err
+	if err == nil && a.unattended && !unchanged {
+		err = m.checkComplete(found.snapshot)
+	}
+	if err == nil && !a.allowOlder {
+		err = a.fresh.checkOrder()
+	}
 	if err == nil {
 		err = next.buildAndTest(ctx)
 	}
-	if err == nil && cautious {
-		if next.policy.Revision == m.live.policy.Revision && m.Status().Error == "" {
-			fresh.keep(m.logger)
-			return nil
-		}
-		err = checkNothingDropped(m.live, next)
-	}
-	if err = m.apply(ctx, cause, next, err); err == nil {
-		fresh.keep(m.logger)
-	}
-	return err
-}
-
-func (m *Manager) readFiles(into *revision, fresh *download) (err error) {
-	m.read, into.bundled = fingerprint{}, map[string]bool{}
-	reader := policies.Reader{Visit: m.read.add, Unpacked: func(name string) { into.bundled[name] = true }}
-	if m.settings.BundleKey != "" {
-		// Each time, so that a reload takes a new key.
-		m.read.add(m.settings.BundleKey)
-		if reader.BundleKey, err = os.ReadFile(m.settings.BundleKey); err != nil {
-			return fmt.Errorf("the bundle key: %w", err)
-		}
-	}
-	paths := m.settings.Paths
-	if m.poller != nil {
-		bundle, err := m.poller.file(fresh)
-		if err != nil {
-			return err
-		}
-		defer m.read.forget(bundle) // the poller looks after it
-		paths = append(slices.Clip(paths), bundle)
-	}
-	files, err := reader.Read(paths...)
-	if err == nil {
-		into.files = files
-	}
-	return err
-}
-
-// SetScheduler puts a ResourceManager's settings in place of Hadoop's files, or
-// with dryRun only checks them. They are the cluster's truth, so a test of the
-// policy that they break is reported and doesn't stop them.
-func (m *Manager) SetScheduler(ctx context.Context, properties map[string]string, dryRun bool) (revisionID, digest string, err error) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	next := revision{files: m.live.files, bundled: m.live.bundled, scheduler: properties}
-	if err = next.build(); !dryRun {
-		err = m.apply(ctx, "the ResourceManager's scheduler configuration", next, err)
-	}
 	if err != nil {
-		return "", "", err
-	}
-	hash := sha256.New()
-	_ = json.MarshalWrite(hash, properties, json.Deterministic(true)) // they came as JSON
-	if digest = hex.EncodeToString(hash.Sum(nil)[:16]); !dryRun {
-		m.digest.Store(&digest)
-		if err := suite.Check(ctx, next.policy); err != nil {
-			m.logger.Warn("under the ResourceManager's configuration, the policy fails its tests", "error", err)
+		m.retry.postpone(longestRetryOfBadFiles)
+		if !a.repeated || !sameMessage(err, m.alarms[from]) {
+			m.refused(ctx, from, next.policy, a.cause, err)
 		}
-	}
-	return next.policy.Revision, digest, nil
-}
-
-// apply puts a revision in force, unless making it gave err.
-func (m *Manager) apply(ctx context.Context, cause string, next revision, err error) error {
-	if err == nil {
-		err = m.host.Apply(ctx, next.policy, cause)
-	}
-	if err != nil {
-		m.refused(ctx, next.policy, cause, err)
 		return err
 	}
-	m.live = next
-	m.saveLastGood()
-	m.logger.Info("the policy is loaded", "cause", cause, "revision", next.policy.Revision)
-	status, now := m.Status(), time.Now().UTC()
-	m.status.Store(&Status{Loaded: now, Tried: now, Cause: cause, Succeeded: status.Succeeded + 1, Failed: status.Failed})
+	if err := m.apply(ctx, from, a.cause, next); err != nil {
+		m.retry.postpone(longestRetryOfGoodFiles)
+		return err
+	}
+	m.loaded(found, a.fresh)
 	return nil
 }
 
-func (m *Manager) refused(ctx context.Context, policy *model.Policy, cause string, err error) {
+func sameMessage(a, b error) bool {
+	return a != nil && b != nil && a.Error() == b.Error()
+}
+
+// sawFiles notes a reading. Whoever asks for a reload says that the files are complete.
+func (m *Manager) sawFiles(found reading, complete bool) {
+	m.latest = found
+	if complete && !errors.Is(found.err, errStillChanging) {
+		m.trusted = found.snapshot
+		m.writes.reset()
+	}
+	m.writes.follow(found.snapshot.folders)
+}
+
+// loaded notes that the files of a reading are in force.
+func (m *Manager) loaded(found reading, fresh *download) {
+	m.sawFiles(found, true)
+	m.alarms[fromFiles] = nil
+	m.retry = backOff{}
+	if fresh != nil {
+		m.alarms[fromBundleServer] = nil
+		fresh.keep(m.logger)
+	}
+}
+
+// apply puts a revision in force, and keeps it for a restart.
+func (m *Manager) apply(ctx context.Context, from origin, cause string, next revision) error {
+	message := cause
+	if from != fromScheduler {
+		for _, bundle := range next.bundles {
+			message += "; " + bundle.String()
+		}
+	}
+	draft, saveErr := m.draftLastGood(next)
+	defer draft.Discard()
+	// If other files took over unsaved, a restart could bring back the policy from before them.
+	if saveErr != nil && m.live.policy != nil && !slices.Equal(next.files, m.live.files) {
+		err := fmt.Errorf("the new revision can't be kept for a restart: %w", saveErr)
+		m.refused(ctx, from, next.policy, message, err)
+		return err
+	}
+
+	// A host that has not yet heard of a new netgroup would leave it out of a caller's groups.
+	if !slices.Equal(next.netgroups, m.live.netgroups) {
+		m.digest.Store(new(""))
+	}
+	defer m.publishDigest()
+	if err := m.host.Apply(ctx, next.policy, message); err != nil {
+		m.refused(ctx, from, next.policy, message, err)
+		return err
+	}
+	m.logNewNotices(next)
+	m.live = next
+	if saveErr == nil {
+		saveErr = draft.Commit()
+	}
+	m.unsaved = saveErr != nil
+	if m.unsaved {
+		m.logger.Warn("the revision could not be kept for a restart yet", "error", saveErr)
+	}
+
+	m.logger.Info("the policy is loaded", "cause", message, "revision", next.policy.Revision)
+	now := time.Now().UTC()
+	m.history.Loaded, m.history.Tried, m.history.Cause = now, now, cause
+	m.history.Succeeded++
+	return nil
+}
+
+// logNewNotices says once what a policy did not read, or had to assume.
+func (m *Manager) logNewNotices(next revision) {
+	known := m.live.allNotices()
+	for _, notice := range next.allNotices() {
+		if !slices.Contains(known, notice) {
+			m.logger.Warn("the policy may not be what its files mean", "code", notice.Code, "notice", withSchedulerNamed(notice.String()), "fix", notice.Fix)
+		}
+	}
+}
+
+func (r *revision) allNotices() model.Notices {
+	if r.policy == nil {
+		return nil
+	}
+	// What a ResourceManager has sent is in force, whatever the files say.
+	return slices.DeleteFunc(slices.Concat(r.notices, r.policy.Notices), func(notice model.Notice) bool {
+		return r.scheduler != nil && notice.Code == model.NotInForce
+	})
+}
+
+// refused raises the alarm of an origin, and has the failure logged and recorded.
+func (m *Manager) refused(ctx context.Context, from origin, policy *model.Policy, cause string, err error) {
 	if errors.Is(ctx.Err(), context.Canceled) && errors.Is(err, context.Canceled) {
 		return // the daemon is stopping
 	}
@@ -198,25 +259,27 @@ func (m *Manager) refused(ctx context.Context, policy *model.Policy, cause strin
 		m.logger.Error("the policy was not loaded, and the old one still serves", "cause", cause, "error", err)
 	}
 	m.host.Refused(ctx, policy, cause, err)
-	status := m.Status()
-	status.Tried, status.Cause, status.Error = time.Now().UTC(), cause, err.Error()
-	status.Failed++
-	m.status.Store(&status)
+	m.alarms[from] = err
+	m.history.Tried, m.history.Cause = time.Now().UTC(), cause
+	m.history.Failed++
 }
 
-// Follow watches the files and polls for bundles, as the settings ask. Its stop
-// returns once that has ended.
+// Follow watches the files and polls for bundles, as the settings ask. Call it before
+// any reload. Its stop returns once that has ended.
 func (m *Manager) Follow() (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	var chores sync.WaitGroup
-	if m.settings.Watch {
-		chores.Go(func() { m.watch(ctx) })
+	if m.settings.Watch || m.poller != nil {
+		m.writes = newWriteLog(m.logger)
+		m.writes.follow(m.latest.snapshot.folders)
 	}
+	chores.Go(func() { m.watch(ctx) })
 	if m.poller != nil {
 		chores.Go(func() { m.poll(ctx) })
 	}
 	return func() {
 		cancel()
 		chores.Wait()
+		m.writes.close()
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -18,6 +19,7 @@ import (
 	"github.com/yarn-authzd/authzd/entity"
 	"github.com/yarn-authzd/authzd/internal/daemon/reload"
 	"github.com/yarn-authzd/authzd/internal/testing/daemontest"
+	"github.com/yarn-authzd/authzd/internal/testing/pgtest"
 )
 
 // policyOf gives everyone priority n, and a life of n minutes.
@@ -25,25 +27,44 @@ func policyOf(n int) string {
 	return fmt.Sprintf("version: 1\nmax-priority: %d\nqueues: {default: {submit: everyone, default-priority: %[1]d, lifetime: {max: %[1]dm}}}\n", n)
 }
 
-func write(t *testing.T, path, content string) {
+func write(t testing.TB, path, content string) {
 	t.Helper()
 	require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o700))
 	require.NoError(t, os.WriteFile(path, []byte(content), 0o600))
 }
 
-func decide(t *testing.T, d *daemontest.Daemon, user string) entity.Decision {
+// replace puts a file in place by renaming.
+func replace(t testing.TB, path, content string) {
+	t.Helper()
+	write(t, path+".new", content)
+	require.NoError(t, os.Rename(path+".new", path))
+}
+
+// run starts a daemon as a process of its own.
+func run(t *testing.T, state string, args ...string) *daemontest.Daemon {
+	t.Helper()
+	return daemontest.Run(t, state, nil, append([]string{"--providers", "in-process"}, args...)...)
+}
+
+func kill(t *testing.T, d *daemontest.Daemon) {
+	t.Helper()
+	require.NoError(t, d.Process.Kill())
+	require.Error(t, d.Wait())
+}
+
+func decide(t testing.TB, d *daemontest.Daemon, user string) entity.Decision {
 	t.Helper()
 	return daemontest.JSON[entity.Decision](t, d.Want(http.StatusOK, "POST /v1/decisions", `{"user": "`+user+`"}`))
 }
 
-func status(t *testing.T, d *daemontest.Daemon) reload.Status {
+func status(t testing.TB, d *daemontest.Daemon) reload.Status {
 	t.Helper()
 	return daemontest.JSON[struct {
 		Reload reload.Status `json:"reload"`
 	}](t, d.Want(http.StatusOK, "GET /v1/status", "")).Reload
 }
 
-func waitUntil(t *testing.T, d *daemontest.Daemon, what string, done func() bool) {
+func waitUntil(t testing.TB, d *daemontest.Daemon, what string, done func() bool) {
 	t.Helper()
 	for deadline := time.Now().Add(time.Minute); !done(); time.Sleep(20 * time.Millisecond) {
 		require.False(t, time.Now().After(deadline), "waiting for %s\n%s", what, d.Log())
@@ -99,6 +120,34 @@ func TestABadFileAndARestartAreNoOutage(t *testing.T) {
 	d = daemontest.Run(t, state, nil, "--policy", file)
 	assert.Equal(t, 2, *decide(t, d, "ann").Priority)
 	assert.Contains(t, status(t, d).Error, "the last good revision")
+}
+
+func TestAFullDiskKeepsTheLastGoodRevision(t *testing.T) {
+	t.Parallel()
+	state, file := t.TempDir(), filepath.Join(t.TempDir(), "authzd.yaml")
+	write(t, file, "version: 1\nqueues: {default: {}}")
+	// With the audit log elsewhere, a full disk does not stop a reload by itself.
+	env := []string{"AUTHZD_AUDIT_URL=" + pgtest.New(t).NewDatabase(t)}
+	d := daemontest.Run(t, state, env, "--policy", file, "--providers", "in-process")
+	kept := func() string {
+		content, err := os.ReadFile(filepath.Join(state, "last-good-policy.json"))
+		require.NoError(t, err)
+		return string(content)
+	}
+	before := kept()
+
+	d.LimitFileSize("1")
+	d.Want(http.StatusOK, "POST /v1/reload", "")
+	assert.Equal(t, before, kept())
+
+	write(t, file, policyOf(2))
+	assert.Contains(t, d.Want(http.StatusUnprocessableEntity, "POST /v1/reload", "").Body, "can't be kept for a restart")
+	assert.False(t, decide(t, d, "ann").Allowed)
+	d.Want(http.StatusOK, send, scheduler("root.queues=default,etl"))
+	assert.Equal(t, before, kept())
+
+	d.LimitFileSize("unlimited")
+	waitUntil(t, d, "the scheduler's settings to be kept", func() bool { return strings.Contains(kept(), "default,etl") })
 }
 
 func TestAThousandReloadsUnderLoad(t *testing.T) {

@@ -25,7 +25,7 @@ type Settings struct {
 // AddFlags defines a flag for each setting.
 func (s *Settings) AddFlags(f *pflag.FlagSet) {
 	f.StringArrayVarP(&s.Paths, "policy", "p", nil, "a policy file, folder or bundle at `PATH`; repeat it for layers")
-	f.BoolVar(&s.Watch, "watch", false, "reload the policy when its files have changed and settled")
+	f.BoolVar(&s.Watch, "watch", false, "reload the policy when its files have changed and are known to be complete")
 	f.StringVar(&s.BundleURL, "bundle-url", "", "poll this `URL` for a signed bundle, which lies over --policy")
 	f.StringVar(&s.BundleKey, "bundle-key", "", "a PEM `FILE` with the public key by which bundles must be signed")
 	f.StringVar(&s.BundleTokenFile, "bundle-token-file", "", "a `FILE` with a bearer token for the bundle server")

@@ -4,120 +4,80 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"log/slog"
-	"os"
-	"path/filepath"
-	"slices"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
-
-	"github.com/yarn-authzd/authzd/internal/daemon/statedir"
-	"github.com/yarn-authzd/authzd/policies/model"
+	"time"
 )
 
-const (
-	lastGoodFile   = "last-good-policy.json"
-	lastGoodFormat = 1
-)
+// startFetchTimeout is how long a start waits for the bundle server, if it has a bundle to go on with.
+const startFetchTimeout = 2 * time.Second
 
-// lastGood is the latest revision that served, as the state folder keeps it.
-type lastGood struct {
-	Format int `json:"format"`
-	// From is the paths and the URL that it came from.
-	From      []string          `json:"from"`
-	Files     []model.Source    `json:"files"`
-	Scheduler map[string]string `json:"scheduler,omitzero"`
-}
-
-// Start gives the host its first policy, by settings that pass Check. If the files don't load, that is the
-// last good revision in the state folder, so that a bad file and a restart are
-// not an outage.
+// Start gives the host its first policy, by settings that pass Check. If the
+// files don't load, that is the last good revision in the state folder, so that
+// a bad file and a restart are not an outage.
 func Start(ctx context.Context, settings Settings, state string, host Host, logger *slog.Logger) (*Manager, error) {
+	const cause = "start"
 	m := &Manager{settings: settings, state: state, host: host, logger: logger}
 	m.digest.Store(new(""))
-	m.status.Store(&Status{})
 	if settings.BundleURL != "" {
 		m.poller = newPoller(settings, state)
 	}
-
-	fresh := m.fetchOrKeep(ctx)
+	fresh := m.fetchAtStart(ctx)
 	defer fresh.discard()
-	var first revision
-	failure := m.readFiles(&first, fresh)
-	if failure == nil {
-		failure = first.buildAndTest(ctx)
-	}
-	if failure != nil {
-		kept, err := m.loadLastGood()
-		if kept == nil {
-			return nil, errors.Join(failure, err)
-		}
-		// The YAML may name queues that only the ResourceManager's own store has.
-		if first.scheduler = kept.scheduler; first.files != nil && first.scheduler != nil && first.buildAndTest(ctx) == nil {
-			failure = nil
-		} else if first = *kept; first.build() != nil {
-			return nil, failure
-		}
-	}
+	found := m.read(fresh)
+	m.latest, m.trusted = found, found.snapshot
 
-	if err := m.apply(ctx, "start", first, nil); err != nil {
+	first, failure, err := m.firstRevision(ctx, found, fresh)
+	if err != nil {
+		return nil, err
+	}
+	if err := m.apply(ctx, fromFiles, cause, first); err != nil {
 		return nil, err
 	}
 	if failure != nil {
-		m.refused(ctx, nil, "start", fmt.Errorf("%w\nthe last good revision, %s, serves instead", failure, first.policy.Revision))
+		m.refused(ctx, fromFiles, nil, cause, fmt.Errorf("%w\nthe last good revision, %s, serves instead", failure, first.policy.Revision))
+		m.retry.postpone(longestRetryOfBadFiles)
 	} else {
-		fresh.keep(logger)
+		m.loaded(found, fresh)
 	}
+	m.publish()
 	return m, nil
 }
 
-func (m *Manager) origin() []string {
-	var from []string
-	for _, path := range m.settings.Paths {
-		absolute, _ := filepath.Abs(path) // reading it has worked, or will say why not
-		from = append(from, absolute)
+func (m *Manager) fetchAtStart(ctx context.Context) *download {
+	if m.poller != nil && m.poller.hasBundle() {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, startFetchTimeout)
+		defer cancel()
 	}
-	if m.poller != nil {
-		from = append(from, m.poller.name)
-	}
-	return from
+	return m.fetchOrKeep(ctx)
 }
 
-// loadLastGood returns nil if the daemon was last given other paths: whoever
-// changed them is there to read the error, and didn't mean the old policy.
-func (m *Manager) loadLastGood() (*revision, error) {
-	path := filepath.Join(m.state, lastGoodFile)
-	content, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
+// firstRevision builds what was read. If that fails, it returns the last good
+// revision and the failure, or an error if there is none.
+func (m *Manager) firstRevision(ctx context.Context, found reading, fresh *download) (first revision, failure, err error) {
+	first = found.revision(nil)
+	failure = found.err
+	if failure == nil {
+		failure = fresh.checkOrder()
 	}
-	var kept lastGood
-	if err == nil {
-		err = json.Unmarshal(content, &kept)
+	usable := failure == nil
+	if usable {
+		failure = first.buildAndTest(ctx)
 	}
-	switch {
-	case kept.Format > lastGoodFormat:
-		return nil, fmt.Errorf("%s has format %d, and this authzd reads up to %d; upgrade authzd", path, kept.Format, lastGoodFormat)
-	case err != nil:
-		return nil, fmt.Errorf("the last good revision, in %s, can't be read: %w", path, err)
-	case !slices.Equal(kept.From, m.origin()):
-		return nil, nil
-	default:
-		return &revision{files: kept.Files, scheduler: kept.Scheduler}, nil
+	if failure == nil {
+		return first, nil, nil
 	}
-}
-
-func (m *Manager) saveLastGood() {
-	kept := lastGood{Format: lastGoodFormat, From: m.origin(), Files: m.live.files, Scheduler: m.live.scheduler}
-	content, err := json.Marshal(kept, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
-	if err == nil {
-		err = statedir.WriteFile(filepath.Join(m.state, lastGoodFile), content)
+	kept, err := m.loadLastGood()
+	if kept == nil {
+		return revision{}, nil, errors.Join(failure, err)
 	}
-	if err != nil {
-		// An older revision must not come back in this one's place.
-		_ = os.Remove(filepath.Join(m.state, lastGoodFile))
-		m.logger.Warn("the revision could not be kept for a restart", "error", err)
+	// The YAML may name queues that only the ResourceManager's own store has.
+	first = found.revision(kept.scheduler)
+	if usable && kept.scheduler != nil && first.buildAndTest(ctx) == nil {
+		return first, nil, nil
 	}
+	if kept.build() != nil {
+		return revision{}, nil, failure
+	}
+	return *kept, failure, nil
 }

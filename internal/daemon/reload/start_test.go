@@ -55,7 +55,7 @@ func TestYAMLMayNameAQueueThatOnlyTheResourceManagerHas(t *testing.T) {
 	state, folder := t.TempDir(), policytest.Folder(t, map[string]string{"capacity-scheduler.xml": policytest.XML("root.queues=a")})
 	manager, _, err := start(t, state, folder)
 	require.NoError(t, err)
-	_, _, err = manager.SetScheduler(t.Context(), map[string]string{"yarn.scheduler.capacity.root.queues": "a,b"}, false)
+	_, err = manager.SetScheduler(t.Context(), reload.SchedulerChange{Properties: map[string]string{"yarn.scheduler.capacity.root.queues": "a,b"}})
 	require.NoError(t, err)
 
 	write(t, filepath.Join(folder, "authzd.yaml"), "version: 1\nqueues: {b: {stopped: true}}")

@@ -39,10 +39,11 @@ type stamp struct {
 	// Digest covers the Rego and the data. authzd would ignore an edit to the
 	// generated ones, so it refuses a bundle that has one.
 	Digest string `json:"digest"`
+	Label
 }
 
 // Write writes the bundle, signed if privateKey holds a key in PEM.
-func Write(w io.Writer, policy *model.Policy, privateKey []byte) error {
+func Write(w io.Writer, policy *model.Policy, privateKey []byte, label Label) error {
 	data, err := customrego.Data(policy.Sources)
 	if err != nil {
 		return err
@@ -59,7 +60,7 @@ func Write(w io.Writer, policy *model.Policy, privateKey []byte) error {
 	ours["sources"], data["authzd"] = sources, ours
 
 	b := bundle.Bundle{Data: data, Modules: modulesOf(policy)}
-	b.Manifest = bundle.Manifest{Revision: policy.Revision, Metadata: map[string]any{"authzd": stamp{format, digest(&b)}}}
+	b.Manifest = bundle.Manifest{Revision: policy.Revision, Metadata: map[string]any{"authzd": stamp{format, digest(&b), label}}}
 	b.Manifest.Init()
 	b.Manifest.SetRegoVersion(ast.RegoV1)
 	if privateKey != nil {
@@ -121,6 +122,8 @@ func Read(file, publicKey []byte) ([]model.Source, error) {
 	if err != nil {
 		return nil, explain(err)
 	}
+	// Describe must have seen the manifest that was verified, and no other.
+	provenance, describeErr := Describe(file)
 
 	var mark stamp
 	var sources []model.Source
@@ -130,7 +133,7 @@ func Read(file, publicKey []byte) ([]model.Source, error) {
 		return nil, fmt.Errorf("the bundle has format %d, and this authzd reads up to %d; upgrade authzd", mark.Format, format)
 	case err != nil || mark.Format < 1 || len(sources) == 0:
 		return nil, errors.New("authzd compile did not write this bundle; give its Rego files to --policy instead")
-	case mark.Digest != digest(&b):
+	case mark.Digest != digest(&b) || describeErr != nil || provenance.Label != mark.Label:
 		return nil, errors.New("the bundle was changed after authzd compile wrote it; change the policy, and compile again")
 	}
 	return sources, nil

@@ -22,7 +22,7 @@ func compile(t *testing.T, key []byte) []byte {
 	policy, err := policies.Load("../../../examples/cluster", "../../../examples/recipes/change-freeze")
 	require.NoError(t, err)
 	var file bytes.Buffer
-	require.NoError(t, bundles.Write(&file, policy, key))
+	require.NoError(t, bundles.Write(&file, policy, key, bundles.Label{}))
 	return file.Bytes()
 }
 

@@ -31,7 +31,7 @@ type answer struct {
 func stockOPA(t *testing.T, policy *model.Policy) func(request any) answer {
 	t.Helper()
 	var file bytes.Buffer
-	require.NoError(t, bundles.Write(&file, policy, nil))
+	require.NoError(t, bundles.Write(&file, policy, nil, bundles.Label{}))
 	loaded, err := bundle.NewReader(&file).Read()
 	require.NoError(t, err)
 	query, err := rego.New(rego.Query("data.authzd.stock.decision"), rego.ParsedBundle("policy", &loaded), rego.StrictBuiltinErrors(true)).PrepareForEval(t.Context())

@@ -15,6 +15,7 @@ import (
 	"github.com/yarn-authzd/authzd/internal/audit"
 	"github.com/yarn-authzd/authzd/internal/audit/query"
 	"github.com/yarn-authzd/authzd/internal/format/text"
+	"github.com/yarn-authzd/authzd/internal/review/shadow"
 	"github.com/yarn-authzd/authzd/policies/model"
 )
 
@@ -30,6 +31,9 @@ func FromShadow(ctx context.Context, store *query.Reader, q query.Query) Source 
 	return fromStore(ctx, store, q, func(r *audit.Record) (Case, bool) {
 		c, ok := caseOf(r)
 		c.Was = r.Host
+		if ok && shadow.IsLockedOut(r.Decision) {
+			c.certain = r.Decision
+		}
 		return c, ok
 	})
 }

@@ -28,6 +28,8 @@ type Case struct {
 	// listed marks a request that was inferred from an application that ran.
 	// Was then has the time for which it ran as its lifetime.
 	listed bool
+	// certain is the answer that it would get under any policy, if there is one.
+	certain *entity.Decision
 }
 
 // A Source visits cases in order, and stops at the first error from visit. One
@@ -131,6 +133,9 @@ func (r *replayer) compare(ctx context.Context, c *Case) tally.Comparison {
 }
 
 func try(ctx context.Context, pipeline *admission.Pipeline, c *Case) *entity.Decision {
+	if c.certain != nil {
+		return c.certain
+	}
 	if c.listed {
 		return new(tryListed(ctx, pipeline, c.Request))
 	}

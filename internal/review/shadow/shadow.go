@@ -4,7 +4,9 @@ package shadow
 
 import (
 	"context"
+	"strings"
 
+	"github.com/yarn-authzd/authzd/entity"
 	"github.com/yarn-authzd/authzd/internal/audit"
 	"github.com/yarn-authzd/authzd/internal/audit/query"
 	"github.com/yarn-authzd/authzd/internal/review/tally"
@@ -25,4 +27,51 @@ func Summarize(ctx context.Context, store *query.Reader, filter audit.Filter, pr
 		return nil, err
 	}
 	return sum.Report(), nil
+}
+
+const noGroups = "the ResourceManager cannot find the groups of "
+
+// LockedOut turns a decision into the refusal that an enforcing ResourceManager
+// gives a caller whose groups it can't find.
+func LockedOut(request entity.Request, decision entity.Decision) entity.Decision {
+	who := request.User
+	if request.PlaceFor.User != "" {
+		who += " or " + request.PlaceFor.User
+	}
+	decision.Reasons = nil
+	decision.Refuse(entity.ProviderError, "", noGroups+"%s, so enforcing would refuse this under any policy", who)
+	return decision
+}
+
+// IsLockedOut reports whether LockedOut made a decision.
+func IsLockedOut(decision *entity.Decision) bool {
+	return len(decision.Reasons) == 1 && decision.Reasons[0].Code == entity.ProviderError && strings.HasPrefix(decision.Reasons[0].Message, noGroups)
+}
+
+const notCompared = "not_compared"
+
+// NotComparedRecord returns the record of outcomes that a ResourceManager has dropped.
+func NotComparedRecord(id string, count int64) audit.Record {
+	return audit.Record{
+		ID: id, Kind: audit.Count, Counts: map[string]int64{notCompared: count},
+		Message: "outcomes that a ResourceManager in shadow mode could not deliver",
+	}
+}
+
+// AddGaps adds to a report what was not compared in a filter's span of time.
+func AddGaps(ctx context.Context, store *query.Reader, filter audit.Filter, report *tally.Report) error {
+	var dropped int64
+	counts := query.Query{Filter: audit.Filter{Kind: audit.Count, Since: filter.Since, Until: filter.Until}}
+	_, err := store.Scan(ctx, counts, func(r *audit.Record) error {
+		dropped += r.Counts[notCompared]
+		return nil
+	})
+	if dropped > 0 {
+		report.Skip("the ResourceManager could not deliver them, whoever asked", dropped)
+	}
+	if report.Compared > 0 {
+		report.Notes = append(report.Notes,
+			"Shadow mode does not see lifetime updates, entitlements, or the views and kills that Hadoop allows without asking.")
+	}
+	return err
 }

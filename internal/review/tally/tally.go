@@ -79,11 +79,14 @@ type Tally struct {
 }
 
 // Skip counts a request that can't be compared.
-func (t *Tally) Skip(cause string) {
-	if t.report.Skipped == nil {
-		t.report.Skipped = map[string]int64{}
+func (t *Tally) Skip(cause string) { t.report.Skip(cause, 1) }
+
+// Skip counts requests that were not compared.
+func (r *Report) Skip(cause string, count int64) {
+	if r.Skipped == nil {
+		r.Skipped = map[string]int64{}
 	}
-	t.report.Skipped[cause]++
+	r.Skipped[cause] += count
 }
 
 // Add counts a request.

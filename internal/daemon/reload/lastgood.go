@@ -1,0 +1,90 @@
+package reload
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/yarn-authzd/authzd/internal/daemon/statedir"
+	"github.com/yarn-authzd/authzd/policies/model"
+)
+
+const (
+	lastGoodFile   = "last-good-policy.json"
+	lastGoodFormat = 1
+)
+
+// lastGood is the latest revision that served, as the state folder keeps it.
+type lastGood struct {
+	Format int `json:"format"`
+	// From is the paths and the URL that it came from.
+	From      []string          `json:"from"`
+	Files     []model.Source    `json:"files"`
+	Scheduler map[string]string `json:"scheduler,omitzero"`
+}
+
+func (m *Manager) locations() []string {
+	var from []string
+	for _, path := range m.settings.Paths {
+		absolute, _ := filepath.Abs(path) // reading it has worked, or will say why not
+		from = append(from, absolute)
+	}
+	if m.poller != nil {
+		from = append(from, m.poller.name)
+	}
+	return from
+}
+
+// loadLastGood returns nil if the daemon was last given other paths: whoever
+// changed them is there to read the error, and didn't mean the old policy.
+func (m *Manager) loadLastGood() (*revision, error) {
+	path := filepath.Join(m.state, lastGoodFile)
+	content, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	var kept lastGood
+	if err == nil {
+		err = json.Unmarshal(content, &kept)
+	}
+	switch {
+	case kept.Format > lastGoodFormat:
+		return nil, fmt.Errorf("%s has format %d, and this authzd reads up to %d; upgrade authzd", path, kept.Format, lastGoodFormat)
+	case err != nil:
+		return nil, fmt.Errorf("the last good revision, in %s, can't be read: %w", path, err)
+	case !slices.Equal(kept.From, m.locations()):
+		return nil, nil
+	default:
+		return &revision{files: kept.Files, scheduler: kept.Scheduler}, nil
+	}
+}
+
+// draftLastGood writes a revision beside the last good one. It returns nil if that is the same already.
+func (m *Manager) draftLastGood(r revision) (*statedir.Draft, error) {
+	path := filepath.Join(m.state, lastGoodFile)
+	kept := lastGood{Format: lastGoodFormat, From: m.locations(), Files: r.files, Scheduler: r.scheduler}
+	content, err := json.Marshal(kept, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
+	if err != nil {
+		return nil, err
+	}
+	if existing, err := os.ReadFile(path); err == nil && bytes.Equal(existing, content) {
+		return nil, nil
+	}
+	return statedir.NewDraft(path, content)
+}
+
+func (m *Manager) saveLastGood() error {
+	draft, err := m.draftLastGood(m.live)
+	if err != nil {
+		return err
+	}
+	defer draft.Discard()
+	return draft.Commit()
+}

@@ -1,0 +1,77 @@
+package reload
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/yarn-authzd/authzd/internal/engine/bundles"
+	"github.com/yarn-authzd/authzd/policies"
+	"github.com/yarn-authzd/authzd/policies/model"
+)
+
+// A reading is the outcome of reading the policy's files once.
+type reading struct {
+	snapshot *snapshot
+	files    []model.Source
+	bundles  []bundles.Provenance
+	notices  model.Notices
+	err      error
+}
+
+func (r reading) revision(scheduler map[string]string) revision {
+	return revision{files: r.files, bundles: r.bundles, notices: r.notices, scheduler: scheduler}
+}
+
+// readFor is how long files that change under the reader are read again.
+const readFor = time.Second
+
+var errStillChanging = errors.New("the policy's files kept changing while they were read")
+
+// read returns files that were all on the disk at the same moment. Reading them
+// one after another could otherwise mix two versions. It needs no lock.
+func (m *Manager) read(fresh *download) reading {
+	for deadline, tries := time.Now().Add(readFor), 1; ; tries++ {
+		found := m.readOnce(fresh)
+		switch {
+		case found.snapshot.states.again().equal(found.snapshot.states):
+			return found
+		case found.snapshot.hasPipe, tries > 1 && time.Now().After(deadline):
+			return reading{snapshot: found.snapshot, err: errStillChanging}
+		}
+	}
+}
+
+func (m *Manager) readOnce(fresh *download) reading {
+	seen := newSnapshot()
+	var notices model.Notices
+	reader := policies.Reader{Visit: seen.add, Notify: notices.Add}
+	if m.settings.BundleKey != "" {
+		// It is read each time, so that a reload takes a new key.
+		seen.add(m.settings.BundleKey)
+		key, err := os.ReadFile(m.settings.BundleKey)
+		if err != nil {
+			return reading{snapshot: seen, err: fmt.Errorf("the bundle key: %w", err)}
+		}
+		reader.BundleKey = key
+	}
+	paths := m.settings.Paths
+	if m.poller != nil {
+		bundle, err := m.poller.file(fresh)
+		if err != nil {
+			return reading{snapshot: seen, err: err}
+		}
+		defer seen.forget(bundle) // the poller looks after it
+		paths = append(slices.Clip(paths), bundle)
+	}
+	files, err := reader.Read(paths...)
+	if err != nil {
+		return reading{snapshot: seen, err: err}
+	}
+	for i := range seen.bundles {
+		seen.bundles[i].Key = bundles.KeyFingerprint(reader.BundleKey)
+	}
+	return reading{snapshot: seen, files: files, bundles: seen.bundles, notices: notices}
+}
