@@ -19,6 +19,20 @@ build_authzd() {
 	(cd "$yarn/.." && go build -o "$AUTHZD" ./cmd/authzd)
 }
 
+# Builds the jar of the first release from the git history, once. Outside CI the history may be missing.
+build_released_adapter() {
+	local commit=726bcbb folder=$yarn/target/released
+	released_adapter=$folder/adapter/target/authzd-yarn.jar
+	[ ! -e "$released_adapter" ] || return 0
+	if [ "${CI:-}" != true ] && ! git -C "$yarn" cat-file -e $commit 2>/dev/null; then
+		released_adapter=
+		return 0
+	fi
+	mkdir -p "$folder"
+	git -C "$yarn/.." archive $commit:yarn | tar -x -C "$folder"
+	mvn --batch-mode --quiet --file "$folder/adapter/pom.xml" -Dmaven.test.skip package >&2 </dev/null
+}
+
 run() {
 	echo "Building the adapter (the first time, Maven downloads Hadoop)" >&2
 	maven --quiet -Dmaven.test.skip package </dev/null

@@ -11,6 +11,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.concurrent.Callable;
 import org.apache.hadoop.util.VersionInfo;
+import org.apache.hadoop.ipc.RetriableException;
 import org.apache.hadoop.yarn.api.records.ApplicationId;
 import org.apache.hadoop.yarn.api.records.YarnApplicationState;
 import org.apache.hadoop.yarn.exceptions.YarnException;
@@ -73,7 +74,11 @@ public final class Demo {
         () -> diagnosticsAtEnd(maria, maria.submit(Job.in("brief"))));
 
     cluster.authzd.kill();
-    show("with authzd down, she submits", "not reachable", () -> maria.submit(Job.in("default")));
+    User impatient = cluster.withoutRetries("maria");
+    show(
+        "with authzd down for good, she submits",
+        "not reachable",
+        () -> impatient.submit(Job.in("default")));
     show("and kills her first application", "KILLED", () -> killed(maria, job));
   }
 
@@ -81,7 +86,7 @@ public final class Demo {
     String result;
     try {
       result = String.valueOf(step.call());
-    } catch (YarnException e) {
+    } catch (YarnException | RetriableException e) {
       result = e.getMessage().lines().findFirst().orElse("");
     }
     System.out.printf("%n%s%n  -> %s%n", what, result);

@@ -4,6 +4,7 @@ import static io.github.yarnauthzd.Checks.contains;
 import static io.github.yarnauthzd.Checks.refused;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 
+import io.github.yarnauthzd.cluster.Await;
 import io.github.yarnauthzd.cluster.Cluster;
 import io.github.yarnauthzd.cluster.Example;
 import io.github.yarnauthzd.cluster.Install;
@@ -11,6 +12,7 @@ import io.github.yarnauthzd.cluster.Job;
 import io.github.yarnauthzd.cluster.Terms;
 import io.github.yarnauthzd.cluster.User;
 import java.net.http.HttpResponse;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
@@ -45,7 +47,7 @@ class ConfigurationTest {
       assertEquals(36_000, maria.setLifetime(running, 604_800), "asking for more costs nothing");
 
       cluster.queues.set("priority-acls=[user=maria max-priorty=1]");
-      refused(admin::refreshQueues, "authzd refused the configuration", "max-priorty");
+      refused(admin::refreshQueues, "authzd refused the configuration: capacity-scheduler.xml:");
       cluster.queues.set("priority-acls=[user=maria max-priority=1]\nroot.etl.capacity=99");
       refused(admin::refreshQueues, "Illegal capacity");
       cluster.queues.set("root.etl.capacity=20\nworkflow-priority-mappings-override.enable=true");
@@ -61,6 +63,42 @@ class ConfigurationTest {
   }
 
   @Test
+  void oneRefreshAppliesEveryFileOfThePolicyOrNone() throws Exception {
+    try (Cluster cluster = new Cluster(dir, Install.JAR)) {
+      cluster.core.set("hadoop.security.group.mapping=" + GivenNetgroups.class.getName());
+      User maria = cluster.start().as("maria");
+      User jacob = cluster.as("jacob");
+      User admin = cluster.as("admin");
+      jacob.submit(Job.in("default"));
+
+      Path yaml = cluster.conf.resolve("authzd.yaml");
+      Files.writeString(yaml, "version: 1\ndney: {groups: '@temps'}");
+      Files.writeString(
+          cluster.conf.resolve("priority-acls.xml"),
+          """
+          <configuration><property>
+            <name>yarn.scheduler.capacity.root.default.priority-acls</name>
+            <value>[user=maria max-priority=7]</value>
+          </property></configuration>
+          """);
+      cluster.queues.set("root.default.maximum-application-lifetime=600");
+      refused(admin::refreshQueues, "authzd.yaml:2", "dney");
+      assertEquals(new Terms("root.default", 4, 36_000), asksForAll(maria));
+      Await.equal(
+          "the files that differ",
+          "[\"authzd.yaml\",\"capacity-scheduler.xml\",\"priority-acls.xml\"]",
+          () -> cluster.authzd.status().at("/reload/files_differ").toString());
+
+      // No ACL of Hadoop's names this netgroup.
+      Files.writeString(yaml, "version: 1\nhadoop: {access: extend}\ndeny: {groups: '@temps'}");
+      admin.refreshQueues();
+      assertEquals(new Terms("root.default", 7, 600), asksForAll(maria));
+      refused(() -> jacob.submit(Job.in("default")), "authzd.yaml:3");
+      assertEquals("", cluster.authzd.status().at("/reload/files_differ").toString());
+    }
+  }
+
+  @Test
   void changesThroughTheRestApiReachTheDaemon() throws Exception {
     try (Cluster cluster = new Cluster(dir, Install.JAR)) {
       cluster.yarn.set("yarn.scheduler.configuration.store.class=memory");
@@ -70,7 +108,7 @@ class ConfigurationTest {
 
       HttpResponse<String> typo = setPriorities(cluster, "", "[user=maria max-priorty=1]");
       assertEquals(400, typo.statusCode());
-      contains(typo.body(), "max-priorty");
+      contains(typo.body(), "the ResourceManager's configuration: yarn.scheduler", "max-priorty");
 
       // To validate, Hadoop starts a stock scheduler, which installs its own placement rules.
       HttpResponse<String> valid = setPriorities(cluster, "/validate", "[user=* max-priority=1]");

@@ -11,6 +11,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import org.apache.hadoop.util.VersionInfo;
+import org.apache.hadoop.util.VersionUtil;
 import org.apache.hadoop.yarn.api.records.ApplicationId;
 import org.apache.hadoop.yarn.api.records.QueueInfo;
 import org.apache.hadoop.yarn.api.records.Resource;
@@ -18,10 +19,11 @@ import org.junit.jupiter.api.Assumptions;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.ValueSource;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** Auto-created leaves, whose parent has room for two. */
 class EntitlementTest {
+  private static final String TEMPLATE = "root.users.leaf-queue-template.capacity";
   private static final String INTERVAL =
       "yarn.resourcemanager.monitor.capacity.queue-entitlement.monitoring_interval";
 
@@ -65,12 +67,14 @@ class EntitlementTest {
   }
 
   @ParameterizedTest
-  @ValueSource(booleans = {false, true})
-  void aShareIsRealMemoryOnceANodeHasJoined(boolean absolute, @TempDir Path dir) throws Exception {
+  @CsvSource({"false, true", "true, true", "true, false"})
+  void aShareIsRealMemoryOnceANodeHasJoined(boolean absolute, boolean legacy, @TempDir Path dir)
+      throws Exception {
     Assumptions.assumeFalse(
         absolute && VersionInfo.getVersion().startsWith("3.3."),
         "Hadoop 3.3 has no templates in absolute resources");
     try (Cluster cluster = new Cluster(dir, Install.JAR)) {
+      cluster.queues.set("legacy-queue-mode.enabled=" + legacy);
       if (absolute) {
         for (String queue : List.of("default", "etl", "short", "brief")) {
           cluster.queues.set("root." + queue + ".capacity=[memory=10240,vcores=10]");
@@ -87,6 +91,33 @@ class EntitlementTest {
       assertEquals(List.of(0L, 20_480L, 20_480L), memory(cluster));
       cluster.as("cy").kill(cys);
       Await.equal("their memory", List.of(20_480L, 20_480L, 0L), () -> memory(cluster));
+    }
+  }
+
+  @Test
+  void sharesAreRealWithoutTheLegacyQueueMode(@TempDir Path dir) throws Exception {
+    Assumptions.assumeTrue(
+        VersionUtil.compareVersions(VersionInfo.getVersion(), "3.4.0") >= 0,
+        "Hadoop 3.4 brought the other mode");
+    try (Cluster cluster = new Cluster(dir, Install.JAR)) {
+      cluster.queues.set("legacy-queue-mode.enabled=false");
+      cluster.start().addNode(Resource.newInstance(102_400, 100));
+      ApplicationId cys = cluster.as("cy").submit(Job.in("default"));
+      cluster.as("bob").submit(Job.in("default"));
+      cluster.as("ann").submit(Job.in("default"));
+      Await.equal("their memory", List.of(0L, 20_480L, 20_480L), () -> memory(cluster));
+
+      cluster.queues.set(TEMPLATE + "=[memory=50%,vcores=50%]");
+      cluster.as("admin").refreshQueues();
+      assertEquals(List.of(0L, 20_480L, 20_480L), memory(cluster));
+      cluster.as("cy").kill(cys);
+      Await.equal("their memory", List.of(20_480L, 20_480L, 0L), () -> memory(cluster));
+      assertEquals(List.of(50, 50, 0), capacities(cluster));
+
+      // A weight is no fixed share, so Hadoop divides the parent among all the leaves.
+      cluster.queues.set(TEMPLATE + "=1w");
+      cluster.as("admin").refreshQueues();
+      Await.equal("their memory", List.of(13_312L, 13_312L, 13_312L), () -> memory(cluster));
     }
   }
 

@@ -24,6 +24,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import org.apache.hadoop.ipc.RetriableException;
 import org.apache.hadoop.yarn.api.records.ApplicationId;
 import org.apache.hadoop.yarn.api.records.ApplicationReport;
 import org.apache.hadoop.yarn.exceptions.YarnException;
@@ -33,7 +34,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
 
-/** What the cluster does while the daemon is away. */
+/** What the cluster does while the daemon is unavailable. */
 class OutageTest {
   @TempDir Path dir;
 
@@ -41,7 +42,7 @@ class OutageTest {
   @EnumSource(names = {"JAR", "LAUNCHER"})
   void ownersAndBreakGlassAdminsCarryOnAndTheLogHearsOfIt(Install install) throws Exception {
     try (Cluster cluster = new Cluster(dir, install).start()) {
-      User maria = cluster.as("maria");
+      User maria = cluster.withoutRetries("maria");
       User olga = cluster.as("olga");
       ApplicationId first = maria.submit(Job.in("default"));
       ApplicationId second = maria.submit(Job.in("default"));
@@ -89,7 +90,7 @@ class OutageTest {
   @Test
   void aDaemonThatHangsDoesNotStallTheManager() throws Exception {
     try (Cluster cluster = new Cluster(dir, Install.LAUNCHER).start()) {
-      User maria = cluster.as("maria");
+      User maria = cluster.withoutRetries("maria");
       ApplicationId running = maria.submit(Job.in("default"));
       cluster.authzd.process().signal("STOP");
       // Were each to wait its two seconds, these would take longer than any test may.
@@ -103,6 +104,27 @@ class OutageTest {
       maria.kill(running);
       cluster.authzd.process().signal("CONT");
       assertEquals("root.default", maria.terms(submitOnceBack(maria)).queue());
+    }
+  }
+
+  @Test
+  void aFailureOfTheAuditLogIsNotKeptAsAnAnswer() throws Exception {
+    try (Cluster cluster = new Cluster(dir, Install.LAUNCHER)) {
+      cluster.yarn.set("authzd.cache-time=60s");
+      cluster.authzd.start("--audit-reads");
+      cluster.startManager();
+      User maria = cluster.withoutRetries("maria");
+      ApplicationId id = maria.submit(Job.in("default"));
+
+      cluster.authzd.process().limitFileSize("1");
+      refused(() -> maria.submit(Job.in("default")), "could not be recorded");
+      assertTrue(cluster.as("olga").canView(id), "by breaking glass");
+      assertFalse(cluster.as("quinn").canView(id));
+
+      cluster.authzd.process().limitFileSize("unlimited");
+      submitOnceBack(maria);
+      assertFalse(cluster.as("olga").canView(id));
+      assertTrue(cluster.as("quinn").canView(id), "who administers the queue");
     }
   }
 
@@ -166,7 +188,7 @@ class OutageTest {
         () -> {
           try {
             return accepted.add(user.submit(Job.in("default")));
-          } catch (YarnException e) {
+          } catch (RetriableException e) {
             contains(e.getMessage(), "could not decide");
             return false;
           }

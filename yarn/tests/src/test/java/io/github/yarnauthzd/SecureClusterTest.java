@@ -18,10 +18,10 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Properties;
+import org.apache.hadoop.ipc.RetriableException;
 import org.apache.hadoop.minikdc.MiniKdc;
 import org.apache.hadoop.security.UserGroupInformation;
 import org.apache.hadoop.yarn.api.records.ApplicationId;
-import org.apache.hadoop.yarn.exceptions.YarnException;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -83,7 +83,7 @@ class SecureClusterTest {
       cluster.yarn.set("authzd.tls.keystore=" + manager.keystore);
       cluster.yarn.set("authzd.tls.keystore-password=" + Identity.PASSWORD);
       cluster.startManager();
-      User maria = cluster.as("maria");
+      User maria = cluster.withoutRetries("maria");
       awaitRefusal(maria, "cannot read its token");
 
       cluster.authzd.start(stranger.flags());
@@ -119,7 +119,7 @@ class SecureClusterTest {
         () -> {
           try {
             return "accepted " + user.submit(Job.in("default"));
-          } catch (YarnException e) {
+          } catch (RetriableException e) {
             return e.getMessage().contains(words) ? words : e.getMessage();
           }
         });

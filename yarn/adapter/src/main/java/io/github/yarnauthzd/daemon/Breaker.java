@@ -1,5 +1,6 @@
 package io.github.yarnauthzd.daemon;
 
+import java.util.function.Consumer;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -15,13 +16,20 @@ final class Breaker {
     T run() throws UnavailableException;
   }
 
-  private final Runnable onChange;
+  private final String name;
+  private final Consumer<Boolean> onChange;
   private volatile int failures;
   private volatile UnavailableException lastFailure;
 
-  /** The listener hears of the start and the end of each outage. */
-  Breaker(Runnable onChange) {
+  /** The listener hears false at the start of each outage, and true at its end. */
+  Breaker(String name, Consumer<Boolean> onChange) {
+    this.name = name;
     this.onChange = onChange;
+  }
+
+  /** Whether the latest call has failed. */
+  boolean isFailing() {
+    return failures > 0;
   }
 
   <T> T call(Call<T> call) throws UnavailableException {
@@ -47,16 +55,16 @@ final class Breaker {
 
   private synchronized void recovered() {
     if (failures > 0) {
-      LOG.info("authzd answers again");
+      LOG.info("authzd answers again at {}", name);
       failures = 0;
-      onChange.run();
+      onChange.accept(true);
     }
   }
 
   private synchronized void failed(UnavailableException e) {
     if (failures == 0 || !e.getMessage().equals(lastFailure.getMessage())) {
-      LOG.error(e.detail());
-      onChange.run();
+      LOG.error("{} (at {})", e.detail(), name);
+      onChange.accept(false);
     }
     lastFailure = e;
     failures = Math.min(failures + 1, FAILURES_TO_OPEN);

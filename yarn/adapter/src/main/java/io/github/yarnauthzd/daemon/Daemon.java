@@ -2,49 +2,65 @@ package io.github.yarnauthzd.daemon;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import java.net.URI;
+import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.Future;
-import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.UUID;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Predicate;
 import org.apache.hadoop.conf.Configuration;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The authzd beside this ResourceManager. Every question goes with the digest of the scheduler's
- * configuration, so none is answered from another configuration than the one in force.
+ * The authzd of this ResourceManager: the first of the configured daemons that can answer. A
+ * question that starts or changes work outlasts a restart of the daemon.
  */
 public final class Daemon {
   private static final Logger LOG = LoggerFactory.getLogger(Daemon.class);
-  private static final String DECISIONS = "/v1/decisions";
-  private static final String DRY_RUN = DECISIONS + "?dry_run=true";
-  private static final int HEARTBEAT_MILLIS = 1_000;
-  private static final int STALE_DIGEST = 409;
+  // The other actions have an answer for outages, which owners and break-glass admins need at once.
+  private static final List<String> ACTIONS_THAT_WAIT =
+      Arrays.asList("submit", "move", "update-priority", "update-lifetime");
 
-  private final Http http;
-  private final Delivery delivery;
-  private final int timeoutMillis;
+  private final List<Endpoint> endpoints = new ArrayList<>();
   private final AtomicLong generation = new AtomicLong();
-  private final Breaker breaker = new Breaker(generation::incrementAndGet);
-  private final AtomicBoolean beating = new AtomicBoolean();
-  private volatile String revision = "";
+  private final GracePeriod grace;
+  private final Metrics metrics;
 
   public Daemon(Configuration conf) {
-    http = new Http(conf);
-    delivery = new Delivery(http);
-    timeoutMillis = Settings.timeoutMillis(conf);
+    grace = new GracePeriod(conf);
+    metrics = new Metrics(endpoints, grace);
+    Netgroups netgroups = new Netgroups();
+    List<URI> urls = Settings.urls(conf);
+    List<Path> tokenFiles = Settings.tokenFiles(conf);
+    for (int i = 0; i < urls.size(); i++) {
+      Http http = new Http(conf, urls.get(i), tokenFiles.get(i));
+      endpoints.add(new Endpoint(http, Settings.timeoutMillis(conf), netgroups, generation, grace));
+    }
   }
 
   /** Sends the configuration that the scheduler has accepted. It does not wait. */
   public void configure(Map<String, String> properties) {
-    if (delivery.replace(properties)) {
-      generation.incrementAndGet();
-    }
-    if (!beating.getAndSet(true)) {
-      Threads.repeat("heartbeat", HEARTBEAT_MILLIS, this::heartbeat);
-    }
+    metrics.register();
+    endpoints.forEach(endpoint -> endpoint.configure(properties, false));
+  }
+
+  /** The same, and has the daemons read their own files in the same step. */
+  public void refresh(Map<String, String> properties) {
+    endpoints.forEach(endpoint -> endpoint.configure(properties, true));
+  }
+
+  /** Why a daemon would not load a configuration together with its own files, or null. */
+  public String objection(Map<String, String> properties) throws UnavailableException {
+    return firstObjection(endpoint -> endpoint.objection(properties));
+  }
+
+  /** Waits for the latest refresh, and returns why a daemon did not apply all of it, or null. */
+  public String refreshFailure() throws UnavailableException {
+    return firstObjection(Endpoint::refreshFailure);
   }
 
   /** A number that changes whenever earlier answers may no longer hold. */
@@ -52,19 +68,14 @@ public final class Daemon {
     return generation.get();
   }
 
-  /** Why the daemon would not load a configuration, or null if it would. */
-  public String objection(Map<String, String> properties) throws UnavailableException {
-    return breaker.call(() -> delivery.objection(properties));
-  }
-
-  /** Has a request decided and recorded. */
-  public Decision decide(JsonNode request) throws UnavailableException {
-    return decision(post(DECISIONS, request));
+  /** Has a request decided and recorded. If no daemon answers, the decision has failed. */
+  public Decision decide(JsonNode request) {
+    return ask(Endpoint.DECISIONS, request);
   }
 
   /** Has a request decided and not recorded. */
-  public Decision tryOut(JsonNode request) throws UnavailableException {
-    return decision(post(DRY_RUN, request));
+  public Decision tryOut(JsonNode request) {
+    return ask(Endpoint.DRY_RUN, request);
   }
 
   /** Has several requests decided and recorded, in one round trip. */
@@ -72,12 +83,13 @@ public final class Daemon {
     ObjectNode body = Json.object();
     body.putArray("requests").addAll(requests);
     List<Decision> decisions = new ArrayList<>();
-    for (JsonNode each : post(DECISIONS + "/batch", body).json().path("decisions")) {
+    for (JsonNode each : post(Endpoint.DECISIONS + "/batch", body).json().path("decisions")) {
       decisions.add(new Decision(each));
     }
     if (decisions.size() != requests.size()) {
       throw new UnavailableException("authzd's answer lacks some decisions", null);
     }
+    decisions.forEach(metrics::decided);
     return decisions;
   }
 
@@ -94,45 +106,112 @@ public final class Daemon {
   public boolean record(List<? extends JsonNode> events) throws UnavailableException {
     ObjectNode body = Json.object();
     body.putArray("events").addAll(events);
+    return postEvents(body);
+  }
+
+  /** Has it recorded, once for each id, that so many outcomes of shadow mode were dropped. */
+  public void recordNotCompared(UUID id, long count) throws UnavailableException {
+    ObjectNode body = Json.object();
+    body.putObject("not_compared").put("id", id.toString()).put("count", count);
+    postEvents(body);
+  }
+
+  private boolean postEvents(ObjectNode body) throws UnavailableException {
     Reply reply = post("/v1/host-events", body);
     if (reply.blamesRequest()) {
-      LOG.warn("authzd refuses to record {} event(s): {}", events.size(), reply.detail());
+      LOG.warn("authzd refuses to record events: {}", reply.detail());
     }
     return !reply.blamesRequest();
   }
 
-  // A question every second ends an outage, tells a restarted daemon the configuration, and shows
-  // a new revision of the policy, even on an idle cluster.
-  private void heartbeat() throws UnavailableException {
-    ObjectNode question = Json.object().put("action", "admin").put("user", "authzd-heartbeat");
-    decision(breaker.probe(() -> send(DRY_RUN, question)));
-  }
-
-  private Decision decision(Reply reply) throws UnavailableException {
-    if (reply.blamesRequest()) { // that caller's trouble, and not an outage
-      return Decision.of(false, "invalid_request", reply.detail());
-    }
-    Decision decision = new Decision(reply.json());
-    if (!decision.revision().equals(revision)) {
-      revision = decision.revision();
-      generation.incrementAndGet();
-    }
+  private Decision ask(String path, JsonNode request) {
+    long start = System.nanoTime();
+    Inquiry inquiry = new Inquiry(path, request);
+    Decision decision =
+        ACTIONS_THAT_WAIT.contains(request.path("action").asText())
+            ? grace.decide(inquiry::attempt)
+            : inquiry.attempt();
+    metrics.called(System.nanoTime() - start);
+    metrics.decided(decision);
     return decision;
   }
 
-  private Reply post(String path, JsonNode body) throws UnavailableException {
-    return breaker.call(() -> send(path, body));
+  /** One request, which may have to be sent several times. */
+  private final class Inquiry {
+    private final String path;
+    private final JsonNode request;
+    // It stays the same until an answer comes, so that the daemon records the request once.
+    private String key = newKey();
+
+    Inquiry(String path, JsonNode request) {
+      this.path = path;
+      this.request = request;
+    }
+
+    Decision attempt() {
+      try {
+        Decision decision =
+            firstAnswer(endpoint -> endpoint.decide(path, request, key), Decision::failed);
+        key = newKey();
+        return decision;
+      } catch (UnavailableException e) {
+        LOG.debug("No decision: {}", e.detail());
+        return Decision.of(false, "provider_error", e.getMessage());
+      }
+    }
   }
 
-  private Reply send(String path, JsonNode body) throws UnavailableException {
-    for (int attempt = 1; ; attempt++) {
-      Future<String> digest = delivery.digest();
-      Reply reply =
-          http.send("POST", path, body, Delivery.await(digest, timeoutMillis), timeoutMillis);
-      if (reply.status != STALE_DIGEST || attempt == 3) {
-        return reply.served();
+  private static String newKey() {
+    return UUID.randomUUID().toString();
+  }
+
+  private Reply post(String path, JsonNode body) throws UnavailableException {
+    String key = newKey();
+    return firstAnswer(endpoint -> endpoint.post(path, body, key), reply -> false);
+  }
+
+  private interface Call<T> {
+    T to(Endpoint endpoint) throws UnavailableException;
+  }
+
+  // Asks the daemons in order, until one gives an answer that is not a failure.
+  private <T> T firstAnswer(Call<T> call, Predicate<T> failed) throws UnavailableException {
+    T failure = null;
+    UnavailableException unavailable = null;
+    for (Endpoint endpoint : endpoints) {
+      try {
+        T answer = call.to(endpoint);
+        if (!failed.test(answer)) {
+          metrics.answeredBy(endpoint);
+          return answer;
+        }
+        failure = answer;
+      } catch (UnavailableException e) {
+        unavailable = unavailable == null ? e : unavailable;
       }
-      delivery.resend(digest);
     }
+    if (failure == null) {
+      throw unavailable;
+    }
+    return failure;
+  }
+
+  // Asks every daemon that is available, since any of them may have to decide next.
+  private String firstObjection(Call<String> call) throws UnavailableException {
+    List<UnavailableException> unavailable = new ArrayList<>();
+    for (Endpoint endpoint : endpoints) {
+      try {
+        String objection = call.to(endpoint);
+        if (objection != null) {
+          return endpoints.size() == 1 ? objection : objection + " (at " + endpoint + ")";
+        }
+      } catch (UnavailableException e) {
+        unavailable.add(e);
+      }
+    }
+    if (unavailable.size() == endpoints.size()) {
+      throw unavailable.get(0);
+    }
+    return null;
   }
 }

@@ -2,17 +2,29 @@ package io.github.yarnauthzd.daemon;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import java.io.IOException;
 import java.time.OffsetDateTime;
 import java.time.format.DateTimeParseException;
+import java.util.Optional;
 import java.util.StringJoiner;
+import java.util.function.Function;
 
 /** The answer to a request. A grant that is missing from it is an error, never a default. */
 public final class Decision {
+  // How the daemon cites a setting that the ResourceManager has sent and no file holds.
+  private static final String NO_FILE = "resourcemanager:";
+
   private final JsonNode json;
   private final boolean allowed;
+  private final Function<String, IOException> retry; // null unless the client should try again
 
   Decision(JsonNode json) {
+    this(json, null);
+  }
+
+  private Decision(JsonNode json, Function<String, IOException> retry) {
     this.json = json;
+    this.retry = retry;
     this.allowed = json.path("allowed").booleanValue();
   }
 
@@ -35,6 +47,18 @@ public final class Decision {
   /** Whether this is a refusal only because the daemon is not well. */
   public boolean failed() {
     return !allowed && (has("audit_error") || has("provider_error"));
+  }
+
+  /**
+   * For a failure that a later attempt may not meet, an exception with this message that Hadoop's
+   * RPC clients retry.
+   */
+  public Optional<IOException> retriable(String message) {
+    return Optional.ofNullable(retry).map(exception -> exception.apply(message));
+  }
+
+  Decision retriedBy(Function<String, IOException> exception) {
+    return new Decision(json, exception);
   }
 
   /** Whether one of the reasons has this code. */
@@ -93,6 +117,9 @@ public final class Decision {
     StringJoiner text = new StringJoiner("; ");
     for (JsonNode reason : json.path("reasons")) {
       String source = reason.path("source").asText();
+      if (source.startsWith(NO_FILE)) {
+        source = "the ResourceManager's configuration";
+      }
       text.add(reason.path("message").asText() + (source.isEmpty() ? "" : " (" + source + ")"));
     }
     return json.has("id") ? text + " [decision " + json.get("id").asText() + "]" : text.toString();

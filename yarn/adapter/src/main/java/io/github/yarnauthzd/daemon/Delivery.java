@@ -2,6 +2,7 @@ package io.github.yarnauthzd.daemon;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import java.io.IOException;
+import java.util.Collections;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
@@ -24,20 +25,28 @@ final class Delivery {
   private static final long RETRY_NANOS = TimeUnit.SECONDS.toNanos(10);
 
   private final Http http;
+  private final Netgroups netgroups;
   private final Executor sender = Threads.named("configuration");
-  private volatile Map<String, String> properties;
+  private Map<String, String> properties;
+  private boolean reloadWanted;
+  private volatile String reloadFailure;
   private volatile long retryAt = System.nanoTime();
   private CompletableFuture<String> digest;
 
-  Delivery(Http http) {
+  Delivery(Http http, Netgroups netgroups) {
     this.http = http;
+    this.netgroups = netgroups;
   }
 
-  /** Starts to send a configuration, and reports whether it is a new one. */
-  synchronized boolean replace(Map<String, String> accepted) {
-    if (accepted.equals(properties)) {
+  /**
+   * Starts to send a configuration, and reports whether there was anything to send. With reload,
+   * the daemon reads its own files too.
+   */
+  synchronized boolean replace(Map<String, String> accepted, boolean reload) {
+    if (!reload && accepted.equals(properties)) {
       return false;
     }
+    reloadWanted |= reload;
     properties = accepted;
     send();
     return true;
@@ -61,10 +70,22 @@ final class Delivery {
     }
   }
 
-  /** Why the daemon would not load a configuration, or null if it would. */
+  /** Why the daemon would not load a configuration and its own files, or null if it would. */
   String objection(Map<String, String> proposed) throws UnavailableException {
-    Reply reply = put(PATH + "?dry_run=true", proposed).served();
+    Reply reply = put(PATH + "?dry_run=true&reload=true", proposed).served();
     return reply.blamesRequest() ? reply.detail() : null;
+  }
+
+  /** Waits for the latest reload, and returns why the daemon's files did not take over, or null. */
+  String awaitReload() throws UnavailableException {
+    try {
+      await(digest(), LOAD_TIMEOUT_MILLIS);
+    } catch (UnavailableException e) {
+      if (reloadFailure == null) {
+        throw e;
+      }
+    }
+    return reloadFailure;
   }
 
   static String await(Future<String> digest, int millis) throws UnavailableException {
@@ -96,7 +117,7 @@ final class Delivery {
   }
 
   private String load() throws UnavailableException {
-    Reply reply = put(PATH, properties);
+    Reply reply = putLatest();
     if (reply.blamesRequest()) {
       retryAt = System.nanoTime() + RETRY_NANOS;
       throw new UnavailableException(
@@ -106,13 +127,42 @@ final class Delivery {
     if (loaded.isEmpty()) {
       throw new UnavailableException("authzd's answer has no digest", null);
     }
+    netgroups.lookUp(reply.json().path("netgroups"));
     LOG.info("authzd has the scheduler's configuration, with digest {}", loaded);
     return loaded;
+  }
+
+  private Reply putLatest() throws UnavailableException {
+    Map<String, String> latest;
+    boolean reload;
+    synchronized (this) {
+      latest = properties;
+      reload = reloadWanted;
+      reloadWanted = false;
+    }
+    if (!reload) {
+      return put(PATH, latest);
+    }
+    reloadFailure = null;
+    try {
+      Reply reply = put(PATH + "?reload=true", latest).served();
+      if (reply.blamesRequest()) {
+        reloadFailure = reply.detail();
+        return put(PATH, latest); // a daemon from before the parameter still takes this
+      }
+      reloadFailure = reply.json().path("reload_error").textValue();
+      return reply;
+    } catch (UnavailableException e) {
+      synchronized (this) {
+        reloadWanted = true;
+      }
+      throw e;
+    }
   }
 
   private Reply put(String path, Map<String, String> values) throws UnavailableException {
     ObjectNode body = Json.object();
     values.forEach(body.putObject("properties")::put);
-    return http.send("PUT", path, body, null, LOAD_TIMEOUT_MILLIS);
+    return http.send("PUT", path, body, Collections.emptyMap(), LOAD_TIMEOUT_MILLIS);
   }
 }

@@ -6,7 +6,7 @@ import java.util.UUID;
 
 /** Events tell the daemon what the ResourceManager did without its decision. */
 public final class Events {
-  /** Allowed while the daemon was away. */
+  /** Allowed while the daemon was unavailable. */
   public static final String BREAK_GLASS = "break-glass";
   /** Done within a limit that the daemon had given. */
   public static final String APPLIED = "applied";

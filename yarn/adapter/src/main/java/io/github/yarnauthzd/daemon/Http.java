@@ -8,11 +8,13 @@ import java.net.URI;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Map;
 import java.util.concurrent.Future;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
 import javax.net.ssl.SSLException;
 import org.apache.hadoop.conf.Configuration;
+import org.apache.http.Header;
 import org.apache.http.HttpEntity;
 import org.apache.http.HttpResponse;
 import org.apache.http.NoHttpResponseException;
@@ -43,9 +45,9 @@ final class Http {
   private final ScheduledExecutorService deadlines = Threads.named("deadlines");
   private volatile String token;
 
-  Http(Configuration conf) {
-    url = Settings.url(conf);
-    tokenFile = Settings.tokenFile(conf);
+  Http(Configuration conf, URI url, Path tokenFile) {
+    this.url = url;
+    this.tokenFile = tokenFile;
     pool =
         new PoolingHttpClientConnectionManager(
             RegistryBuilder.<ConnectionSocketFactory>create()
@@ -57,8 +59,13 @@ final class Http {
     client = HttpClients.createMinimal(pool); // no redirects, proxies, cookies or retries
   }
 
-  /** Sends a body. The digest of the scheduler's configuration may be null. */
-  Reply send(String method, String path, JsonNode body, String digest, int timeoutMillis)
+  @Override
+  public String toString() {
+    return url.toString();
+  }
+
+  Reply send(
+      String method, String path, JsonNode body, Map<String, String> headers, int timeoutMillis)
       throws UnavailableException {
     try {
       RequestBuilder request =
@@ -71,9 +78,7 @@ final class Http {
                       .setConnectTimeout(timeoutMillis)
                       .setSocketTimeout(timeoutMillis)
                       .build());
-      if (digest != null) {
-        request.setHeader("Authzd-Scheduler-Digest", digest);
-      }
+      headers.forEach(request::setHeader);
       try {
         Reply reply = exchange(request, timeoutMillis);
         if (reply.status != 401) {
@@ -112,7 +117,9 @@ final class Http {
   private static Reply read(HttpResponse response) throws IOException {
     HttpEntity entity = response.getEntity();
     byte[] body = entity == null ? new byte[0] : EntityUtils.toByteArray(entity);
-    return new Reply(response.getStatusLine().getStatusCode(), body);
+    Header digest = response.getFirstHeader(Reply.DIGEST_HEADER);
+    int status = response.getStatusLine().getStatusCode();
+    return new Reply(status, digest == null ? "" : digest.getValue(), body);
   }
 
   // Read when first needed: the daemon, which writes the file, may start after us.

@@ -5,11 +5,17 @@ import java.io.IOException;
 
 /** An HTTP response. */
 final class Reply {
+  static final String DIGEST_HEADER = "Authzd-Scheduler-Digest";
+
   final int status;
+  /** Where ours was stale, the digest that the daemon has, or "" if it has none. */
+  final String digest;
+
   private final byte[] body;
 
-  Reply(int status, byte[] body) {
+  Reply(int status, String digest, byte[] body) {
     this.status = status;
+    this.digest = digest;
     this.body = body;
   }
 

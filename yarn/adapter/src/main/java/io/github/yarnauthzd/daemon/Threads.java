@@ -10,7 +10,7 @@ import org.slf4j.LoggerFactory;
 public final class Threads {
   private static final Logger LOG = LoggerFactory.getLogger(Threads.class);
 
-  /** Work that is simply tried again when the daemon is away. */
+  /** Work that is simply tried again when the daemon is unavailable. */
   public interface Chore {
     void run() throws UnavailableException;
   }

@@ -1,6 +1,5 @@
 package io.github.yarnauthzd.daemon;
 
-import java.io.File;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
@@ -18,7 +17,7 @@ final class Tls {
   private Tls() {}
 
   static SSLContext context(Configuration conf) {
-    SSLContextBuilder builder = SSLContextBuilder.create().setKeyStoreType("PKCS12");
+    SSLContextBuilder builder = SSLContextBuilder.create();
     String caFile = conf.getTrimmed(Settings.CA_FILE, "");
     String keystore = conf.getTrimmed(Settings.KEYSTORE, "");
     try {
@@ -28,13 +27,22 @@ final class Tls {
       if (!keystore.isEmpty()) {
         char[] password = conf.getPassword(Settings.KEYSTORE_PASSWORD);
         password = password == null ? new char[0] : password;
-        builder.loadKeyMaterial(new File(keystore), password, password);
+        builder.loadKeyMaterial(keys(keystore, password), password);
       }
       return builder.build();
     } catch (IOException | GeneralSecurityException e) {
       throw new IllegalArgumentException(
           "cannot use " + Settings.CA_FILE + " or " + Settings.KEYSTORE + ": " + e, e);
     }
+  }
+
+  private static KeyStore keys(String file, char[] password)
+      throws IOException, GeneralSecurityException {
+    KeyStore store = KeyStore.getInstance("PKCS12");
+    try (InputStream in = Files.newInputStream(Paths.get(file))) {
+      store.load(in, password);
+    }
+    return store;
   }
 
   private static KeyStore authorities(String file) throws IOException, GeneralSecurityException {

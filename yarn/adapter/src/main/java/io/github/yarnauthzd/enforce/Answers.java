@@ -30,14 +30,14 @@ final class Answers {
   private final Daemon daemon;
   private final Authority authority;
   private final Memo<Question, Boolean> answers;
-  private final Memo<Caller, Boolean> reportedViewers;
+  private final Memo<Object, Boolean> reported;
   private final ThreadLocal<Streak> streaks = ThreadLocal.withInitial(Streak::new);
 
   Answers(Daemon daemon, Authority authority, Configuration conf) {
     this.daemon = daemon;
     this.authority = authority;
     answers = new Memo<>(daemon::generation, Settings.cacheMillis(conf));
-    reportedViewers = new Memo<>(daemon::generation, Settings.cacheMillis(conf));
+    reported = new Memo<>(daemon::generation, Settings.cacheMillis(conf));
   }
 
   /** Where it seems to be one of a listing's questions, the others are asked along with it. */
@@ -55,11 +55,17 @@ final class Answers {
   boolean allows(Question question) {
     Map<Question, Boolean> known = answers.current();
     Boolean answer = known.get(question);
-    if (answer == null) {
-      answer = ask(question);
-      known.put(question, answer);
+    if (answer != null) {
+      return answer;
     }
-    return answer;
+    ObjectNode request = question.request();
+    Decision decision = authority.decide(request);
+    // A request that is not a view may stand for a kill, which must work whatever is in it.
+    if (decision.failed() || !question.isView() && decision.has("invalid_request")) {
+      return allowsWithoutDaemon(question, request, decision);
+    }
+    known.put(question, decision.allowed());
+    return decision.allowed();
   }
 
   /** Learns many answers in few round trips. Where that fails, each is asked for in its turn. */
@@ -91,23 +97,18 @@ final class Answers {
     }
   }
 
-  private boolean ask(Question question) {
+  // This is never kept as an answer, so the daemon decides again as soon as it can.
+  private boolean allowsWithoutDaemon(Question question, ObjectNode request, Decision failure) {
     Caller caller = question.caller();
-    ObjectNode request = question.request();
-    if (!question.isView()) { // it may stand for a kill
-      return authority.decideOrBreakGlass(caller, request).allowed();
-    }
-    Decision decision = authority.decide(request);
-    if (!decision.failed()) {
+    Decision decision = authority.withoutDaemon(caller, request, failure);
+    if (!decision.allowed() || Authority.owns(caller, request)) {
       return decision.allowed();
     }
-    decision = authority.withoutDaemon(caller, request, decision);
     // One event stands for a listing, or the first one of an outage would fill the spool.
-    if (decision.allowed()
-        && !Authority.owns(caller, request)
-        && reportedViewers.current().put(caller, true) == null) {
+    Object subject = question.isView() ? caller : question;
+    if (reported.current().put(subject, true) == null) {
       authority.report(Events.BREAK_GLASS, request, decision.toJson());
     }
-    return decision.allowed();
+    return true;
   }
 }

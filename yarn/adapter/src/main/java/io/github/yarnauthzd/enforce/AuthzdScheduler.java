@@ -128,10 +128,30 @@ public final class AuthzdScheduler extends ReportingScheduler {
         writeLock.unlock();
       }
     }
+    if (isInState(Service.STATE.STARTED)) {
+      awaitRefresh();
+    }
+  }
+
+  // The files were checked a moment ago, so they fail here only if they have changed since.
+  private void awaitRefresh() throws IOException {
+    try {
+      String failure = authorizer.settings().refreshFailure();
+      if (failure == null) {
+        return;
+      }
+      String message = "The queues are refreshed, but authzd's own files are not: " + failure;
+      if (!isConfigurationMutable()) { // or Hadoop would take the change out of its store alone
+        throw new IOException(message);
+      }
+      LOG.error(message);
+    } catch (UnavailableException e) {
+      LOG.warn("authzd will get the refresh when it answers again: {}", e.detail());
+    }
   }
 
   // A configuration that the daemon cannot load would stop every submission, so the refresh fails
-  // instead. A failover must not, and nor must a refresh while the daemon is away.
+  // instead. A failover must not, and nor must a refresh while the daemon is unavailable.
   private void vet(Configuration site) throws IOException {
     CSConfigurationProvider provider =
         isConfigurationMutable()

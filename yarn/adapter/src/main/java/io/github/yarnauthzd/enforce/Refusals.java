@@ -3,6 +3,9 @@ package io.github.yarnauthzd.enforce;
 import io.github.yarnauthzd.daemon.Decision;
 import io.github.yarnauthzd.daemon.UnavailableException;
 import io.github.yarnauthzd.web.WebCall;
+import java.io.IOException;
+import java.util.Optional;
+import org.apache.hadoop.ipc.Server;
 import org.apache.hadoop.security.AccessControlException;
 import org.apache.hadoop.yarn.exceptions.YarnException;
 
@@ -27,6 +30,10 @@ final class Refusals {
   static YarnException of(Decision refusal, String what, String advice) {
     String message = message(refusal, what) + advice;
     WebCall.refused(message, refusal.failed());
+    Optional<IOException> retriable = refusal.retriable(message);
+    if (retriable.isPresent() && Server.isRpcInvocation()) { // clients retry no YarnException
+      throw smuggle(bare(retriable.get()));
+    }
     // By this cause Hadoop's REST API knows a refusal, and logs no error of its own.
     Throwable cause =
         refusal.failed() ? null : bare(new java.security.AccessControlException(what));

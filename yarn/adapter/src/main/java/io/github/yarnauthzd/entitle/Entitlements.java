@@ -43,7 +43,7 @@ public final class Entitlements {
     this.daemon = daemon;
   }
 
-  /** Gives recovered leaves their capacity back, even if the daemon is away, and starts to ask. */
+  /** Gives recovered leaves their capacity back, even if the daemon is down, and starts to ask. */
   public void start() {
     schedulerLock.lock();
     try {

@@ -16,7 +16,18 @@ final class Leaves {
       Arrays.stream(AutoCreatedLeafQueueConfig.class.getMethods())
           .anyMatch(method -> method.getName().equals("getResourceQuotas"));
 
+  private static final boolean HAS_VECTORS =
+      Arrays.stream(AutoCreatedLeafQueue.class.getMethods())
+          .anyMatch(method -> method.getName().equals("setConfiguredMinCapacityVector"));
+
   private Leaves() {}
+
+  /** Sets what Hadoop resets whenever it applies a configuration from {@link #configure}. */
+  static void complete(AutoCreatedLeafQueue leaf, Map<String, Share> shares) {
+    if (HAS_VECTORS) {
+      Vectors.write(leaf, shares);
+    }
+  }
 
   /** The configuration that gives a leaf these shares by label, and nothing for other labels. */
   static AutoCreatedLeafQueueConfig configure(

@@ -82,8 +82,9 @@ final class Parent {
     QueueCapacities template = queue.getLeafQueueTemplate().getQueueCapacities();
     List<JsonNode> grants = new ArrayList<>();
     for (String label : template.getExistingNodeLabels()) {
-      double share = Math.min(100, 100.0 * template.getCapacity(label));
-      double maximum = Math.min(100, Math.max(share, 100.0 * template.getMaximumCapacity(label)));
+      double share = Template.percent(queue, label);
+      double limit = 100.0 * template.getMaximumCapacity(label);
+      double maximum = limit > 0 ? Math.min(100, Math.max(share, limit)) : 100;
       for (int i = 0; i < waiting.size() && Ledger.EMPTY.hasRoom(label, (i + 1) * share); i++) {
         ObjectNode grant = Json.object().put("queue", waiting.get(i).leaf).put("label", label);
         grants.add(grant.put("capacity", share).put("maximum_capacity", maximum));
@@ -101,5 +102,6 @@ final class Parent {
                 new QueueManagementChange.UpdateQueue(
                     leaf, Leaves.configure(leaf, ledger.of(path)))));
     queue.validateAndApplyQueueManagementChanges(changes);
+    leaves.forEach((path, leaf) -> Leaves.complete(leaf, ledger.of(path)));
   }
 }

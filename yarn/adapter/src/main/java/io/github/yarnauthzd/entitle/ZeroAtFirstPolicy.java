@@ -19,14 +19,16 @@ public final class ZeroAtFirstPolicy extends GuaranteedOrZeroCapacityOverTimePol
 
   /**
    * Makes this the policy of each parent that creates leaves. One that names its own keeps it, and
-   * so does one that promises every leaf its capacity at creation.
+   * so does one that promises every leaf its capacity at creation, or whose template is no share.
    */
   public static void install(Configuration conf) {
     for (Map.Entry<String, String> entry : conf) { // a copy
       String key = entry.getKey();
       if (key.endsWith(AUTO_CREATE + "enabled")) {
         String prefix = key.substring(0, key.length() - "enabled".length());
-        if (!conf.getBoolean(prefix + "fail-on-exceeding-parent-capacity", false)) {
+        String parent = key.substring(0, key.lastIndexOf(AUTO_CREATE) + 1);
+        if (!conf.getBoolean(prefix + "fail-on-exceeding-parent-capacity", false)
+            && Template.isShare(conf, parent)) {
           conf.setIfUnset(prefix + "management-policy", ZeroAtFirstPolicy.class.getName());
         }
       }
@@ -36,6 +38,7 @@ public final class ZeroAtFirstPolicy extends GuaranteedOrZeroCapacityOverTimePol
   @Override
   public AutoCreatedLeafQueueConfig getInitialLeafQueueConfiguration(
       AbstractAutoCreatedLeafQueue leaf) {
+    Leaves.complete((AutoCreatedLeafQueue) leaf, Collections.emptyMap());
     return Leaves.configure((AutoCreatedLeafQueue) leaf, Collections.emptyMap());
   }
 

@@ -75,7 +75,11 @@ public abstract class ReportingScheduler extends CapacityScheduler {
     writeLock.lock(); // so that two refreshes are told in the order in which they took effect
     try {
       super.reinitialize(conf, context);
-      settings.setQueues(SchedulerSettings.read(getConfiguration()));
+      if (isInState(STATE.STARTED)) {
+        settings.refreshQueues(SchedulerSettings.read(getConfiguration()));
+      } else { // a failover, at which nobody has asked for the daemon's files
+        settings.setQueues(SchedulerSettings.read(getConfiguration()));
+      }
     } finally {
       writeLock.unlock();
     }

@@ -57,6 +57,12 @@ public final class SchedulerSettings {
     publish();
   }
 
+  /** As setQueues, and the daemon reads its own files too: a refresh is of the whole policy. */
+  public synchronized void refreshQueues(Map<String, String> accepted) {
+    queues = accepted;
+    daemon.refresh(withCluster(queues));
+  }
+
   public synchronized void setMaxPriority(int priority) {
     cluster.put(YarnConfiguration.MAX_CLUSTER_LEVEL_APPLICATION_PRIORITY, "" + priority);
     publish();
@@ -67,9 +73,14 @@ public final class SchedulerSettings {
     publish();
   }
 
-  /** Why the daemon would not load these queues, or null if it would. */
+  /** Why the daemon would not load these queues with its own files, or null if it would. */
   public String objection(Map<String, String> proposed) throws UnavailableException {
     return daemon.objection(withCluster(proposed));
+  }
+
+  /** Waits for the latest refresh, and returns why the daemon did not apply all of it, or null. */
+  public String refreshFailure() throws UnavailableException {
+    return daemon.refreshFailure();
   }
 
   private void publish() {

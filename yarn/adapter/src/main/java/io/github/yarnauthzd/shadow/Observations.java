@@ -11,6 +11,7 @@ import io.github.yarnauthzd.host.Requests;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
+import java.util.UUID;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.atomic.AtomicLong;
@@ -27,7 +28,9 @@ final class Observations {
   private final Daemon daemon;
   private final BlockingQueue<ObjectNode> waiting = new LinkedBlockingQueue<>(MAX_WAITING);
   private final AtomicLong dropped = new AtomicLong();
-  private final List<ObjectNode> batch = new ArrayList<>(); // kept while the daemon is away
+  private final List<ObjectNode> batch = new ArrayList<>(); // kept while the daemon is unavailable
+  private long unreported;
+  private UUID reportId;
 
   Observations(Daemon daemon) {
     this.daemon = daemon;
@@ -55,15 +58,30 @@ final class Observations {
   private void send() throws UnavailableException {
     while (fill()) {
       if (!daemon.record(batch)) { // one is at fault, and the others should not be lost with it
+        int refused = 0;
         for (ObjectNode event : batch) {
-          daemon.record(Collections.singletonList(event));
+          if (!daemon.record(Collections.singletonList(event))) {
+            refused++;
+          }
         }
+        dropped.addAndGet(refused);
       }
       batch.clear();
+      reportDropped();
     }
-    long lost = dropped.getAndSet(0);
-    if (lost > 0) {
-      LOG.warn("{} decisions were not compared: too many were waiting for authzd", lost);
+    reportDropped();
+  }
+
+  // A count keeps its id until the daemon has it, so that it is recorded once.
+  private void reportDropped() throws UnavailableException {
+    if (unreported == 0) {
+      unreported = dropped.getAndSet(0);
+      reportId = UUID.randomUUID();
+    }
+    if (unreported > 0) {
+      daemon.recordNotCompared(reportId, unreported);
+      LOG.warn("{} decisions were not compared: authzd could not take them", unreported);
+      unreported = 0;
     }
   }
 
@@ -74,6 +92,7 @@ final class Observations {
         Requests.addGroups((ObjectNode) event.get("request"));
       } catch (UnavailableException e) {
         LOG.warn("Enforcing, authzd would refuse a request because {}", e.getMessage());
+        event.put("groups_unknown", true);
       }
       batch.add(event);
     }

@@ -8,7 +8,7 @@ import org.junit.jupiter.api.Test;
 
 class BreakerTest {
   private final AtomicInteger changes = new AtomicInteger();
-  private final Breaker breaker = new Breaker(changes::incrementAndGet);
+  private final Breaker breaker = new Breaker("test", up -> changes.incrementAndGet());
 
   @Test
   void opensAfterFailuresInARowAndOnlyAProbeClosesIt() throws Exception {

@@ -17,7 +17,7 @@ class SettingsTest {
     "https://authzd.example.com, https://authzd.example.com"
   })
   void takesAUrlAsItIsTyped(String typed, String url) {
-    assertEquals(url, Settings.url(with(Settings.URL, typed)).toString());
+    assertEquals(url, Settings.urls(with(Settings.URL, typed)).get(0).toString());
   }
 
   @ParameterizedTest
@@ -26,12 +26,25 @@ class SettingsTest {
     "localhost:8470, must be an http or https URL",
     "127.0.0.1:8470, must be an http or https URL",
     "http://authzd.example.com, must use https",
+    "'http://localhost:8470,http://authzd.example.com', must use https",
+    "',', must be an http or https URL",
     "http://127.0.0.1.example.com, must use https"
   })
   void refusesAUrlByName(String typed, String words) {
-    Exception e =
-        assertThrows(IllegalArgumentException.class, () -> Settings.url(with(Settings.URL, typed)));
+    Configuration conf = with(Settings.URL, typed);
+    Exception e = assertThrows(IllegalArgumentException.class, () -> Settings.urls(conf));
     assertTrue(e.getMessage().startsWith("authzd.url " + words), e.getMessage());
+  }
+
+  @Test
+  void eachDaemonHasATokenFile() {
+    Configuration conf = with(Settings.URL, "http://localhost:8470,\n  https://rm2.example.com:8470");
+    conf.set(Settings.TOKEN_FILE, "/a");
+    assertEquals("[/a, /a]", Settings.tokenFiles(conf).toString());
+    conf.set(Settings.TOKEN_FILE, "/a , /b");
+    assertEquals("[/a, /b]", Settings.tokenFiles(conf).toString());
+    conf.set(Settings.TOKEN_FILE, "/a,/b,/c");
+    assertThrows(IllegalArgumentException.class, () -> Settings.tokenFiles(conf));
   }
 
   @Test

@@ -3,6 +3,9 @@ package io.github.yarnauthzd.cluster;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import java.io.IOException;
+import java.net.URI;
+import java.net.URL;
+import java.net.URLConnection;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -52,6 +55,18 @@ public final class Authzd {
     if (!Files.exists(tokenFile())) {
       Files.writeString(tokenFile(), onState("token", "create", "rm", "--role=host"));
     }
+  }
+
+  /** Stops the daemon as a service manager does. */
+  public void stop() {
+    process.stop();
+  }
+
+  public JsonNode status() throws IOException {
+    URL url = URI.create("http://127.0.0.1:" + port + "/v1/status").toURL();
+    URLConnection connection = url.openConnection();
+    connection.setRequestProperty("Authorization", "Bearer " + Files.readString(tokenFile()).trim());
+    return JSON.readTree(connection.getInputStream());
   }
 
   public void kill() {

@@ -89,6 +89,18 @@ public final class Child {
     run(List.of("sh", "-c", "kill -" + name + " " + process.pid()));
   }
 
+  /** Sets how large a file it can write, in bytes or as "unlimited". It stands for a full disk. */
+  public void limitFileSize(String bytes) throws IOException, InterruptedException {
+    run(List.of("prlimit", "--pid=" + process.pid(), "--fsize=" + bytes + ":"));
+  }
+
+  /** Sends SIGTERM, and waits for the end. */
+  public void stop() {
+    process.destroy();
+    process.onExit().join();
+    kill();
+  }
+
   /** As kill -9 does. */
   public void kill() {
     destroy();

@@ -1,5 +1,7 @@
 package io.github.yarnauthzd.cluster;
 
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
 import java.io.File;
 import java.io.IOException;
 import java.net.URI;
@@ -43,6 +45,10 @@ public final class Cluster implements AutoCloseable {
   /** The options of the ResourceManager's JVM. These make it start soon, and run slowly. */
   public final List<String> jvm = new ArrayList<>(List.of("-XX:TieredStopAtLevel=1", "-Xmx1g"));
 
+  /** The path of the adapter's jar. */
+  public String adapter = System.getProperty("adapter");
+
+  private final List<Authzd> otherDaemons = new ArrayList<>();
   private final Map<String, User> users = new HashMap<>();
   private Install install;
   private Child manager;
@@ -91,7 +97,7 @@ public final class Cluster implements AutoCloseable {
   public void startManager() throws Exception {
     String classPath = conf + File.pathSeparator + System.getProperty("java.class.path");
     if (install != Install.STOCK) {
-      classPath += File.pathSeparator + System.getProperty("adapter");
+      classPath += File.pathSeparator + adapter;
     }
     List<String> command = new ArrayList<>(List.of(Example.jdk("java"), "-XX:+UseSerialGC"));
     command.addAll(jvm);
@@ -123,6 +129,30 @@ public final class Cluster implements AutoCloseable {
   /** A client, with simple authentication. "ann via hive" is ann with hive as her proxy. */
   public synchronized User as(String name) {
     return users.computeIfAbsent(name, this::connect);
+  }
+
+  /** A client that gives up at the first failure, where Hadoop's would retry for minutes. */
+  public synchronized User withoutRetries(String name) {
+    YarnConfiguration client = clientConfiguration();
+    client.setLong(YarnConfiguration.RESOURCEMANAGER_CONNECT_MAX_WAIT_MS, 0);
+    return users.computeIfAbsent(
+        name + " without retries",
+        key -> new User(UserGroupInformation.createRemoteUser(name), client));
+  }
+
+  /** Names another daemon for the ResourceManager to fail over to. It is not started yet. */
+  public Authzd addDaemon() throws IOException {
+    Authzd other = new Authzd(Files.createTempDirectory(dir, "daemon"), conf);
+    yarn.set("authzd.url=" + yarn.get("authzd.url") + ",http://127.0.0.1:" + other.port());
+    yarn.set("authzd.token-file=" + yarn.get("authzd.token-file") + "," + other.tokenFile());
+    otherDaemons.add(other);
+    return other;
+  }
+
+  /** The attributes of one of the ResourceManager's beans. */
+  public JsonNode jmx(String bean) throws IOException {
+    URI url = URI.create("http://127.0.0.1:" + port("webapp.") + "/jmx?qry=" + bean);
+    return new ObjectMapper().readTree(url.toURL()).at("/beans/0");
   }
 
   private User connect(String name) {
@@ -162,6 +192,7 @@ public final class Cluster implements AutoCloseable {
       manager.kill();
     }
     authzd.kill();
+    otherDaemons.forEach(Authzd::kill);
   }
 
   private String port(String service) {

@@ -22,6 +22,7 @@ public final class Example {
       """
       yarn.resourcemanager.hostname=127.0.0.1
       yarn.resourcemanager.bind-host=127.0.0.1
+      authzd.grace-period=0s
       yarn.acl.enable=true
       yarn.admin.acl=admin
       yarn.cluster.max-application-priority=12
