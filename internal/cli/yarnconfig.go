@@ -32,6 +32,7 @@ authzd-yarn.jar is on its class path. No queue needs a property of its own.`,
 	f.StringVar(&install.SpoolDir, "spool-dir", "/var/lib/hadoop-yarn/authzd-spool", "the `FOLDER` where the ResourceManager keeps what the audit log has yet to hear")
 	f.StringSliceVar(&install.BreakGlassUsers, "break-glass-user", nil, "a `USER` who can view, kill and administer while the daemon is away")
 	f.StringSliceVar(&install.BreakGlassGroups, "break-glass-group", nil, "a `GROUP` whose members can")
+	f.BoolVar(&install.HideApplications, "hide-applications", false, "show nothing of an application to users who may not view it, where Hadoop shows a summary")
 	f.BoolVar(&install.Shadow, "shadow", false, "let the ResourceManager decide as before, and only record where authzd would differ")
 	f.StringVar(&install.FormerAuthorizer, "former-authorizer", "", "with --shadow, the `CLASS` that yarn.authorization-provider names today, if any")
 	f.StringVar(&format, "format", "xml", "the `FORMAT`: xml, properties or json")

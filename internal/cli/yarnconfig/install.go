@@ -33,7 +33,7 @@ function yarn_subcommand_resourcemanager {
 type Install struct {
 	URL, TokenFile, CAFile, SpoolDir  string
 	BreakGlassUsers, BreakGlassGroups []string
-	Shadow                            bool
+	Shadow, HideApplications          bool
 	FormerAuthorizer                  string
 }
 
@@ -51,6 +51,9 @@ func (i Install) Properties() ([]Property, error) {
 		{"yarn.acl.enable", "true"},
 		{"authzd.spool-dir", i.SpoolDir},
 		{"authzd.break-glass.acl", i.breakGlassACL()},
+	}
+	if i.HideApplications {
+		properties = append(properties, Property{"yarn.webapp.filter-entity-list-by-user", "true"})
 	}
 	if i.Shadow {
 		properties = []Property{
@@ -110,6 +113,8 @@ func (i Install) checkMode() error {
 		return errors.New("--former-authorizer needs --shadow: enforcing, authzd replaces it")
 	case i.Shadow && i.breakGlassACL() != "":
 		return errors.New("shadow mode needs no break-glass admins, since it never waits for the daemon")
+	case i.Shadow && i.HideApplications:
+		return errors.New("--hide-applications would change what users see, and shadow mode changes nothing")
 	default:
 		return nil
 	}

@@ -6,10 +6,12 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
+import static org.junit.jupiter.api.Assumptions.assumeFalse;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import io.github.yarnauthzd.cluster.Await;
 import io.github.yarnauthzd.cluster.Job;
+import io.github.yarnauthzd.cluster.Release;
 import io.github.yarnauthzd.cluster.Terms;
 import io.github.yarnauthzd.cluster.User;
 import java.net.http.HttpResponse;
@@ -85,6 +87,7 @@ abstract class EitherInstall extends SharedCluster {
 
   @Test
   void hivePlacesByTagAndNobodyElseCan() throws Exception {
+    assumeFalse(Release.isBefore("3.3.0"), "Hadoop 3.3 added placement by tag");
     for (String[] each :
         new String[][] {
           {"hive", "userid=ann", "root.users.ann"},
@@ -196,8 +199,8 @@ abstract class EitherInstall extends SharedCluster {
   void showAclsListsWhatAuthzdWouldAllow() throws Exception {
     Map<String, List<QueueACL>> held = new HashMap<>();
     as("erin").client.getQueueAclsInfo().forEach(q -> held.put(q.getQueueName(), q.getUserAcls()));
-    assertEquals(List.of(QueueACL.SUBMIT_APPLICATIONS), held.get("root.etl"));
-    assertEquals(List.of(), held.get("root.users"));
+    assertEquals(List.of(QueueACL.SUBMIT_APPLICATIONS), held.get(Release.queueName("root.etl")));
+    assertEquals(List.of(), held.get(Release.queueName("root.users")));
   }
 
   @Test
@@ -210,14 +213,49 @@ abstract class EitherInstall extends SharedCluster {
         cluster.rest("maria", "PUT", "apps/" + id + "/queue", "{\"queue\":\"etl\"}");
     assertEquals(403, moved.statusCode());
 
-    String submission =
-        """
-        {"application-id": "%s", "queue": "etl", "unmanaged-AM": true,
-         "am-container-spec": {"commands": {"command": "true"}}}
-        """;
     HttpResponse<String> submitted =
-        cluster.rest("maria", "POST", "apps", submission.formatted(as("maria").newId()));
+        cluster.rest("maria", "POST", "apps", Job.json(as("maria").newId(), "etl", 1));
+    assertEquals(403, submitted.statusCode());
     contains(submitted.body(), "maria may not submit to root.etl");
+  }
+
+  @Test
+  void theDiagnosticsSayWhatWasAdjustedAndWhy() throws Exception {
+    User maria = as("maria");
+    ApplicationId id = maria.submit(forceable(Job.in("default").priority(10).lifetime(86_400)));
+    String[] notice = {
+      "authzd adjusted the submission: maria asked for priority 10 and may use up to 4",
+      "may run for up to 10h",
+      "capacity-scheduler.xml:",
+      theOne(id, "submit").get("id").asText()
+    };
+    contains(maria.report(id).getDiagnostics(), notice);
+    contains(cluster.rest("maria", "GET", "apps/" + id, "").body(), notice);
+    contains(cluster.get("maria", "cluster/app/" + id, "text/html").body(), notice);
+
+    maria.setPriority(id, 11);
+    contains(maria.report(id).getDiagnostics(), "adjusted the priority update", "priority 11");
+    maria.setPriority(id, 3);
+    assertFalse(maria.report(id).getDiagnostics().contains("priority update"));
+    maria.setLifetime(id, 604_800);
+    Await.until("a notice", () -> maria.report(id).getDiagnostics().contains("lifetime update"));
+    force(maria, id, "short");
+    contains(maria.report(id).getDiagnostics(), "adjusted the move", "up to 1 in root.short");
+    maria.kill(id);
+    contains(maria.report(id).getDiagnostics(), notice[0], "was killed by user maria");
+  }
+
+  @Test
+  void aNoticeDoesNotHideWhyAnApplicationWaits() throws Exception {
+    User maria = as("maria");
+    ApplicationId plain = maria.submit(Job.in("default").priority(1).managed());
+    ApplicationId lowered = maria.submit(Job.in("default").priority(10).managed());
+    String waiting = "is not yet activated";
+    for (ApplicationId id : List.of(plain, lowered)) {
+      Await.until("Hadoop's words", () -> maria.report(id).getDiagnostics().contains(waiting));
+    }
+    assertFalse(maria.report(plain).getDiagnostics().contains("authzd"));
+    contains(maria.report(lowered).getDiagnostics(), "authzd adjusted the submission");
   }
 
   private JsonNode theOne(ApplicationId id, String action) throws Exception {

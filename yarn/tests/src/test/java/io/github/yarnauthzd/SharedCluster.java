@@ -24,11 +24,14 @@ abstract class SharedCluster {
 
   void configure() throws Exception {}
 
+  void started() throws Exception {}
+
   @BeforeAll
   void start(@TempDir Path dir) throws Exception {
     cluster = new Cluster(dir, install());
     configure();
     cluster.start();
+    started();
   }
 
   @AfterAll

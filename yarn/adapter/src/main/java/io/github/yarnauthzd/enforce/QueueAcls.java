@@ -2,6 +2,7 @@ package io.github.yarnauthzd.enforce;
 
 import io.github.yarnauthzd.host.Caller;
 import io.github.yarnauthzd.host.Question;
+import io.github.yarnauthzd.host.QueueNames;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -29,7 +30,7 @@ final class QueueAcls {
     for (String path : paths) {
       List<QueueACL> held = new ArrayList<>(Arrays.asList(QueueACL.values()));
       held.removeIf(acl -> !answers.allows(question(caller, acl, path)));
-      infos.add(QueueUserACLInfo.newInstance(path, held));
+      infos.add(QueueUserACLInfo.newInstance(QueueNames.nameOf(path), held));
     }
     return infos;
   }

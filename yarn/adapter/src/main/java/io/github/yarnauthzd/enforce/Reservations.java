@@ -3,7 +3,6 @@ package io.github.yarnauthzd.enforce;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.github.yarnauthzd.daemon.Decision;
 import io.github.yarnauthzd.host.Caller;
-import io.github.yarnauthzd.web.WebCall;
 import java.util.Map;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.util.ReflectionUtils;
@@ -81,8 +80,12 @@ public final class Reservations implements ReservationAgent {
 
   // As for a submission, either of the queue's ACLs will do, unless a deny matches.
   private Decision decideUse(ReservationId id, Plan plan) {
-    Decision decision = decideAccess("submit", id, plan);
-    return decision.has("queue_acl_denied") ? decideAccess("administer", id, plan) : decision;
+    Decision submit = decideAccess("submit", id, plan);
+    if (!submit.has("queue_acl_denied")) {
+      return submit;
+    }
+    Decision administer = decideAccess("administer", id, plan);
+    return administer.allowed() || administer.failed() ? administer : submit;
   }
 
   private Decision decideAccess(String access, ReservationId id, Plan plan) {
@@ -106,9 +109,7 @@ public final class Reservations implements ReservationAgent {
 
   private static void require(Decision decision, String what) throws PlanningException {
     if (!decision.allowed()) {
-      String message = Refusals.message(decision, what);
-      WebCall.refused(message, decision.failed());
-      throw new PlanningException(message);
+      throw new PlanningException(Refusals.of(decision, what).getMessage());
     }
   }
 

@@ -77,6 +77,10 @@ public final class Child {
         });
   }
 
+  Stream<ProcessHandle> descendants() {
+    return process.descendants();
+  }
+
   /** The processor time that it and its children have used. */
   public Duration cpu() {
     return Stream.concat(Stream.of(process.toHandle()), process.descendants())

@@ -50,6 +50,8 @@ public final class Cluster implements AutoCloseable {
 
   private final List<Authzd> otherDaemons = new ArrayList<>();
   private final Map<String, User> users = new HashMap<>();
+  private final HttpClient http =
+      HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).build();
   private Install install;
   private Child manager;
 
@@ -99,11 +101,7 @@ public final class Cluster implements AutoCloseable {
     if (install != Install.STOCK) {
       classPath += File.pathSeparator + adapter;
     }
-    List<String> command = new ArrayList<>(List.of(Example.jdk("java"), "-XX:+UseSerialGC"));
-    command.addAll(jvm);
-    command.add("--add-opens=java.base/java.lang=ALL-UNNAMED");
-    command.add("-Dlog4j.configuration=manager-log4j.properties");
-    command.add(install == Install.LAUNCHER ? launcherMain() : STOCK_MAIN);
+    List<String> command = java(install == Install.LAUNCHER ? launcherMain() : STOCK_MAIN);
     ProcessBuilder builder = new ProcessBuilder(command).directory(dir.toFile());
     builder.environment().putAll(Map.of("CLASSPATH", classPath, "HADOOP_USER_NAME", "yarn"));
     manager = new Child(builder, dir.resolve("resourcemanager.log"));
@@ -111,12 +109,22 @@ public final class Cluster implements AutoCloseable {
     manager.awaitLog(standby ? "listener on " + port("admin.") : "Transitioned to active state");
   }
 
+  /** The command that starts one of Hadoop's servers. */
+  List<String> java(String main) {
+    List<String> command = new ArrayList<>(List.of(Example.jdk("java"), "-XX:+UseSerialGC"));
+    command.addAll(jvm);
+    command.add("--add-opens=java.base/java.lang=ALL-UNNAMED");
+    command.add("-Dlog4j.configuration=manager-log4j.properties");
+    command.add(main);
+    return command;
+  }
+
   public Child manager() {
     return manager;
   }
 
   /** Registers as a NodeManager would. No container is started, so none has to listen. */
-  public void addNode(Resource size) throws IOException, YarnException {
+  public NodeId addNode(Resource size) throws IOException, YarnException {
     ResourceTracker tracker =
         ServerRMProxy.createRMProxy(clientConfiguration(), ResourceTracker.class);
     NodeId node = NodeId.newInstance("localhost", Child.freePort());
@@ -124,6 +132,7 @@ public final class Cluster implements AutoCloseable {
         RegisterNodeManagerRequest.newInstance(
             node, 0, size, VersionInfo.getVersion(), List.of(), List.of()));
     RPC.stopProxy(tracker);
+    return node;
   }
 
   /** A client, with simple authentication. "ann via hive" is ann with hive as her proxy. */
@@ -175,14 +184,25 @@ public final class Cluster implements AutoCloseable {
   /** Calls the REST API as a user. The body may be empty. */
   public HttpResponse<String> rest(String user, String method, String path, String json)
       throws IOException, InterruptedException {
-    String url = "http://127.0.0.1:%s/ws/v1/cluster/%s?user.name=%s";
     HttpRequest request =
-        HttpRequest.newBuilder(URI.create(url.formatted(port("webapp."), path, user)))
+        web(user, "ws/v1/cluster/" + path)
             .headers("Content-Type", "application/json", "Accept", "application/json")
             .method(method, HttpRequest.BodyPublishers.ofString(json))
             .build();
-    HttpClient client = HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).build();
-    return client.send(request, HttpResponse.BodyHandlers.ofString());
+    return http.send(request, HttpResponse.BodyHandlers.ofString());
+  }
+
+  /** Gets any path of the web server as a user. */
+  public HttpResponse<String> get(String user, String path, String mediaType)
+      throws IOException, InterruptedException {
+    HttpRequest request = web(user, path).header("Accept", mediaType).build();
+    return http.send(request, HttpResponse.BodyHandlers.ofString());
+  }
+
+  private HttpRequest.Builder web(String user, String path) {
+    String query = (path.contains("?") ? "&" : "?") + "user.name=" + user;
+    return HttpRequest.newBuilder(
+        URI.create("http://127.0.0.1:" + port("webapp.") + "/" + path + query));
   }
 
   @Override

@@ -71,6 +71,11 @@ public final class Example {
 
   private Example() {}
 
+  /** Whether a child of root has this name. */
+  static boolean isConfigured(String queue) {
+    return QUEUES.contains("root." + queue + ".capacity=");
+  }
+
   /** The path of a tool of the JDK that runs this. */
   public static String jdk(String tool) {
     return Path.of(System.getProperty("java.home"), "bin", tool).toString();

@@ -10,6 +10,7 @@ import org.apache.hadoop.yarn.api.records.ApplicationTimeoutType;
 import org.apache.hadoop.yarn.api.records.ContainerLaunchContext;
 import org.apache.hadoop.yarn.api.records.Priority;
 import org.apache.hadoop.yarn.api.records.ReservationId;
+import org.apache.hadoop.yarn.api.records.Resource;
 import org.apache.hadoop.yarn.util.Records;
 
 /** What a user submits. Its master is unmanaged, so it needs no NodeManager and stays accepted. */
@@ -25,6 +26,15 @@ public final class Job {
     return job;
   }
 
+  /** A submission for the REST API. */
+  public static String json(ApplicationId id, String queue, int priority) {
+    return """
+        {"application-id": "%s", "queue": "%s", "priority": %d, "unmanaged-AM": true,
+         "am-container-spec": {"commands": {"command": "true"}}}
+        """
+        .formatted(id, queue, priority);
+  }
+
   public Job priority(int priority) {
     context.setPriority(Priority.newInstance(priority));
     return this;
@@ -32,6 +42,13 @@ public final class Job {
 
   public Job lifetime(long seconds) {
     context.setApplicationTimeouts(new HashMap<>(Map.of(ApplicationTimeoutType.LIFETIME, seconds)));
+    return this;
+  }
+
+  /** Gives it a master that the ResourceManager has to start, and so to find room for. */
+  public Job managed() {
+    context.setUnmanagedAM(false);
+    context.setResource(Resource.newInstance(1_024, 1));
     return this;
   }
 

@@ -10,7 +10,8 @@ public record Terms(String queue, int priority, long lifetimeSeconds) {
   public static Terms of(ApplicationReport report) throws ParseException {
     long expiry = expiry(report);
     long seconds = expiry == 0 ? 0 : secondsUntil(expiry, report);
-    return new Terms(report.getQueue(), report.getPriority().getPriority(), seconds);
+    String queue = Release.queuePath(report.getQueue());
+    return new Terms(queue, report.getPriority().getPriority(), seconds);
   }
 
   /**

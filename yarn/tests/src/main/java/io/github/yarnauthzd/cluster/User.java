@@ -127,7 +127,7 @@ public final class User {
 
   /** A queue's share of its parent, in percent. */
   public int capacity(String queue) throws YarnException, IOException {
-    return Math.round(100 * client.getQueueInfo(queue).getCapacity());
+    return Math.round(100 * client.getQueueInfo(Release.queueName(queue)).getCapacity());
   }
 
   /** What `yarn rmadmin` calls. */
