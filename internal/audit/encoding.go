@@ -8,6 +8,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/yarn-authzd/authzd/internal/format/text"
 )
 
 // RecordVersion is the version of the records that this authzd writes and reads.
@@ -26,7 +28,7 @@ func Encode(record Record) (*Record, []byte, error) {
 	record.Time = record.Time.UTC()
 	body, err := json.Marshal(&record)
 	if err == nil {
-		return &record, body, nil
+		return &record, text.PrintableJSON(body), nil
 	}
 	// A request that was refused for not being UTF-8 is recorded all the same.
 	// It is read back, so that the index agrees with what is stored.
@@ -35,7 +37,7 @@ func Encode(record Record) (*Record, []byte, error) {
 		return nil, nil, fmt.Errorf("encoding an audit record: %w", err)
 	}
 	repaired := new(Record)
-	return repaired, body, json.Unmarshal(body, repaired)
+	return repaired, text.PrintableJSON(body), json.Unmarshal(body, repaired)
 }
 
 // Decode reads a record from its stored line and hash.
@@ -55,10 +57,12 @@ func Decode(line []byte, hash string) (*Record, error) {
 func (r *Record) Size() int { return len(r.line) }
 
 // AppendJSON appends a record that was read from a store, byte for byte as it
-// was hashed, with its hash as a last member.
+// was hashed, with its hash as a last member. The exception is a record of the
+// first release with a character that a terminal would act on, which is escaped.
 func (r *Record) AppendJSON(to []byte) []byte {
-	to = append(to, bytes.TrimSuffix(r.line, []byte("}"))...)
+	to = append(to, bytes.TrimSuffix(text.PrintableJSON(r.line), []byte("}"))...)
 	to = append(to, `,"hash":`...)
-	to, _ = jsontext.AppendQuote(to, r.Hash) // it repairs what is not UTF-8
+	hash, _ := jsontext.AppendQuote(nil, r.Hash) // it repairs what is not UTF-8
+	to = append(to, text.PrintableJSON(hash)...)
 	return append(to, '}')
 }

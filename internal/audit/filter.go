@@ -158,7 +158,9 @@ func (f *Filter) Matcher() func(*Record) bool {
 func (f *Filter) Prefilter() func(line []byte) bool {
 	var needles [][]byte
 	for _, t := range f.Terms() {
-		if quoted, err := jsontext.AppendQuote(nil, t.Value); err == nil && t.Field != byDifference {
+		quoted, err := jsontext.AppendQuote(nil, t.Value)
+		// A character that is escaped today is not in the first release's records.
+		if err == nil && t.Field != byDifference && bytes.Equal(quoted, text.PrintableJSON(quoted)) {
 			needles = append(needles, quoted[1:len(quoted)-1])
 		}
 	}

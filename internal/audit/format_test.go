@@ -17,6 +17,7 @@ import (
 
 	"github.com/yarn-authzd/authzd/internal/audit"
 	"github.com/yarn-authzd/authzd/internal/audit/query"
+	"github.com/yarn-authzd/authzd/internal/audit/store"
 	"github.com/yarn-authzd/authzd/internal/audit/verify"
 	"github.com/yarn-authzd/authzd/internal/audit/writer"
 )
@@ -90,4 +91,22 @@ func TestCSVIsSafeInASpreadsheet(t *testing.T) {
 	for i, cell := range cells {
 		assert.Equal(t, []string{cell[1], "root.team1.q1", "-3"}, rows[i+1][10:13])
 	}
+}
+
+func TestAnExportHoldsNothingThatATerminalWouldActOn(t *testing.T) {
+	const user = "a\u009b2J\u202e\U000E0041\x7fé"
+	log := open(t, inSQLite(t))
+	record := nth(1)
+	record.Request.User = user
+	require.NoError(t, log.Append(t.Context(), record))
+	found, _ := list(t, log, query.Query{Filter: audit.Filter{User: user}})
+	require.Len(t, found, 1)
+	line, hash, _ := strings.Cut(string(found[0].AppendJSON(nil)), `,"hash":"`)
+	assert.Contains(t, line, `"a\u009b2J\u202e\udb40\udc41\u007fé"`)
+	assert.Equal(t, store.HashAfter(store.FirstHash, []byte(line+"}"))+`"}`, hash, "the export is what was hashed")
+
+	// The first release stored these characters as they are.
+	old, err := audit.Decode([]byte(`{"v":1,"id":"a`+"\u009b"+`"}`), "\u202e")
+	require.NoError(t, err)
+	assert.Equal(t, `{"v":1,"id":"a\u009b","hash":"\u202e"}`, string(old.AppendJSON(nil))) //nolint:testifylint // the bytes matter
 }

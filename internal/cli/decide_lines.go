@@ -25,7 +25,6 @@ func decideLines(cmd *cobra.Command, path string, decide decider) error {
 	const mostReported = 20
 	var faults model.Errors
 	var lines, unread int
-	out := jsontext.NewEncoder(cmd.OutOrStdout(), jsontext.AllowInvalidUTF8(true))
 	for line := range text.Lines(in, entity.MaxRequestBytes) {
 		lines++
 		var decision entity.Decision
@@ -38,7 +37,11 @@ func decideLines(cmd *cobra.Command, path string, decide decider) error {
 		} else if decision, err = decide(cmd.Context(), request); err != nil {
 			return fmt.Errorf("%s:%d: %w", name, line.Number, err)
 		}
-		if err := json.MarshalEncode(out, &decision); err != nil {
+		answer, err := json.Marshal(&decision, jsontext.AllowInvalidUTF8(true))
+		if err != nil {
+			return err
+		}
+		if _, err := cmd.OutOrStdout().Write(append(text.PrintableJSON(answer), '\n')); err != nil {
 			return err
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"sync/atomic"
 
 	"github.com/jackc/pgx/v5/pgconn"
 )
@@ -25,12 +26,35 @@ type Location struct {
 
 func (l Location) file() string { return filepath.Join(l.Dir, "audit.db") }
 
-// Open opens the database. One that may be written is created if it is SQLite.
-func (l Location) Open(readOnly bool) (*DB, error) {
-	if l.PostgresURL != "" {
-		return openPostgres(l.PostgresURL, readOnly)
+// OpenForWriting returns one connection to write with, and a pool to read with.
+// It creates SQLite's file, and does not connect to PostgreSQL yet.
+func (l Location) OpenForWriting() (writer, reader *DB, err error) {
+	if l.PostgresURL == "" {
+		writer, err = OpenSQLite(l.file())
+		if err != nil {
+			return nil, nil, err
+		}
+		reader = newSQLite(writer.files, true)
+		writer.files.readers = reader.DB
+		return writer, reader, nil
 	}
-	return OpenSQLite(l.file(), readOnly)
+	writer, err = openPostgres(l.PostgresURL, false)
+	if err != nil {
+		return nil, nil, err
+	}
+	reader, err = openPostgres(l.PostgresURL, true)
+	return writer, reader, err
+}
+
+func (l Location) openReadOnly() (*DB, error) {
+	if l.PostgresURL != "" {
+		return openPostgres(l.PostgresURL, true)
+	}
+	path, err := filepath.Abs(l.file())
+	if err != nil {
+		return nil, err
+	}
+	return newSQLite(&sqliteFiles{path: path}, true), nil
 }
 
 // OpenForReading opens a log that a daemon has made.
@@ -38,7 +62,7 @@ func OpenForReading(ctx context.Context, location Location) (*DB, error) {
 	if _, err := os.Stat(location.file()); location.PostgresURL == "" && errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("there is no audit log in %s: give the daemon's --state, or its --audit-url if it uses PostgreSQL", location.Dir)
 	}
-	db, err := location.Open(true)
+	db, err := location.openReadOnly()
 	if err != nil {
 		return nil, err
 	}
@@ -52,6 +76,9 @@ func OpenForReading(ctx context.Context, location Location) (*DB, error) {
 	}
 	if err == nil && version < len(Migrations) {
 		err = fmt.Errorf("its schema is version %d: start this version's daemon on it once, to migrate it", version)
+	}
+	if err == nil && db.files != nil {
+		err = db.files.remember(ctx, db.DB)
 	}
 	if err != nil {
 		db.Close()
@@ -72,11 +99,21 @@ type DB struct {
 	Insert func(context.Context, *sql.Conn, *Chain, []Row) error
 	// WriteContext limits how long one step of writing may take.
 	WriteContext func() (context.Context, context.CancelFunc)
+
+	files *sqliteFiles // nil for PostgreSQL
+	// warning is the last that PostgreSQL sent.
+	warning atomic.Pointer[string]
 }
+
+// IsRemote reports whether the database is a server, which can fail at any time.
+func (d *DB) IsRemote() bool { return d.files == nil }
 
 // Transact commits what do does, unless it fails. It does not use sql.Tx, which
 // starts a goroutine each time and can't roll back after a failed commit.
 func (d *DB) Transact(ctx context.Context, do func(*sql.Conn) error) error {
+	if err := d.CheckFiles(); err != nil {
+		return err
+	}
 	conn, err := d.Conn(ctx)
 	if err != nil {
 		return err
@@ -85,13 +122,31 @@ func (d *DB) Transact(ctx context.Context, do func(*sql.Conn) error) error {
 	if _, err = conn.ExecContext(ctx, d.begin); err != nil {
 		return err
 	}
-	if err = do(conn); err == nil {
-		_, err = conn.ExecContext(ctx, "COMMIT")
+	err = do(conn)
+	if err == nil {
+		err = d.commit(ctx, conn)
 	}
 	if err != nil {
 		_, _ = conn.ExecContext(ctx, "ROLLBACK") // the failure may have ended it already
 	}
 	return err
+}
+
+// commit fails unless the transaction is as durable as the database promises.
+func (d *DB) commit(ctx context.Context, conn *sql.Conn) error {
+	d.warning.Store(nil)
+	_, err := conn.ExecContext(ctx, "COMMIT")
+	if errors.Is(err, context.DeadlineExceeded) {
+		return fmt.Errorf("a commit was not confirmed in time; is a synchronous standby missing? (%w)", err)
+	}
+	if err != nil {
+		return err
+	}
+	// When its wait for a standby is cancelled, PostgreSQL reports success and a warning.
+	if warning := d.warning.Load(); warning != nil {
+		return fmt.Errorf("a commit was not confirmed: %s", *warning)
+	}
+	return d.CheckFiles()
 }
 
 type querier interface {
@@ -115,6 +170,10 @@ func ForEach(ctx context.Context, q querier, query string, args []any, scan func
 
 // Chains returns every daemon's chain.
 func (d *DB) Chains(ctx context.Context) ([]*Chain, error) {
+	// Every search begins here, so one that follows the log notices a replaced file.
+	if err := d.CheckFiles(); err != nil {
+		return nil, err
+	}
 	var chains []*Chain
 	err := ForEach(ctx, d, `SELECT id, name, base_seq, base_hash, head_seq, head_hash FROM audit_chains ORDER BY id`, nil,
 		func(rows *sql.Rows) error {

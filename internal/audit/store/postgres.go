@@ -16,10 +16,11 @@ import (
 // Timeout is how long callers wait for a server that has gone silent.
 const Timeout = 4 * time.Second
 
-// writerSession overrides a server that answers before it has synced, and frees
-// the locks of a daemon that was cut off in mid-transaction.
-const writerSession = `SELECT set_config('idle_in_transaction_session_timeout', '30s', false),
-	CASE WHEN current_setting('synchronous_commit') = 'off' THEN set_config('synchronous_commit', 'on', false) END`
+// beginPostgres overrides a server that answers before it has synced, and frees
+// the locks of a daemon that was cut off in mid-transaction. The settings are
+// made for each transaction, since a pooler may give each another session.
+const beginPostgres = `BEGIN; SELECT set_config('idle_in_transaction_session_timeout', '30s', true),
+	CASE WHEN current_setting('synchronous_commit') = 'off' THEN set_config('synchronous_commit', 'on', true) END`
 
 // errBadURL stands in for pgx's error, which quotes the URL and can't always
 // find the password in a malformed one.
@@ -43,16 +44,13 @@ func openPostgres(url string, readOnly bool) (*DB, error) {
 	if config.ValidateConnect == nil && !readOnly {
 		config.ValidateConnect = pgconn.ValidateConnectTargetSessionAttrsReadWrite
 	}
-	db := stdlib.OpenDB(*config, stdlib.OptionAfterConnect(func(ctx context.Context, conn *pgx.Conn) (err error) {
-		if !readOnly {
-			_, err = conn.Exec(ctx, writerSession)
-		}
-		return err
-	}))
-	limitConnections(db, readOnly)
-	return &DB{
-		DB: db, Name: fmt.Sprintf("postgres://%s:%d/%s", config.Host, config.Port, config.Database),
-		keyType: "BIGINT PRIMARY KEY", bytesType: "BYTEA", begin: "BEGIN",
+	// A named statement belongs to one session, so it fails behind a pooler.
+	if config.DefaultQueryExecMode == pgx.QueryExecModeCacheStatement {
+		config.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
+	}
+	db := &DB{
+		Name:    fmt.Sprintf("postgres://%s:%d/%s", config.Host, config.Port, config.Database),
+		keyType: "BIGINT PRIMARY KEY", bytesType: "BYTEA", begin: beginPostgres,
 		Lock: func(ctx context.Context, conn *sql.Conn) error {
 			_, err := conn.ExecContext(ctx, `SELECT pg_advisory_xact_lock(hashtext('authzd audit'))`)
 			return err
@@ -61,7 +59,15 @@ func openPostgres(url string, readOnly bool) (*DB, error) {
 		WriteContext: func() (context.Context, context.CancelFunc) {
 			return context.WithTimeout(context.Background(), Timeout)
 		},
-	}, nil
+	}
+	config.OnNotice = func(_ *pgconn.PgConn, notice *pgconn.Notice) {
+		if notice.SeverityUnlocalized == "WARNING" {
+			db.warning.Store(&notice.Message)
+		}
+	}
+	db.DB = stdlib.OpenDB(*config)
+	limitConnections(db.DB, readOnly)
+	return db, nil
 }
 
 func insertPostgres(ctx context.Context, conn *sql.Conn, c *Chain, rows []Row) error {

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"database/sql"
+	"database/sql/driver"
 	"errors"
 	"fmt"
 	"net/url"
@@ -13,40 +14,63 @@ import (
 	sqlite3 "modernc.org/sqlite/lib"
 )
 
-// OpenSQLite opens a file, and creates it unless it is only to be read.
-func OpenSQLite(path string, readOnly bool) (*DB, error) {
+// OpenSQLite opens a file for writing, and creates it if need be.
+func OpenSQLite(path string) (*DB, error) {
 	path, err := filepath.Abs(path)
 	if err != nil {
 		return nil, err
 	}
-	options := "_pragma=busy_timeout(5000)&mode=ro"
-	if !readOnly {
-		// FULL syncs the write-ahead log at each commit; fullfsync makes macOS mean it.
-		options = "_pragma=busy_timeout(5000)&_pragma=page_size(8192)&_pragma=synchronous(FULL)" +
-			"&_pragma=fullfsync(1)&_pragma=journal_size_limit(67108864)"
-		if err := createPrivate(path); err != nil {
-			return nil, err
-		}
-	}
-	db, err := sql.Open("sqlite", (&url.URL{Scheme: "file", Path: path, RawQuery: options}).String())
-	if err != nil {
+	db := newSQLite(&sqliteFiles{path: path}, false)
+	if err := db.files.prepareForWriting(context.Background(), db.DB); err != nil {
+		db.Close()
 		return nil, err
 	}
-	limitConnections(db, readOnly)
-	if !readOnly {
-		// This lasts, and fixes the page size, so it can't be among the options.
-		if err := useWAL(db); err != nil {
-			db.Close()
-			return nil, fmt.Errorf("%s: %w", path, err)
-		}
+	return db, nil
+}
+
+func (f *sqliteFiles) prepareForWriting(ctx context.Context, db *sql.DB) error {
+	if err := createPrivate(f.path); err != nil {
+		return err
 	}
+	// This lasts, and fixes the page size, so it can't be among the options.
+	if err := useWAL(db); err != nil {
+		return fmt.Errorf("%s: %w", f.path, err)
+	}
+	return f.remember(ctx, db)
+}
+
+// A sqliteConnector opens no reader while the files are being replaced, since the
+// connections of one process share the index of the write-ahead log.
+type sqliteConnector struct {
+	files    *sqliteFiles
+	readOnly bool
+}
+
+func (c sqliteConnector) Driver() driver.Driver { return &sqlite.Driver{} }
+
+func (c sqliteConnector) Connect(context.Context) (driver.Conn, error) {
+	// FULL syncs the write-ahead log at each commit; fullfsync makes macOS mean it.
+	options := "_pragma=busy_timeout(5000)&_pragma=page_size(8192)&_pragma=synchronous(FULL)" +
+		"&_pragma=fullfsync(1)&_pragma=journal_size_limit(67108864)&mode=rw"
+	if c.readOnly {
+		if err := c.files.check(); err != nil {
+			return nil, err
+		}
+		options = "_pragma=busy_timeout(5000)&mode=ro"
+	}
+	return c.Driver().Open((&url.URL{Scheme: "file", Path: c.files.path, RawQuery: options}).String())
+}
+
+func newSQLite(files *sqliteFiles, readOnly bool) *DB {
+	db := sql.OpenDB(sqliteConnector{files: files, readOnly: readOnly})
+	limitConnections(db, readOnly)
 	return &DB{
-		DB: db, Name: path, keyType: "INTEGER PRIMARY KEY", bytesType: "BLOB", begin: "BEGIN IMMEDIATE",
+		DB: db, Name: files.path, files: files, keyType: "INTEGER PRIMARY KEY", bytesType: "BLOB", begin: "BEGIN IMMEDIATE",
 		Lock:   func(context.Context, *sql.Conn) error { return nil }, // IMMEDIATE has locked
 		Insert: insertSQLite,
 		// No deadline can interrupt a write to a local disk.
 		WriteContext: func() (context.Context, context.CancelFunc) { return context.Background(), func() {} },
-	}, nil
+	}
 }
 
 // useWAL reads the answer, since SQLite keeps the old mode with no error where it

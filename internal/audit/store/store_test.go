@@ -11,7 +11,7 @@ import (
 )
 
 func TestAMigrationIsAllOrNothing(t *testing.T) {
-	db, err := OpenSQLite(filepath.Join(t.TempDir(), "audit.db"), false)
+	db, err := OpenSQLite(filepath.Join(t.TempDir(), "audit.db"))
 	require.NoError(t, err)
 	defer db.Close()
 	require.NoError(t, db.Migrate(t.Context(), Migrations))
@@ -26,7 +26,7 @@ func TestAMigrationIsAllOrNothing(t *testing.T) {
 // The pool replaces a connection that was interrupted, and SQLite ignores a pragma that it doesn't know.
 func TestEveryConnectionThatWritesIsDurable(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "a?b#c%41.db")
-	db, err := OpenSQLite(path, false)
+	db, err := OpenSQLite(path)
 	require.NoError(t, err)
 	defer db.Close()
 	require.NoError(t, db.Migrate(t.Context(), Migrations))
@@ -42,8 +42,7 @@ func TestEveryConnectionThatWritesIsDurable(t *testing.T) {
 		db.SetMaxIdleConns(0) // each query now gets a new connection
 	}
 
-	reader, err := OpenSQLite(path, true)
-	require.NoError(t, err)
+	reader := newSQLite(&sqliteFiles{path: path}, true)
 	defer reader.Close()
 	_, err = reader.ExecContext(t.Context(), `DELETE FROM audit_schema`)
 	assert.ErrorContains(t, err, "readonly")

@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/yarn-authzd/authzd/internal/audit"
 	"github.com/yarn-authzd/authzd/internal/audit/index"
@@ -20,25 +21,61 @@ type appender struct {
 	segment index.Builder
 	// complete holds indexes that go out with the next commit.
 	complete []*index.Segment
+	// confirmed is when the store last confirmed a commit.
+	confirmed time.Time
 }
 
-// attach finds the end of the chain, which it creates if need be.
-func (a *appender) attach(ctx context.Context) error {
+// attach finds the end of the chain, and reports whether it had to create the
+// chain. One that the store has lost goes on from its last record, so that no
+// number is used twice and verification shows the gap.
+func (a *appender) attach(ctx context.Context) (created bool, err error) {
 	if err := a.db.Migrate(ctx, store.Migrations); err != nil {
-		return err
+		return false, err
 	}
-	err := a.db.Transact(ctx, func(conn *sql.Conn) error {
+	start := store.Link{Hash: store.FirstHash}
+	if a.chain != nil {
+		start = a.chain.Head
+	}
+	err = a.db.Transact(ctx, func(conn *sql.Conn) error {
 		if err := a.db.Lock(ctx, conn); err != nil {
 			return err
 		}
-		_, err := conn.ExecContext(ctx, `INSERT INTO audit_chains
-			SELECT COALESCE(MAX(id), 0) + 1, CAST($1 AS TEXT), 0, CAST($2 AS TEXT), 0, CAST($2 AS TEXT) FROM audit_chains
-			WHERE true ON CONFLICT DO NOTHING`, a.name, store.FirstHash)
+		result, err := conn.ExecContext(ctx, `INSERT INTO audit_chains
+			SELECT COALESCE(MAX(id), 0) + 1, CAST($1 AS TEXT), CAST($2 AS BIGINT), CAST($3 AS TEXT), CAST($2 AS BIGINT), CAST($3 AS TEXT)
+			FROM audit_chains WHERE true ON CONFLICT DO NOTHING`, a.name, start.Seq, start.Hash)
+		if err != nil {
+			return err
+		}
+		inserted, err := result.RowsAffected()
+		created = inserted > 0
 		return err
 	})
-	if err != nil {
-		return err
+	if err == nil && a.db.IsRemote() {
+		err = a.confirm()
 	}
+	if err == nil {
+		err = a.readChain(ctx)
+	}
+	return created, err
+}
+
+// confirm commits a change that changes nothing. A commit that timed out can be
+// read on the primary though no standby has it. Once this later one is confirmed,
+// so are all before it.
+func (a *appender) confirm() error {
+	ctx, cancel := a.db.WriteContext()
+	defer cancel()
+	err := a.db.Transact(ctx, func(conn *sql.Conn) error {
+		_, err := conn.ExecContext(ctx, `UPDATE audit_chains SET head_seq = head_seq WHERE name = $1`, a.name)
+		return err
+	})
+	if err == nil {
+		a.confirmed = time.Now()
+	}
+	return err
+}
+
+func (a *appender) readChain(ctx context.Context) error {
 	c, err := a.db.Chain(ctx, a.name)
 	if err != nil {
 		return err
@@ -101,7 +138,7 @@ func (a *appender) append(entries []entry) error {
 	if err != nil {
 		return err
 	}
-	a.chain.Head, a.complete = head, nil
+	a.chain.Head, a.complete, a.confirmed = head, nil, time.Now()
 	for i, e := range entries {
 		a.index(rows[i].Seq, e.record)
 	}

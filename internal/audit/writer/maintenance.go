@@ -25,7 +25,10 @@ func (l *Log) startMaintenance() (stop func()) {
 			}
 		})
 	}
-	every(250*time.Millisecond, func() { _ = l.writer.recover(ctx) }) // Status tells how it goes
+	every(250*time.Millisecond, func() {
+		l.writer.checkStore()
+		_ = l.writer.recover(ctx) // Status tells how it goes
+	})
 	every(time.Minute, l.recordCounts)
 	every(time.Minute, func() {
 		if status := l.Status(); status.DiskLow {

@@ -51,10 +51,8 @@ func Open(ctx context.Context, config Config) (_ *Log, err error) {
 	if w.appender.name, err = statedir.Name(config.Dir); err != nil {
 		return nil, err
 	}
-	if w.appender.db, err = config.Open(false); err != nil {
-		return nil, err
-	}
-	reader, err := config.Open(true)
+	var reader *store.DB
+	w.appender.db, reader, err = config.OpenForWriting()
 	if err != nil {
 		return nil, err
 	}
@@ -62,7 +60,7 @@ func Open(ctx context.Context, config Config) (_ *Log, err error) {
 	// A spool that was left behind is delivered even if spooling is now off.
 	spoolFile := filepath.Join(config.Dir, "spool.db")
 	if _, missing := os.Stat(spoolFile); config.Spool || missing == nil {
-		if w.spool, err = openSpool(ctx, spoolFile); err != nil {
+		if w.spool, err = openSpool(ctx, spoolFile, config.Logger); err != nil {
 			return nil, err
 		}
 	}
@@ -83,11 +81,11 @@ func Open(ctx context.Context, config Config) (_ *Log, err error) {
 // and no reason to stay down.
 func (w *writer) start(ctx context.Context) error {
 	w.mu.Lock()
-	err := w.appender.attach(ctx)
+	err := w.attachAtStart(ctx)
 	switch {
 	case err != nil:
 		w.outage = &outage{since: time.Now().UTC(), cause: err}
-	case w.spool != nil && w.spool.size > 0:
+	case w.spool != nil && w.spool.size.Load() > 0:
 		w.outage = &outage{since: time.Now().UTC(), cause: errors.New("an earlier run left records in the spool")}
 	}
 	w.unlock()
@@ -98,6 +96,17 @@ func (w *writer) start(ctx context.Context) error {
 		w.logger.Error("the audit store can't be written", "store", w.appender.db.Name, "error", err, "spooling", true)
 		return nil
 	}
+	return err
+}
+
+// attachAtStart waits for a slow store, unless the spool can stand in for it.
+func (w *writer) attachAtStart(ctx context.Context) error {
+	if w.spooling {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, store.Timeout)
+		defer cancel()
+	}
+	_, err := w.appender.attach(ctx)
 	return err
 }
 

@@ -9,59 +9,81 @@ import (
 	"github.com/yarn-authzd/authzd/internal/audit/store"
 )
 
-// recover tries to end an outage. Callers wait for one step of it at most, and
-// not at all for a server that does not answer.
-func (w *writer) recover(ctx context.Context) error {
-	if w.health.Load().cause == nil {
-		return nil
-	}
-	ping, cancel := context.WithTimeout(ctx, store.Timeout)
-	defer cancel()
-	if err := w.appender.db.PingContext(ping); err != nil {
-		return err
-	}
-	for ctx.Err() == nil {
-		if done, err := w.recoverStep(); done || err != nil {
-			return err
-		}
-	}
-	return ctx.Err()
-}
+// idleCheck is how long PostgreSQL may go unused before it is tested.
+const idleCheck = time.Second
 
-func (w *writer) recoverStep() (done bool, err error) {
+// checkStore finds an outage that no request has run into yet, so that the
+// status is true of an idle daemon too.
+func (w *writer) checkStore() {
 	w.mu.Lock()
 	defer w.unlock()
-	ctx, cancel := w.appender.db.WriteContext()
-	defer cancel()
-	switch o := w.outage; {
-	case o == nil:
-		return true, nil
-	case !o.attached:
-		err = w.reattach(ctx, o)
-	case w.spool != nil && w.spool.size > 0:
-		// Under load the spool is empty only for as long as the lock is held.
-		if err = w.drain(ctx, o); err != nil || w.spool.size > 0 {
-			break
-		}
-		fallthrough
-	default:
-		err = w.end(o)
+	if w.spool != nil {
+		_ = w.spool.repair() // an entry that it can't take is refused, and logged
+	}
+	if w.outage != nil {
+		return
+	}
+	db := w.appender.db
+	err := db.CheckFiles()
+	if db.IsRemote() && time.Since(w.appender.confirmed) >= idleCheck {
+		err = w.appender.confirm()
 	}
 	if err != nil {
 		w.fail(err)
 	}
-	return false, err
 }
 
-// reattach finds out what became of the commit that failed.
+// recover tries to end an outage. No caller uses the appender during one, so all
+// but the last commit are made without the lock, and a store that hangs holds up
+// no request. Only one goroutine may call recover at a time.
+func (w *writer) recover(ctx context.Context) error {
+	w.mu.Lock()
+	o := w.outage
+	w.mu.Unlock()
+	if o == nil {
+		return nil
+	}
+	err := w.reattach(ctx, o)
+	if err == nil {
+		err = w.drain(ctx, o)
+	}
+
+	w.mu.Lock()
+	defer w.unlock()
+	if err == nil {
+		err = w.drain(ctx, o) // what was spooled during the last commit
+	}
+	if err == nil {
+		err = w.end(o)
+	}
+	if err != nil && ctx.Err() == nil {
+		o.latest = err
+	}
+	return err
+}
+
+// reattach finds out what became of the commit that failed, and whether the store
+// still has those before it.
 func (w *writer) reattach(ctx context.Context, o *outage) error {
-	if err := w.appender.attach(ctx); err != nil {
+	a := &w.appender
+	note, err := a.db.Reopen(ctx)
+	o.addNote(note)
+	if err != nil {
 		return err
 	}
-	c := w.appender.chain
+	attaching, cancel := a.db.WriteContext()
+	defer cancel()
+	created, err := a.attach(attaching)
+	if created && a.chain != nil && a.chain.Head.Seq > 0 {
+		o.addNote(fmt.Sprintf("the store came back without this chain: it has lost all records up to %d", a.chain.Head.Seq))
+		o.lost = true
+	}
+	if err != nil {
+		return err
+	}
 	var delivered bool
 	if w.spool != nil {
-		err := w.appender.db.EachRow(ctx, c, c.Head.Seq, c.Head.Seq, func(last store.Row) (err error) {
+		err := a.db.EachRow(attaching, a.chain, a.chain.Head.Seq, a.chain.Head.Seq, func(last store.Row) (err error) {
 			delivered, err = w.spool.dropDelivered(context.Background(), last)
 			return err
 		})
@@ -69,29 +91,68 @@ func (w *writer) reattach(ctx context.Context, o *outage) error {
 			return err
 		}
 	}
-	switch {
-	case o.head == nil || *o.head == c.Head || delivered:
-	case c.Head.Seq > o.head.Seq:
-		o.notes += fmt.Sprintf("; records %d to %d were stored, but never confirmed to this daemon, so any callers were refused",
-			o.head.Seq+1, c.Head.Seq)
-	default:
-		o.notes += fmt.Sprintf("; the store had confirmed record %d with hash %s, but came back ending at %d with hash %s: it has lost records",
-			o.head.Seq, o.head.Hash, c.Head.Seq, c.Head.Hash)
+	if o.head != nil && !delivered {
+		o.compareHeads(a.chain)
 	}
-	o.head, o.attached = new(c.Head), true
-	return nil
+	o.head = new(a.chain.Head)
+	return w.restoreRevision(o)
 }
 
-func (w *writer) drain(ctx context.Context, o *outage) error {
-	entries, last, err := w.spool.oldest(ctx)
+func (o *outage) compareHeads(c *store.Chain) {
+	switch {
+	case *o.head == c.Head:
+	case c.Head.Seq > o.head.Seq:
+		o.addNote(fmt.Sprintf("records %d to %d were stored, but never confirmed to this daemon, so any callers were refused", o.head.Seq+1, c.Head.Seq))
+	default:
+		o.addNote(fmt.Sprintf("the store had confirmed record %d with hash %s, but came back ending at %d with hash %s: it has lost records",
+			o.head.Seq, o.head.Hash, c.Head.Seq, c.Head.Hash))
+		o.lost = true
+	}
+}
+
+// restoreRevision records the policy that was live again, with its sources, in a
+// store that may have lost it.
+func (w *writer) restoreRevision(o *outage) error {
+	if !o.lost || o.revision.sources == nil {
+		return nil
+	}
+	e, err := newEntry(audit.Record{
+		Kind: audit.Reload, Time: o.since, Revision: o.revision.record.Revision, Message: "recorded again, after the store lost records",
+	})
 	if err != nil {
 		return err
 	}
-	if err := w.appender.append(entries); err != nil {
+	e.sources = o.revision.sources
+	if err := w.appender.append([]entry{e}); err != nil {
 		return err
 	}
-	o.head = new(w.appender.chain.Head)
-	return w.spool.dropThrough(context.Background(), last)
+	o.head, o.lost = new(w.appender.chain.Head), false
+	return nil
+}
+
+// drain delivers the spool, up to and including a commit that is not full.
+func (w *writer) drain(ctx context.Context, o *outage) error {
+	for w.spool != nil {
+		entries, last, err := w.spool.oldest(ctx)
+		if err != nil || len(entries) == 0 {
+			return err
+		}
+		if err := w.appender.append(entries); err != nil {
+			return err
+		}
+		o.head = new(w.appender.chain.Head)
+		if err := w.spool.dropThrough(context.Background(), last); err != nil {
+			return err
+		}
+		size := 0
+		for _, e := range entries {
+			size += e.size()
+		}
+		if len(entries) < maxCommit && size < maxCommitBytes {
+			break
+		}
+	}
+	return nil
 }
 
 // end writes the outage into the log, which also shows that the store works.

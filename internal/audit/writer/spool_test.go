@@ -1,6 +1,7 @@
 package writer
 
 import (
+	"log/slog"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -12,7 +13,7 @@ import (
 )
 
 func TestTheSpoolIsDeliveredInCommitsOfBoundedSize(t *testing.T) {
-	s, err := openSpool(t.Context(), filepath.Join(t.TempDir(), "spool.db"))
+	s, err := openSpool(t.Context(), filepath.Join(t.TempDir(), "spool.db"), slog.Default())
 	require.NoError(t, err)
 	defer s.db.Close()
 	large, err := newEntry(audit.Record{Message: strings.Repeat("x", maxCommitBytes/2)})
@@ -22,5 +23,5 @@ func TestTheSpoolIsDeliveredInCommitsOfBoundedSize(t *testing.T) {
 	require.NoError(t, err)
 	assert.Len(t, entries, 2)
 	require.NoError(t, s.dropThrough(t.Context(), last))
-	assert.EqualValues(t, 1, s.size)
+	assert.EqualValues(t, 1, s.size.Load())
 }

@@ -57,7 +57,10 @@ func (l *Log) Status() Status {
 		Store: l.reader.DB.Name, Chain: l.writer.appender.name, State: Recording,
 		Records: l.stats.records.Load(), Failed: l.stats.failed.Load(), Counted: l.stats.counted.Load(),
 		Commits: l.stats.commits.Load(), CommitSeconds: time.Duration(l.stats.commitTime.Load()).Seconds(),
-		Since: health.since, Spooled: health.spooled,
+		Since: health.since,
+	}
+	if spool := l.writer.spool; spool != nil {
+		status.Spooled = spool.size.Load()
 	}
 	if health.cause != nil {
 		status.State, status.Error = Spooling, health.cause.Error()

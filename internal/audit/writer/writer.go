@@ -1,12 +1,15 @@
 package writer
 
 import (
+	"cmp"
 	"errors"
 	"log/slog"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/yarn-authzd/authzd/internal/audit"
 	"github.com/yarn-authzd/authzd/internal/audit/store"
 )
 
@@ -21,18 +24,30 @@ type writer struct {
 	spool    *spool // nil if there is none
 	spooling bool   // whether new entries may go to the spool
 	outage   *outage
+	// live is the reload of the policy in force, and previous the one before it.
+	live, previous entry
 }
 
 // An outage lasts from a failed commit until the store has caught up.
 type outage struct {
-	since    time.Time
-	cause    error
+	since time.Time
+	// cause is the failure that began it, and latest why recovery last failed.
+	cause, latest error
+	refusing      bool
+	refused       int64
+	spooled       int64
+
+	// The rest belongs to the goroutine that recovers.
 	head     *store.Link // the last that the store confirmed, if it ever did
-	attached bool        // the store is back, and the spool is draining
-	refusing bool
-	refused  int64
-	spooled  int64
+	revision entry       // the reload that was live when the outage began
+	lost     bool        // the store came back without some of its records
 	notes    string
+}
+
+func (o *outage) addNote(note string) {
+	if note != "" && !strings.Contains(o.notes, note) {
+		o.notes += "; " + note
+	}
 }
 
 // health is what can be read of a writer without waiting for it.
@@ -40,17 +55,13 @@ type health struct {
 	cause    error
 	since    time.Time
 	refusing bool
-	spooled  int64
 }
 
 // unlock publishes the writer's health, and lets it go.
 func (w *writer) unlock() {
 	var now health
 	if o := w.outage; o != nil {
-		now = health{cause: o.cause, since: o.since, refusing: o.refusing}
-		if w.spool != nil {
-			now.spooled = w.spool.size
-		}
+		now = health{cause: cmp.Or(o.latest, o.cause), since: o.since, refusing: o.refusing}
 	}
 	if before := w.health.Load(); before == nil || before.cause != nil || now.cause != nil {
 		w.health.Store(&now)
@@ -68,6 +79,7 @@ func (w *writer) write(entries []entry) error {
 	if w.outage == nil {
 		err := w.appender.append(entries)
 		if err == nil {
+			w.trackReloads(entries)
 			return nil
 		}
 		w.fail(err)
@@ -78,7 +90,9 @@ func (w *writer) write(entries []entry) error {
 		if err != nil && !o.refusing {
 			w.logger.Error("the audit spool can't be written: refusing requests", "error", err)
 		}
-		if o.refusing = err != nil; !o.refusing {
+		o.refusing = err != nil
+		if err == nil {
+			w.trackReloads(entries)
 			o.spooled += int64(len(entries))
 			return nil
 		}
@@ -87,13 +101,21 @@ func (w *writer) write(entries []entry) error {
 	return ErrUnavailable
 }
 
-func (w *writer) fail(cause error) {
-	if w.outage == nil {
-		w.outage = &outage{since: time.Now().UTC(), refusing: !w.spooling}
-		w.logger.Error("the audit store can't be written", "store", w.appender.db.Name, "error", cause, "spooling", w.spooling)
-		if c := w.appender.chain; c != nil {
-			w.outage.head = new(c.Head)
+// trackReloads keeps the sources of the live policy, for a store that loses them.
+func (w *writer) trackReloads(entries []entry) {
+	for _, e := range entries {
+		switch live := w.live.record; {
+		case e.sources != nil:
+			w.live, w.previous = e, w.live
+		case e.record.Kind == audit.Reload && w.previous.record != nil && e.record.Revision == live.Revision && e.record.Message == live.Message:
+			// A reload is recorded before it is tried, and this one then failed.
+			w.live = w.previous
 		}
 	}
-	w.outage.cause, w.outage.attached = cause, false
+}
+
+// fail begins an outage.
+func (w *writer) fail(cause error) {
+	w.outage = &outage{since: time.Now().UTC(), cause: cause, refusing: !w.spooling, head: new(w.appender.chain.Head), revision: w.live}
+	w.logger.Error("the audit store can't be written", "store", w.appender.db.Name, "error", cause, "spooling", w.spooling)
 }

@@ -1,12 +1,15 @@
 package text
 
 import (
+	"bytes"
 	"fmt"
 	"iter"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf16"
+	"unicode/utf8"
 
 	"github.com/agnivade/levenshtein"
 )
@@ -72,6 +75,28 @@ func Printable(s string) string {
 		}
 	}
 	return b.String()
+}
+
+// PrintableJSON is Printable for JSON text, whose meaning it keeps. JSON itself
+// escapes only the controls of ASCII, and leaves U+009B and U+202E as they are.
+func PrintableJSON(document []byte) []byte {
+	unsafe := func(r rune) bool {
+		return r >= unicode.MaxASCII && unicode.In(r, unicode.Cc, unicode.Cf, unicode.Zl, unicode.Zp)
+	}
+	if !bytes.ContainsFunc(document, unsafe) {
+		return document
+	}
+	var escaped []byte
+	for _, r := range string(document) {
+		if !unsafe(r) {
+			escaped = utf8.AppendRune(escaped, r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			escaped = fmt.Appendf(escaped, `\u%04x`, unit)
+		}
+	}
+	return escaped
 }
 
 // Invisible reports whether r looks like a plain space or like nothing, as in

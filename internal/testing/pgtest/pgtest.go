@@ -72,6 +72,44 @@ func (s *Server) Crash() {
 	s.run("pg_ctl", "stop", "--wait", "--mode=immediate")
 }
 
+// BackUp copies the server's files while it is stopped, and returns what puts
+// that copy back.
+func (s *Server) BackUp() (restore func()) {
+	s.t.Helper()
+	whileStopped := func(command string) {
+		s.run("pg_ctl", "stop", "--wait", "--mode=fast")
+		shell := exec.Command("sh", "-ec", command)
+		shell.Dir = s.dir
+		output, err := shell.CombinedOutput()
+		require.NoError(s.t, err, "%s", output)
+		s.Start()
+	}
+	whileStopped("cp -Rp data backup")
+	return func() { whileStopped("rm -r data; mv backup data") }
+}
+
+// Set changes one of the server's settings, for all sessions.
+func (s *Server) Set(name, value string) {
+	s.t.Helper()
+	db, err := sql.Open("pgx", s.url("postgres"))
+	require.NoError(s.t, err)
+	defer db.Close()
+	for _, statement := range []string{"ALTER SYSTEM SET " + name + " = '" + value + "'", "SELECT pg_reload_conf()"} {
+		_, err = db.Exec(statement)
+		require.NoError(s.t, err)
+	}
+}
+
+// Number returns the result of a query about the server.
+func (s *Server) Number(query string, args ...any) (number int) {
+	s.t.Helper()
+	db, err := sql.Open("pgx", s.url("postgres"))
+	require.NoError(s.t, err)
+	defer db.Close()
+	require.NoError(s.t, db.QueryRow(query, args...).Scan(&number))
+	return number
+}
+
 // NewDatabase returns the URL of an empty database.
 func (s *Server) NewDatabase(t testing.TB) string {
 	t.Helper()
