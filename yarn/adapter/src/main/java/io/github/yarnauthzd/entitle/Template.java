@@ -17,16 +17,16 @@ final class Template {
 
   /**
    * Whether the template is a fixed share of its parent. A weight is not, and nor are absolute
-   * resources under a parent whose own are not. The prefix is that of the parent's keys.
+   * resources under a parent whose own are not.
    */
-  static boolean isShare(Configuration conf, String prefix) {
-    String capacity = conf.getTrimmed(prefix + TEMPLATE + "capacity", "");
+  static boolean isShare(Configuration conf, ManagedParentQueue parent) {
+    String capacity = capacity(parent, "");
     if (!capacity.startsWith("[")) {
       return !capacity.endsWith("w");
     }
     return PERCENT_IN_LIST.matcher(capacity).find()
         || ABSOLUTE_IN_LIST.matcher(capacity).find()
-            && ABSOLUTE_IN_LIST.matcher(conf.get(prefix + "capacity", "")).find();
+            && ABSOLUTE_IN_LIST.matcher(conf.get(prefix(parent) + "capacity", "")).find();
   }
 
   /** Whether the capacity for a label is a list of resources, as in [memory=50%,vcores=25%]. */
@@ -45,8 +45,12 @@ final class Template {
   }
 
   private static String capacity(ManagedParentQueue parent, String label) {
-    String prefix = CapacitySchedulerConfiguration.PREFIX + parent.getQueuePath() + "." + TEMPLATE;
     String key = label.isEmpty() ? "capacity" : "accessible-node-labels." + label + ".capacity";
-    return parent.getLeafQueueTemplate().getLeafQueueConfigs().getTrimmed(prefix + key, "");
+    Configuration template = parent.getLeafQueueTemplate().getLeafQueueConfigs();
+    return template.getTrimmed(prefix(parent) + TEMPLATE + key, "");
+  }
+
+  private static String prefix(ManagedParentQueue parent) {
+    return CapacitySchedulerConfiguration.PREFIX + parent.getQueuePath() + ".";
   }
 }

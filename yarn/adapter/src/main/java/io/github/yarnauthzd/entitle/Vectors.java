@@ -2,6 +2,7 @@ package io.github.yarnauthzd.entitle;
 
 import java.util.Map;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.AutoCreatedLeafQueue;
+import org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.CapacitySchedulerConfiguration;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.ManagedParentQueue;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.QueueCapacityVector;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.QueueCapacityVector.ResourceUnitCapacityType;
@@ -16,7 +17,9 @@ final class Vectors {
   /** Call it after Hadoop has given the leaf its template's vector, which it does at each change. */
   static void write(AutoCreatedLeafQueue leaf, Map<String, Share> shares) {
     ManagedParentQueue parent = (ManagedParentQueue) leaf.getParent();
-    if (parent.getQueueContext().getConfiguration().isLegacyQueueMode()) {
+    CapacitySchedulerConfiguration conf = parent.getQueueContext().getConfiguration();
+    // A template that is no fixed share stays on every leaf, and Hadoop divides the parent by it.
+    if (conf.isLegacyQueueMode() || !Template.isShare(conf, parent)) {
       return;
     }
     for (String label : leaf.getConfiguredNodeLabels()) {

@@ -19,16 +19,14 @@ public final class ZeroAtFirstPolicy extends GuaranteedOrZeroCapacityOverTimePol
 
   /**
    * Makes this the policy of each parent that creates leaves. One that names its own keeps it, and
-   * so does one that promises every leaf its capacity at creation, or whose template is no share.
+   * so does one that promises every leaf its capacity at creation.
    */
   public static void install(Configuration conf) {
     for (Map.Entry<String, String> entry : conf) { // a copy
       String key = entry.getKey();
       if (key.endsWith(AUTO_CREATE + "enabled")) {
         String prefix = key.substring(0, key.length() - "enabled".length());
-        String parent = key.substring(0, key.lastIndexOf(AUTO_CREATE) + 1);
-        if (!conf.getBoolean(prefix + "fail-on-exceeding-parent-capacity", false)
-            && Template.isShare(conf, parent)) {
+        if (!conf.getBoolean(prefix + "fail-on-exceeding-parent-capacity", false)) {
           conf.setIfUnset(prefix + "management-policy", ZeroAtFirstPolicy.class.getName());
         }
       }
