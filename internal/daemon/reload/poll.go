@@ -78,11 +78,8 @@ type download struct {
 
 // fetch asks the server, and stores a new bundle where the policy reader can open it.
 func (p *poller) fetch(ctx context.Context) (*download, error) {
-	p.mu.Lock()
-	known := p.etag
-	p.mu.Unlock()
 	var fresh *download
-	content, etag, err := p.get(ctx, known)
+	content, etag, err := p.get(ctx, p.knownETag())
 	if err == nil && content != nil {
 		fresh = &download{poller: p, etag: etag}
 		fresh.provenance, _ = bundles.Describe(content) // reading it says what is wrong
@@ -134,6 +131,12 @@ func (p *poller) get(ctx context.Context, etag string) (content []byte, newETag 
 		err = errors.New("the server's answer is not a bundle")
 	}
 	return content, response.Header.Get("ETag"), err
+}
+
+func (p *poller) knownETag() string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.etag
 }
 
 func (p *poller) hasBundle() bool {
@@ -217,11 +220,14 @@ func (m *Manager) poll(ctx context.Context) {
 }
 
 func (m *Manager) pollOnce(ctx context.Context) error {
+	before := m.poller.knownETag()
 	// The fetch comes before the lock, so a slow server holds up no other change.
 	fresh, err := m.poller.fetch(ctx)
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	switch {
+	case m.poller.knownETag() != before: // a reload has fetched one since
+		fresh.discard()
 	case err != nil:
 		m.refused(ctx, fromBundleServer, nil, bundleCause, err)
 		m.publish()
