@@ -93,7 +93,11 @@
       <plugin>
         <artifactId>maven-surefire-plugin</artifactId>
         <configuration>
-          <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC</argLine>
+          <!-- The Kerberos client of older releases was written for Java 8. -->
+          <argLine>
+            -XX:TieredStopAtLevel=1 -XX:+UseSerialGC
+            --add-exports=java.security.jgss/sun.security.krb5=ALL-UNNAMED
+          </argLine>
           <systemPropertyVariables>
             <adapter>${project.basedir}/../adapter/target/authzd-yarn.jar</adapter>
             <manual>${project.basedir}/../../docs/hadoop.md</manual>

@@ -9,6 +9,7 @@ import io.github.yarnauthzd.cluster.Cluster;
 import io.github.yarnauthzd.cluster.Example;
 import io.github.yarnauthzd.cluster.Install;
 import io.github.yarnauthzd.cluster.Job;
+import io.github.yarnauthzd.cluster.Release;
 import io.github.yarnauthzd.cluster.Terms;
 import io.github.yarnauthzd.cluster.User;
 import java.net.http.HttpResponse;
@@ -17,7 +18,6 @@ import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import org.apache.hadoop.util.VersionInfo;
 import org.apache.hadoop.yarn.api.records.ApplicationId;
 import org.apache.hadoop.yarn.api.records.YarnApplicationState;
 import org.apache.hadoop.yarn.server.api.protocolrecords.RefreshAdminAclsRequest;
@@ -111,8 +111,10 @@ class ConfigurationTest {
       contains(typo.body(), "the ResourceManager's configuration: yarn.scheduler", "max-priorty");
 
       // To validate, Hadoop starts a stock scheduler, which installs its own placement rules.
-      HttpResponse<String> valid = setPriorities(cluster, "/validate", "[user=* max-priority=1]");
-      assertEquals(200, valid.statusCode(), valid.body());
+      if (Endpoints.restRoutes().contains("POST /scheduler-conf/validate")) {
+        HttpResponse<String> valid = setPriorities(cluster, "/validate", "[user=* max-priority=1]");
+        assertEquals(200, valid.statusCode(), valid.body());
+      }
       assertEquals(8, asksForAll(maria).priority());
       refused(() -> cluster.as("mallory").submit(Job.in("etl")), "authzd refused");
     }
@@ -140,7 +142,7 @@ class ConfigurationTest {
         }
         cluster.manager().kill();
         cluster.install(next);
-        if (next == Install.STOCK && VersionInfo.getVersion().startsWith("3.3.")) {
+        if (next == Install.STOCK && Release.isBefore("3.4.0")) {
           cluster.queues.set("queue-mappings-override.enable=true"); // as docs/hadoop.md says
         }
         cluster.startManager();

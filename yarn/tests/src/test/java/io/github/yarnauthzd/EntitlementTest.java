@@ -1,17 +1,17 @@
 package io.github.yarnauthzd;
 
+import static io.github.yarnauthzd.Checks.refused;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 
 import io.github.yarnauthzd.cluster.Await;
 import io.github.yarnauthzd.cluster.Cluster;
 import io.github.yarnauthzd.cluster.Install;
 import io.github.yarnauthzd.cluster.Job;
+import io.github.yarnauthzd.cluster.Release;
 import io.github.yarnauthzd.cluster.User;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
-import org.apache.hadoop.util.VersionInfo;
-import org.apache.hadoop.util.VersionUtil;
 import org.apache.hadoop.yarn.api.records.ApplicationId;
 import org.apache.hadoop.yarn.api.records.QueueInfo;
 import org.apache.hadoop.yarn.api.records.Resource;
@@ -60,6 +60,10 @@ class EntitlementTest {
       cluster.yarn.set(INTERVAL + "=3600000");
       cluster.queues.set("queue-mappings=u:ann:root.users.etl");
       User ann = cluster.start().as("ann");
+      if (Release.hasShortQueueNames()) { // Hadoop would run it in root.etl, which ann may not use
+        refused(() -> ann.submit(Job.in("default")), "would confuse root.users.etl with root.etl");
+        return;
+      }
       assertEquals("root.users.etl", ann.terms(ann.submit(Job.in("default"))).queue());
       assertEquals("root.users.etl", ann.terms(ann.submit(Job.in("default"))).queue());
       assertEquals(0, ann.capacity("root.users.etl"));
@@ -71,8 +75,7 @@ class EntitlementTest {
   void aShareIsRealMemoryOnceANodeHasJoined(boolean absolute, boolean legacy, @TempDir Path dir)
       throws Exception {
     Assumptions.assumeFalse(
-        absolute && VersionInfo.getVersion().startsWith("3.3."),
-        "Hadoop 3.3 has no templates in absolute resources");
+        absolute && Release.isBefore("3.4.0"), "Hadoop 3.4 added templates in absolute resources");
     try (Cluster cluster = new Cluster(dir, Install.JAR)) {
       cluster.queues.set("legacy-queue-mode.enabled=" + legacy);
       if (absolute) {
@@ -96,9 +99,7 @@ class EntitlementTest {
 
   @Test
   void sharesAreRealWithoutTheLegacyQueueMode(@TempDir Path dir) throws Exception {
-    Assumptions.assumeTrue(
-        VersionUtil.compareVersions(VersionInfo.getVersion(), "3.4.0") >= 0,
-        "Hadoop 3.4 brought the other mode");
+    Assumptions.assumeFalse(Release.isBefore("3.4.0"), "Hadoop 3.4 brought the other mode");
     try (Cluster cluster = new Cluster(dir, Install.JAR)) {
       cluster.queues.set("legacy-queue-mode.enabled=false");
       cluster.start().addNode(Resource.newInstance(102_400, 100));
@@ -132,7 +133,8 @@ class EntitlementTest {
   private static List<Long> memory(Cluster cluster) throws Exception {
     List<Long> guaranteed = new ArrayList<>();
     for (String leaf : List.of("ann", "bob", "cy")) {
-      QueueInfo info = cluster.as("admin").client.getQueueInfo("root.users." + leaf);
+      String name = Release.queueName("root.users." + leaf);
+      QueueInfo info = cluster.as("admin").client.getQueueInfo(name);
       Resource minimum = info.getQueueConfigurations().get("").getEffectiveMinCapacity();
       guaranteed.add(1024 * Math.round(minimum.getMemorySize() / 1024.0));
     }

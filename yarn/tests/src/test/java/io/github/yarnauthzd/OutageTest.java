@@ -14,6 +14,7 @@ import io.github.yarnauthzd.cluster.Cluster;
 import io.github.yarnauthzd.cluster.Example;
 import io.github.yarnauthzd.cluster.Install;
 import io.github.yarnauthzd.cluster.Job;
+import io.github.yarnauthzd.cluster.Release;
 import io.github.yarnauthzd.cluster.Terms;
 import io.github.yarnauthzd.cluster.User;
 import java.nio.file.Path;
@@ -206,12 +207,13 @@ class OutageTest {
     Job forceable = Job.in("default").priority(4).tags("authzd:allow-forced-move");
     ApplicationId moved = maria.submit(forceable);
     maria.move(moved, install == Install.JAR ? "short" : "short:force");
+    boolean placesByTag = !Release.isBefore("3.3.0");
     List<ApplicationId> ids =
         List.of(
             updated,
             moved,
             cluster.as("cy").submit(Job.in("default")),
-            cluster.as("hive").submit(Job.in("default").tags("userid=bob")),
+            cluster.as(placesByTag ? "hive" : "bob").submit(Job.in("default").tags("userid=bob")),
             cluster.as("ann").submit(Job.in("default")),
             cluster.as("jacob via hive").submit(Job.in("etl").priority(10)));
     Await.equal("capacities", List.of(0, 50, 50), () -> EntitlementTest.capacities(cluster));

@@ -15,18 +15,32 @@ import io.github.yarnauthzd.cluster.Terms;
 import io.github.yarnauthzd.cluster.User;
 import java.io.File;
 import java.io.IOException;
+import java.net.HttpURLConnection;
+import java.net.URI;
+import java.net.URL;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Properties;
 import org.apache.hadoop.ipc.RetriableException;
 import org.apache.hadoop.minikdc.MiniKdc;
 import org.apache.hadoop.security.UserGroupInformation;
+import org.apache.hadoop.security.authentication.client.AuthenticatedURL;
 import org.apache.hadoop.yarn.api.records.ApplicationId;
+import org.apache.hadoop.yarn.conf.YarnConfiguration;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /** Kerberos between users and the ResourceManager; TLS and a token between it and the daemon. */
 class SecureClusterTest {
+  private static final String SPNEGO =
+      """
+      hadoop.http.filter.initializers=org.apache.hadoop.security.AuthenticationFilterInitializer
+      hadoop.http.authentication.type=kerberos
+      hadoop.http.authentication.kerberos.principal=HTTP/localhost@%s
+      hadoop.http.authentication.kerberos.keytab=%s
+      """;
+
   @TempDir Path dir;
 
   @Test
@@ -37,11 +51,16 @@ class SecureClusterTest {
     kdc.start();
     try (Cluster cluster = new Cluster(dir, Install.LAUNCHER)) {
       String keytab = dir.resolve("all.keytab").toString();
-      kdc.createPrincipal(new File(keytab), "yarn/localhost", "maria", "mallory", "hive/localhost");
+      String[] principals = {
+        "yarn/localhost", "HTTP/localhost", "hive/localhost", "maria", "mallory"
+      };
+      kdc.createPrincipal(new File(keytab), principals);
+      cluster.core.set(SPNEGO.formatted(kdc.getRealm(), keytab));
       cluster.core.set("hadoop.security.authentication=kerberos");
       cluster.yarn.set("yarn.resourcemanager.principal=yarn/localhost@" + kdc.getRealm());
       cluster.yarn.set("yarn.resourcemanager.keytab=" + keytab);
       cluster.jvm.add("-Djava.security.krb5.conf=" + kdc.getKrb5conf());
+      cluster.jvm.add("--add-exports=java.security.jgss/sun.security.krb5=ALL-UNNAMED");
       cluster.start();
       assertThrows(IOException.class, () -> cluster.as("maria").submit(Job.in("default")));
 
@@ -53,6 +72,8 @@ class SecureClusterTest {
       User mallory = cluster.as(login("mallory", keytab));
       refused(() -> mallory.submit(Job.in("default")), "mallory may not submit to root.default");
       refused(() -> mallory.client.killApplication(id), "mallory is not the application's owner");
+      assertEquals(401, cluster.rest("admin", "GET", "scheduler-conf", "").statusCode());
+      contains(readConfiguration(cluster, mallory), "authzd refused", "mallory");
 
       UserGroupInformation hive = login("hive/localhost", keytab);
       User jacob = cluster.as(UserGroupInformation.createProxyUser("jacob", hive));
@@ -107,7 +128,7 @@ class SecureClusterTest {
       assertEquals("rm2", record.get("token").asText());
 
       String log = cluster.manager().log();
-      contains(log, "doesn't match any of the subject alternative names");
+      contains(log, "SSLPeerUnverifiedException", "match");
       assertFalse(log.contains(first) || log.contains(second), "a token is in the log");
     }
   }
@@ -122,6 +143,22 @@ class SecureClusterTest {
           } catch (RetriableException e) {
             return e.getMessage().contains(words) ? words : e.getMessage();
           }
+        });
+  }
+
+  // Returns the body of the refusal.
+  private static String readConfiguration(Cluster cluster, User user) {
+    String address = cluster.yarn.get(YarnConfiguration.RM_WEBAPP_ADDRESS);
+    String server = "http://" + address.replace("127.0.0.1", "localhost"); // as in its principal
+    return user.become(
+        () -> {
+          AuthenticatedURL.Token cookie = new AuthenticatedURL.Token();
+          new AuthenticatedURL().openConnection(URI.create(server + "/conf").toURL(), cookie);
+          URL url = URI.create(server + "/ws/v1/cluster/scheduler-conf").toURL();
+          HttpURLConnection connection = (HttpURLConnection) url.openConnection();
+          AuthenticatedURL.injectToken(connection, cookie);
+          assertEquals(403, connection.getResponseCode());
+          return new String(connection.getErrorStream().readAllBytes(), StandardCharsets.UTF_8);
         });
   }
 

@@ -14,6 +14,7 @@ import org.apache.hadoop.yarn.conf.YarnConfiguration;
 import org.apache.hadoop.yarn.exceptions.YarnException;
 import org.apache.hadoop.yarn.security.YarnAuthorizationProvider;
 import org.apache.hadoop.yarn.server.resourcemanager.RMContext;
+import org.apache.hadoop.yarn.server.resourcemanager.scheduler.ResourceScheduler;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.CapacityScheduler;
 
 /**
@@ -58,6 +59,7 @@ public abstract class ReportingScheduler extends CapacityScheduler {
     Lookup lookup = MethodHandles.lookup();
     Compatibility.checkOverrides(
         lookup, CapacityScheduler.class, "updateApplicationPriority", "setClusterMaxPriority");
+    Compatibility.checkOverrides(lookup, ResourceScheduler.class, "reinitialize");
     Method update =
         Compatibility.methods(CapacityScheduler.class, "updateApplicationPriority").get(0);
     stockPriorityUpdate = lookup.unreflectSpecial(update, ReportingScheduler.class);

@@ -1,6 +1,7 @@
 package io.github.yarnauthzd.web;
 
-import java.net.URI;
+import java.io.UnsupportedEncodingException;
+import java.net.URLDecoder;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -45,7 +46,7 @@ public final class Route {
     for (String raw : rawPath.split("/")) {
       String name = raw.replaceFirst(";.*", "");
       if (!name.isEmpty()) {
-        segments.add(name.contains("%") ? URI.create("/" + name).getPath().substring(1) : name);
+        segments.add(decode(name));
       }
     }
     path = String.join("/", segments);
@@ -91,5 +92,13 @@ public final class Route {
   /** The path's decoded segments. */
   public List<String> segments() {
     return segments;
+  }
+
+  private static String decode(String segment) {
+    try {
+      return URLDecoder.decode(segment.replace("+", "%2B"), "UTF-8"); // in a path, + is no space
+    } catch (UnsupportedEncodingException e) {
+      throw new AssertionError("every JVM has UTF-8", e);
+    }
   }
 }
