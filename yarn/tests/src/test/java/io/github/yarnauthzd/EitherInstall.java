@@ -239,6 +239,8 @@ abstract class EitherInstall extends SharedCluster {
     assertFalse(maria.report(id).getDiagnostics().contains("priority update"));
     maria.setLifetime(id, 604_800);
     Await.until("a notice", () -> maria.report(id).getDiagnostics().contains("lifetime update"));
+    String centuryAway = "(?s).* 21\\d\\d-.*";
+    assertFalse(maria.report(id).getDiagnostics().matches(centuryAway), "she asked for a week");
     force(maria, id, "short");
     contains(maria.report(id).getDiagnostics(), "adjusted the move", "up to 1 in root.short");
     maria.kill(id);

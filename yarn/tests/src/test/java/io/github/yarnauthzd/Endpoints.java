@@ -18,7 +18,7 @@ import org.apache.hadoop.yarn.server.resourcemanager.security.authorize.RMPolicy
 import org.apache.hadoop.yarn.server.resourcemanager.webapp.RMWebServices;
 import org.apache.hadoop.yarn.server.resourcemanager.webapp.RmController;
 
-/** What this release's ResourceManager serves, and what the manual says of it, by the same names. */
+/** What this release's ResourceManager serves, and what the manual lists, by the same names. */
 final class Endpoints {
   private static final String SECTION = "## Every RPC method and web route\n";
   private static final Pattern NAME = Pattern.compile("`([^`]+)`");

@@ -141,7 +141,8 @@ class RestApiTest {
     void aSignalIsDecidedForItsCaller() throws Exception {
       assumeTrue(Endpoints.restRoutes().contains("POST /containers/ID/signal/ID"), "no such route");
       ApplicationId id = as("maria").submit(Job.in("default"));
-      ContainerId container = ContainerId.newContainerId(ApplicationAttemptId.newInstance(id, 1), 1);
+      ApplicationAttemptId attempt = ApplicationAttemptId.newInstance(id, 1);
+      ContainerId container = ContainerId.newContainerId(attempt, 1);
       String path = "containers/" + container + "/signal/FORCEFUL_SHUTDOWN";
       assertAnswer(403, cluster.rest("mallory", "POST", path, ""), "not the application's owner");
       // This passes every check. JobsTest signals a container that exists.
@@ -161,7 +162,7 @@ class RestApiTest {
         assertAnswer(403, cluster.get("mallory", path, "*/*"), "mallory may not view");
         assertAnswer(200, cluster.get("maria", path, "*/*"), "takeover");
       }
-      assertAnswer(403, cluster.get("mallory", app + "/appattempts", "application/xml"), "<message>");
+      assertAnswer(403, cluster.get("mallory", app + "/state", "application/xml"), "<message>");
       for (String listing : List.of("ws/v1/cluster/apps", "cluster/apps")) {
         assertFalse(cluster.get("mallory", listing, "*/*").body().contains("takeover"), listing);
         assertAnswer(200, cluster.get("maria", listing, "*/*"), "takeover");

@@ -145,7 +145,7 @@ class StartupTest {
     return cluster;
   }
 
-  // Starts a ResourceManager, and takes a step after its web server has started and before recovery.
+  // Starts a ResourceManager, and takes a step between its web server's start and its recovery.
   private void pauseRecovery(Step start, Step meanwhile) throws Exception {
     Path pause = Files.createFile(dir.resolve(PausingStore.PAUSE));
     FutureTask<Void> step =

@@ -15,6 +15,7 @@ import java.util.HashMap;
 import java.util.Map;
 import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
+import java.util.regex.Pattern;
 import org.apache.hadoop.yarn.api.records.ApplicationTimeoutType;
 import org.apache.hadoop.yarn.exceptions.YarnException;
 import org.apache.hadoop.yarn.server.resourcemanager.RMAppManager;
@@ -25,6 +26,7 @@ import org.apache.hadoop.yarn.util.Times;
 final class Lifetimes {
   private static final long UNLIMITED = -1;
   private static final long FOR_EVER = TimeUnit.DAYS.toMillis(150 * 365);
+  private static final Pattern ASKED_EXPIRY = Pattern.compile(" and not \\d{4}-\\S+$");
   private static final Executor WITNESS = Threads.named("lifetimes");
 
   private final AuthzdScheduler scheduler;
@@ -111,6 +113,10 @@ final class Lifetimes {
     outcome.put("lifetime_seconds", (expiry - app.getSubmitTime()) / 1000);
     if (expiry <= latest - 1000) { // it was not cut, whatever for ever would have been
       outcome.set("reasons", withoutAdjustments(outcome));
+    }
+    for (JsonNode reason : outcome.path("reasons")) { // the user has not asked for 150 years
+      String message = reason.path("message").asText();
+      ((ObjectNode) reason).put("message", ASKED_EXPIRY.matcher(message).replaceFirst(""));
     }
     authority.report(Events.APPLIED, request.put("expires_at", Json.time(expiry)), outcome);
     scheduler.notices().add(app, Notices.Occasion.LIFETIME, outcome);

@@ -1,6 +1,7 @@
 package io.github.yarnauthzd.enforce;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.github.yarnauthzd.daemon.Threads;
 import io.github.yarnauthzd.host.Compatibility;
 import java.lang.reflect.Field;
@@ -71,7 +72,7 @@ final class Notices implements EventHandler<RMAppEvent> {
 
   /** Keeps a decision's notice with the submission, and reports whether that changed anything. */
   static boolean attach(
-      ApplicationSubmissionContext submission, Occasion occasion, JsonNode decision) {
+      ApplicationSubmissionContext submission, Occasion occasion, ObjectNode decision) {
     StringJoiner reasons = new StringJoiner("; ");
     for (JsonNode reason : decision.path("reasons")) {
       if (ADJUSTING.matcher(reason.path("code").asText()).matches()) {
@@ -91,7 +92,7 @@ final class Notices implements EventHandler<RMAppEvent> {
   }
 
   /** Shows and stores the notice of a decision that has been applied to a running application. */
-  void add(RMApp app, Occasion occasion, JsonNode decision) {
+  void add(RMApp app, Occasion occasion, ObjectNode decision) {
     if (attach(app.getApplicationSubmissionContext(), occasion, decision)) {
       StoredState.save(context, app);
       show(app);

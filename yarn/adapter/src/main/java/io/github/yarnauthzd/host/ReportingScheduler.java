@@ -27,6 +27,10 @@ public abstract class ReportingScheduler extends CapacityScheduler {
   private MethodHandle stockPriorityUpdate;
   private MethodHandle newFuture;
 
+  protected ReportingScheduler() {
+    Compatibility.checkRelease();
+  }
+
   /** Finds the adapter's other half, the authorizer, before the scheduler loads its queues. */
   protected abstract SchedulerSettings connect(Configuration conf);
 
@@ -54,7 +58,6 @@ public abstract class ReportingScheduler extends CapacityScheduler {
 
   @Override
   public void serviceInit(Configuration conf) throws Exception {
-    Compatibility.checkRelease();
     Recovery.checkRecognizable();
     Lookup lookup = MethodHandles.lookup();
     Compatibility.checkOverrides(
