@@ -15,6 +15,7 @@ type attempt struct {
 	pipeline *Pipeline
 	revision *revision
 	request  entity.Request
+	dryRun   bool
 	deadline time.Time // set by the first stage that needs one
 
 	decision entity.Decision
@@ -40,7 +41,8 @@ func (a *attempt) limitAndAuthorize(ctx context.Context) bool {
 	limited := entity.Decision{Allowed: true}
 	if a.concerns(limiter, plugins.Limit) {
 		var ok bool
-		if limited, ok = a.narrow(ctx, limiter, plugins.Limit); !ok {
+		limited, ok = a.narrow(ctx, limiter, plugins.Limit)
+		if !ok {
 			return false
 		}
 	}
@@ -55,7 +57,8 @@ func (a *attempt) limitAndAuthorize(ctx context.Context) bool {
 	}
 	reasons := authorized.Reasons
 	if len(limited.Reasons) > 0 {
-		caps := slices.IndexFunc(reasons, func(r entity.Reason) bool { return r.Code == entity.CustomCapped })
+		// The authorizer's caps apply after the queue's own limit, and are told after it.
+		caps := slices.IndexFunc(reasons, func(r entity.Reason) bool { return r.Code == entity.CustomCapped || r.Code == entity.LifetimeCut })
 		if caps < 0 {
 			caps = len(reasons)
 		}
@@ -91,7 +94,8 @@ func (a *attempt) ask(ctx context.Context, stage int, question plugins.Question,
 		a.deadline = time.Now().Add(a.pipeline.timeout)
 	}
 	draft.Reasons = nil
-	answer, err := s.ask(ctx, a.deadline, plugins.Query{Question: question, Revision: a.revision.policy.Revision, Request: *request, Draft: draft})
+	query := plugins.Query{Question: question, Revision: a.revision.policy.Revision, Request: *request, Draft: draft, DryRun: a.dryRun}
+	answer, err := s.ask(ctx, a.deadline, query)
 	if err == nil && !answer.Decision.Allowed && len(answer.Decision.Reasons) == 0 {
 		err = errNoReason
 	}
@@ -102,7 +106,7 @@ func (a *attempt) ask(ctx context.Context, stage int, question plugins.Question,
 }
 
 func (a *attempt) fail(stage int, err error) bool {
-	return a.refuse(entity.Reason{Code: entity.ProviderError, Message: "provider " + a.pipeline.stages[stage].name + " failed: " + tame(err.Error())})
+	return a.refuse(entity.Reason{Code: entity.ProviderError, Message: "provider " + a.pipeline.stages[stage].name + " failed: " + sanitize(err.Error())})
 }
 
 func (a *attempt) refuse(reasons ...entity.Reason) bool {

@@ -14,9 +14,12 @@ import (
 type interest struct {
 	actions []entity.Action
 	queues  map[string]bool
+	// placement is nil where every submission may be placed.
+	placement                   *plugins.PlacementInterest
+	users, groups, applications map[string]bool
 }
 
-// newInterest refuses a slip that would leave a provider silently unasked.
+// newInterest refuses a typo that would leave a provider silently unasked.
 func newInterest(provider string, wanted plugins.Interest) (interest, error) {
 	for _, action := range wanted.Actions {
 		if !slices.Contains(entity.Actions(), action) {
@@ -30,10 +33,37 @@ func newInterest(provider string, wanted plugins.Interest) (interest, error) {
 		}
 		queues[path] = true
 	}
-	return interest{actions: wanted.Actions, queues: queues}, nil
+	i := interest{actions: wanted.Actions, queues: queues, placement: wanted.Placement}
+	if p := wanted.Placement; p != nil {
+		i.users, i.groups, i.applications = setOf(p.Users), setOf(p.Groups), setOf(p.Applications)
+	}
+	return i, nil
 }
 
-func (i interest) covers(action entity.Action, queue string) bool {
+func setOf(names []string) map[string]bool {
+	set := make(map[string]bool, len(names))
+	for _, name := range names {
+		set[name] = true
+	}
+	return set
+}
+
+// mayPlace reports whether the provider wants to be asked where a request goes.
+func (i *interest) mayPlace(r *entity.Request) bool {
+	switch p := i.placement; {
+	case r.Action != entity.Submit:
+		return false
+	case p == nil:
+		return true
+	case r.NamesItsQueue() && !p.NamedQueues:
+		return false
+	default:
+		isListed := func(group string) bool { return i.groups[group] }
+		return p.Everyone || i.users[r.User] || i.applications[r.Application.Name] || slices.ContainsFunc(r.Groups, isListed)
+	}
+}
+
+func (i *interest) covers(action entity.Action, queue string) bool {
 	if len(i.actions) > 0 && !slices.Contains(i.actions, action) {
 		return false
 	}

@@ -29,13 +29,17 @@ func (a *attempt) consult(ctx context.Context, stage int, question plugins.Quest
 	case !ok:
 		return false
 	case !answer.Allowed:
-		return a.refuse(quote(name, entity.ProviderDenied, answer.Reasons)...)
+		return a.refuse(quote(name, entity.ProviderDenied, entity.OnAccess, answer.Reasons)...)
 	}
 	if changes := narrowed(&before, &a.decision); changes != "" {
 		if len(answer.Reasons) == 0 {
 			answer.Reasons = []entity.Reason{{Message: changes}}
 		}
-		a.decision.Reasons = slices.Concat(before.Reasons, quote(name, entity.ProviderNarrowed, answer.Reasons))
+		topic := entity.OnPriority
+		if !a.decision.ExpiresAt.Equal(before.ExpiresAt) {
+			topic = entity.OnLifetime
+		}
+		a.decision.Reasons = slices.Concat(before.Reasons, quote(name, entity.ProviderNarrowed, topic, answer.Reasons))
 	}
 	return true
 }
@@ -53,15 +57,15 @@ func narrowed(before, after *entity.Decision) string {
 }
 
 // quote marks reasons as a third party's, so that none passes for the policy's.
-func quote(name string, code entity.Code, reasons []entity.Reason) []entity.Reason {
+func quote(name string, code entity.Code, topic entity.Topic, reasons []entity.Reason) []entity.Reason {
 	quoted := make([]entity.Reason, min(len(reasons), maxOtherReasons))
 	for i := range quoted {
-		quoted[i] = entity.Reason{Code: code, Source: tame(reasons[i].Source), Message: name + ": " + tame(reasons[i].Message)}
+		quoted[i] = entity.Reason{Code: code, Topic: topic, Source: sanitize(reasons[i].Source), Message: name + ": " + sanitize(reasons[i].Message)}
 	}
 	return quoted
 }
 
-// tame makes a provider's words fit for a terminal and the audit log.
-func tame(words string) string {
+// sanitize makes a provider's words fit for a terminal and the audit log.
+func sanitize(words string) string {
 	return text.Printable(fmt.Sprintf("%.*s", maxMessageRunes, words))
 }

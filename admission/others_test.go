@@ -155,7 +155,10 @@ func TestAProviderThatIgnoresItsDeadline(t *testing.T) {
 
 func TestNoProviderIsAskedInVain(t *testing.T) {
 	other := &stranger{interest: plugins.Interest{Actions: []entity.Action{entity.Submit}, SubmissionsTo: []string{"root.prod", "root.teams.eng"}}}
-	placer := &stranger{questions: []plugins.Question{plugins.Place, plugins.Entitle}}
+	placer := &stranger{
+		questions: []plugins.Question{plugins.Place, plugins.Entitle},
+		interest:  plugins.Interest{Placement: &plugins.PlacementInterest{Groups: []string{"analysts"}}},
+	}
 	limiter := &stranger{questions: []plugins.Question{plugins.Limit}}
 	pipeline := start(t, cluster(t), admission.Options{AutoQueue: placer, Lifetime: limiter, Others: []plugins.Provider{other}, Timeout: time.Minute})
 	view := moveToProd("ann")

@@ -54,7 +54,8 @@ type Pipeline struct {
 	changing sync.Mutex
 }
 
-// New returns a pipeline whose providers all have the policy. ctx bounds only the start.
+// New returns a pipeline whose providers all have the policy. ctx bounds only
+// the start. It does not run the policy's own tests: call Check first.
 func New(ctx context.Context, policy *model.Policy, options Options) (*Pipeline, error) {
 	stages, err := newStages(ctx, &options)
 	if err != nil {
@@ -73,11 +74,11 @@ func New(ctx context.Context, policy *model.Policy, options Options) (*Pipeline,
 // request, a failed provider and a failed record are refusals that say so.
 func (p *Pipeline) Decide(ctx context.Context, request entity.Request) entity.Decision {
 	if p.recorder == nil {
-		return p.Try(ctx, request)
+		return p.decide(ctx, request, false)
 	}
 	start := time.Now()
 	request = request.WithDefaults()
-	decision := p.Try(ctx, request)
+	decision := p.decide(ctx, request, false)
 	if err := p.recorder.Record(ctx, request, decision, time.Since(start)); err != nil {
 		if decision.Allowed {
 			decision.Reasons = nil
@@ -87,11 +88,16 @@ func (p *Pipeline) Decide(ctx context.Context, request entity.Request) entity.De
 	return decision
 }
 
-// Try is Decide with no record, for asking what would happen.
+// Try is Decide with no record, for asking what would happen. Providers are told
+// that it is a dry run.
 func (p *Pipeline) Try(ctx context.Context, request entity.Request) entity.Decision {
+	return p.decide(ctx, request, true)
+}
+
+func (p *Pipeline) decide(ctx context.Context, request entity.Request, dryRun bool) entity.Decision {
 	rev := p.acquire()
 	defer rev.leave()
-	a := attempt{pipeline: p, revision: rev, request: request.WithDefaults()}
+	a := attempt{pipeline: p, revision: rev, request: request.WithDefaults(), dryRun: dryRun}
 	switch err := a.request.Validate(); {
 	case err != nil:
 		a.decision.Refuse(entity.InvalidRequest, "", "%v", err)
@@ -101,6 +107,7 @@ func (p *Pipeline) Try(ctx context.Context, request entity.Request) entity.Decis
 		a.decide(ctx)
 	}
 	a.decision.ID, a.decision.Revision = newID(), rev.policy.Revision
+	a.decision.Classify()
 	if a.decision.Reasons == nil {
 		a.decision.Reasons = []entity.Reason{}
 	}

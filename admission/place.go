@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/yarn-authzd/authzd/autoqueue"
 	"github.com/yarn-authzd/authzd/entity"
 	"github.com/yarn-authzd/authzd/plugins"
 	"github.com/yarn-authzd/authzd/policies/model"
@@ -43,7 +42,7 @@ func (a *attempt) place(ctx context.Context) bool {
 	case r.Action != entity.Submit && r.Action != entity.Move:
 		return true
 	case target.Queue.Template:
-		if err := autoqueue.CheckNewPath(target.Path); err != nil {
+		if err := model.CheckNewPath(target.Path); err != nil {
 			return a.refuse(entity.Reason{Code: entity.PlacementRefused, Message: err.Error()})
 		}
 	}
@@ -54,7 +53,7 @@ func (a *attempt) place(ctx context.Context) bool {
 // choose runs the placement rules, if any could match.
 func (a *attempt) choose(ctx context.Context, r *entity.Request) (choice, bool) {
 	policy := a.revision.policy
-	if !autoqueue.RulesApply(policy, r) {
+	if !a.revision.interests[placer].mayPlace(r) {
 		return choice{}, true
 	}
 	answer, ok := a.ask(ctx, placer, plugins.Place, r, entity.Decision{Allowed: true})

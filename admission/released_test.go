@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"compress/gzip"
 	"flag"
+	"fmt"
 	"os"
 	"os/exec"
+	"strings"
 	"testing"
 
 	"github.com/go-json-experiment/json"
@@ -15,6 +17,7 @@ import (
 	"github.com/yarn-authzd/authzd/entity"
 	"github.com/yarn-authzd/authzd/internal/testing/policytest"
 	"github.com/yarn-authzd/authzd/policies"
+	"github.com/yarn-authzd/authzd/policies/model"
 )
 
 var releasedBinary = flag.String("released", "", "record the decisions of the authzd at this path, in place of testing")
@@ -35,14 +38,53 @@ func TestDecisionsAreThoseOfTheFirstRelease(t *testing.T) {
 	if *releasedBinary != "" {
 		record(t)
 	}
+	corrected := 0
 	for i, recorded := range readRecording(t) {
-		pipeline, err := admission.New(t.Context(), policytest.Load(t, recorded.Files), admission.Options{})
+		pipeline, err := admission.New(t.Context(), loadRecorded(t, recorded.Files), admission.Options{})
 		require.NoError(t, err)
 		for j, request := range recorded.Requests {
 			got := pipeline.Try(t.Context(), request)
+			if wasWrong(pipeline.Policy(), request, recorded.Decisions[j], got) {
+				corrected++
+				continue
+			}
 			require.Equal(t, recorded.Decisions[j], asReleased(got), "policy %d: %+v\n%v", i, request, recorded.Files)
 		}
 	}
+	require.Equal(t, 87, corrected, "the corrections excuse just these few of the 7,200 decisions")
+}
+
+// loadRecorded reads the files. One with a mapping that a ResourceManager would
+// not start with is now refused, and is opened as a stored revision is.
+func loadRecorded(t *testing.T, files map[string]string) *model.Policy {
+	policy, err := policies.Load(policytest.Folder(t, files))
+	if err == nil {
+		return policy
+	}
+	require.ErrorContains(t, err, "a ResourceManager will not start with it")
+	sources := []model.Source{{Name: "capacity-scheduler.xml", Kind: model.HadoopSource, Content: files["capacity-scheduler.xml"]}}
+	if rego := files["custom.rego"]; rego != "" {
+		sources = append(sources, model.Source{Name: "custom.rego", Kind: model.RegoSource, Content: rego})
+	}
+	policy, err = policies.Parse(sources)
+	require.NoError(t, err)
+	return policy
+}
+
+// wasWrong reports whether a decision is one of the five kinds that the first
+// release got wrong.
+func wasWrong(policy *model.Policy, r entity.Request, released, got entity.Decision) bool {
+	cause := got.Cause().Code
+	movedIntoCreatedLeaf := r.Action == entity.Move && released.Cause().Code == entity.PlacementRefused
+	expiredByAnUpdate := cause == entity.LifetimeExceeded && r.Action == entity.UpdateLifetime &&
+		(released.Allowed && !released.ExpiresAt.After(r.Time) || released.Cause().Code == entity.LifetimeExceeded && released.Cause().Source != got.Cause().Source)
+	escapedADeny := cause == entity.ExplicitlyDenied && len(policy.Namesakes(r.Application.Queue)) > 1
+	placedWithNoGroup := r.Action == entity.Submit && len(r.Groups) == 0 &&
+		(strings.Contains(fmt.Sprint(released.Queue, released.Reasons), "_group") || strings.Contains(fmt.Sprint(got.Reasons), "is in no group"))
+	// It could suggest the wrong one of several queues with the same short name.
+	said, _, _ := strings.Cut(released.Cause().Message, "; did you mean")
+	wrongSuggestion := cause == entity.QueueUnknown && released.Cause().Message != got.Cause().Message && strings.HasPrefix(got.Cause().Message, said+"; did you mean")
+	return wrongSuggestion || movedIntoCreatedLeaf || expiredByAnUpdate || escapedADeny || placedWithNoGroup
 }
 
 // asReleased keeps the fields that the first release had, except the random ID.

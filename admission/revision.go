@@ -33,7 +33,7 @@ func (p *Pipeline) Reload(ctx context.Context, policy *model.Policy) error {
 	case old.closed:
 		return ErrClosed
 	case policy.Revision == "": // which would pass for the last such policy
-		return errors.New("the policy has no revision: build it with policies.Load or policies.Parse")
+		return errNoRevision
 	case old.policy.Revision == policy.Revision:
 		return nil
 	}

@@ -90,15 +90,15 @@ func (s *stage) ask(ctx context.Context, deadline time.Time, query plugins.Query
 	}
 	ctx, cancel := context.WithDeadline(ctx, deadline)
 	defer cancel()
-	if _, punctual := s.provider.(*plugins.Client); punctual {
+	if _, honoursDeadline := s.provider.(*plugins.Client); honoursDeadline {
 		return s.call(ctx, query)
 	}
-	return s.callAside(ctx, query)
+	return s.callWithDeadline(ctx, query)
 }
 
-// callAside is for a stranger's code in this process. It may ignore ctx, and
+// callWithDeadline is for a third party's code in this process. It may ignore ctx, and
 // it gets a copy of the query so that it can't change ours through a pointer.
-func (s *stage) callAside(ctx context.Context, query plugins.Query) (plugins.Answer, error) {
+func (s *stage) callWithDeadline(ctx context.Context, query plugins.Query) (plugins.Answer, error) {
 	type result struct {
 		answer plugins.Answer
 		err    error

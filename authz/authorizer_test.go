@@ -145,14 +145,16 @@ func TestManyGoroutinesShareAnAuthorizer(t *testing.T) {
 		"authzd.yaml": policytest.Seeded(1).YAML(), "x.rego": "package authzd.custom\nmax_priority contains 3 if input.user == \"ann\"",
 	})
 	authorizer := newAuthorizer(t, policy)
+	uncached, err := authz.New(t.Context(), policy, authz.WithoutCache())
+	require.NoError(t, err)
 	var callers sync.WaitGroup
 	for seed := range 8 {
 		callers.Go(func() {
 			for random := policytest.Seeded(seed % 3); random.IntN(200) > 0; {
 				request := random.Request(policy)
 				d, err := authorizer.Authorize(t.Context(), request)
-				if allowed, _ := (reference{request, policy}).decide(); err != nil || allowed != d.Allowed {
-					t.Errorf("%+v: want allowed %t, got %+v, %v", request, allowed, d, err)
+				if want, _ := uncached.Authorize(t.Context(), request); err != nil || !assert.ObjectsAreEqual(want, d) {
+					t.Errorf("%+v: want %+v, got %+v, %v", request, want, d, err)
 				}
 			}
 		})

@@ -11,11 +11,17 @@ import (
 // NewProvider returns the provider that answers plugins.Authorize, with a
 // ConfiguredAuthorizer for each live revision.
 func NewProvider() plugins.Provider {
-	return &provider{}
+	return NewProviderWith()
+}
+
+// NewProviderWith is NewProvider with options for each revision's authorizer.
+func NewProviderWith(options ...Option) plugins.Provider {
+	return &provider{options: options}
 }
 
 type provider struct {
 	plugins.Revisions[*ConfiguredAuthorizer]
+	options []Option
 }
 
 func (*provider) Describe(context.Context) (plugins.Description, error) {
@@ -27,7 +33,7 @@ func (p *provider) Configure(ctx context.Context, revision plugins.Revision) (pl
 	if err != nil {
 		return plugins.Interest{}, err
 	}
-	authorizer, err := New(ctx, policy)
+	authorizer, err := New(ctx, policy, p.options...)
 	if err == nil {
 		p.Keep(revision.ID, authorizer)
 	}
@@ -42,20 +48,11 @@ func (p *provider) Decide(ctx context.Context, query plugins.Query) (plugins.Ans
 	if query.Question != plugins.Authorize {
 		return plugins.Answer{}, fmt.Errorf("the authorizer does not answer %q", query.Question)
 	}
-	r, answer := &query.Request, plugins.Answer{Decision: query.Draft}
-	var buffer [keyBytes]byte
-	key := a.cache.key(buffer[:0], r, query.Draft.Queue)
-	known := a.cache.get(key)
-	if known == nil {
-		target, err := a.policy.Resolve(query.Draft.Queue)
-		if err != nil && r.Action.NamesQueue() {
-			return plugins.Answer{}, err
-		}
-		target.Path = query.Draft.Queue
-		if known, err = a.evaluate(ctx, key, *r, target); err != nil {
-			return plugins.Answer{}, err
-		}
+	target, err := a.policy.Resolve(query.Draft.Queue)
+	if err != nil && query.Request.Action.NamesQueue() {
+		return plugins.Answer{}, err
 	}
-	a.narrow(ctx, r, known.checks, &answer.Decision)
-	return answer, nil
+	target.Path = query.Draft.Queue
+	decision, err := a.engine.Decide(ctx, &query.Request, target, query.Draft)
+	return plugins.Answer{Decision: decision}, err
 }

@@ -6,28 +6,46 @@ import (
 	"strings"
 
 	"github.com/yarn-authzd/authzd/entity"
+	"github.com/yarn-authzd/authzd/plugins"
 	"github.com/yarn-authzd/authzd/policies/model"
 )
 
 // RulesApply reports whether a placement rule may have a say in a request.
-// Where none has, the queue is the one that was asked for, and the provider
-// need not be asked.
+//
+// Deprecated: The provider says this in its plugins.Interest.
 func RulesApply(policy *model.Policy, r *entity.Request) bool {
-	named := r.Queue != "" && r.Queue != entity.DefaultQueue
-	if r.Action != entity.Submit || named && !policy.Placement.Override.Value {
-		return false
+	mayMatch := func(rule model.PlacementRule) bool {
+		return strings.Contains(rule.Name, "%") || matches(rule.Match, rule.Name, r)
 	}
-	for i := range policy.Placement.Rules {
-		if rule := &policy.Placement.Rules[i]; strings.Contains(rule.Name, "%") || matches(rule.Match, rule.Name, r) {
-			return true
+	return mayBePlaced(policy, r) && slices.ContainsFunc(policy.Placement.Rules, mayMatch)
+}
+
+// mayBePlaced reports whether the rules choose a request's queue, and not the request.
+func mayBePlaced(policy *model.Policy, r *entity.Request) bool {
+	return r.Action == entity.Submit && (!r.NamesItsQueue() || policy.Placement.Override.Value)
+}
+
+// placementInterest describes the submissions that some rule may match.
+func placementInterest(policy *model.Policy) *plugins.PlacementInterest {
+	interest := &plugins.PlacementInterest{NamedQueues: policy.Placement.Override.Value}
+	for _, rule := range policy.Placement.Rules {
+		switch {
+		case rule.Match == model.MatchEveryone || strings.Contains(rule.Name, "%"):
+			interest.Everyone = true
+		case rule.Match == model.MatchUser:
+			interest.Users = append(interest.Users, rule.Name)
+		case rule.Match == model.MatchGroup:
+			interest.Groups = append(interest.Groups, rule.Name)
+		default:
+			interest.Applications = append(interest.Applications, rule.Name)
 		}
 	}
-	return false
+	return interest
 }
 
 // place returns an allow with no queue where no rule chooses one.
 func place(policy *model.Policy, r *entity.Request) entity.Decision {
-	if RulesApply(policy, r) {
+	if mayBePlaced(policy, r) {
 		vars := newVariables(policy, r)
 		for i := range policy.Placement.Rules {
 			if decision, done := try(&policy.Placement.Rules[i], vars); done {
@@ -59,7 +77,7 @@ func try(rule *model.PlacementRule, vars *variables) (d entity.Decision, done bo
 		return d, false
 	}
 
-	target, err := findLeaf(vars.policy, vars.expandPath(rule.Queue), rule.Create)
+	target, err := vars.targetOf(rule)
 	miss, missed := errors.AsType[missError](err)
 	switch {
 	case err == nil:

@@ -34,7 +34,7 @@ func (p *provider) Configure(_ context.Context, revision plugins.Revision) (plug
 		return plugins.Interest{}, err
 	}
 	p.Keep(revision.ID, policy)
-	return plugins.Interest{Actions: []entity.Action{entity.Submit}}, nil
+	return plugins.Interest{Actions: []entity.Action{entity.Submit}, Placement: placementInterest(policy)}, nil
 }
 
 func (p *provider) Decide(_ context.Context, query plugins.Query) (plugins.Answer, error) {

@@ -3,7 +3,6 @@ package autoqueue
 import (
 	"fmt"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/yarn-authzd/authzd/entity"
 	"github.com/yarn-authzd/authzd/policies/model"
@@ -37,7 +36,7 @@ func findLeaf(policy *model.Policy, name string, create bool) (model.Target, err
 	}
 	// From here Hadoop has chosen, and a queue that it then fails to create
 	// rejects the application.
-	if err := CheckNewPath(path); err != nil {
+	if err := model.CheckNewPath(path); err != nil {
 		return model.Target{}, err
 	}
 	target, err := policy.Resolve(path)
@@ -86,18 +85,7 @@ func parentOf(path string) string {
 }
 
 // CheckNewPath refuses a queue that would look like another, or that no later
-// request could name. An application's name can bring any text into a path.
-func CheckNewPath(path string) error {
-	switch {
-	case len(path) > entity.MaxNameBytes:
-		return fmt.Errorf("a queue's path may not be longer than %d bytes", entity.MaxNameBytes)
-	case !utf8.ValidString(path):
-		return fmt.Errorf("the queue %q can't be created: its name is not UTF-8", path)
-	}
-	for name := range strings.SplitSeq(path, ".") {
-		if err := model.CheckQueueName(name); err != nil {
-			return fmt.Errorf("the queue %q can't be created: %w", path, err)
-		}
-	}
-	return nil
-}
+// request could name.
+//
+// Deprecated: Use model.CheckNewPath.
+func CheckNewPath(path string) error { return model.CheckNewPath(path) }

@@ -8,10 +8,13 @@ import (
 	"github.com/yarn-authzd/authzd/policies/model"
 )
 
-const secondaryGroup = "%secondary_group"
+const (
+	primaryGroup   = "%primary_group"
+	secondaryGroup = "%secondary_group"
+)
 
 // variableNames is longest first, the order in which Hadoop replaces them.
-var variableNames = []string{secondaryGroup, "%primary_group", "%application", "%specified", "%default", "%user"}
+var variableNames = []string{secondaryGroup, primaryGroup, "%application", "%specified", "%default", "%user"}
 
 // maxExpandedBytes stops names that hold variables from multiplying each other.
 const maxExpandedBytes = 2 * entity.MaxRequestBytes
@@ -44,7 +47,7 @@ func (v *variables) value(name string) (value string, defined bool) {
 			return "", true
 		}
 		return r.Queue, true
-	case "%primary_group":
+	case primaryGroup:
 		if len(r.Groups) > 0 {
 			return model.LeafName(r.Groups[0]), true
 		}
@@ -70,6 +73,15 @@ func (v *variables) expandText(text string) (string, error) {
 	return text, nil
 }
 
+// targetOf returns the leaf that a rule sends the submission to.
+func (v *variables) targetOf(rule *model.PlacementRule) (model.Target, error) {
+	// Hadoop would create a queue that is named after the variable itself.
+	if len(v.request.Groups) == 0 && (strings.Contains(rule.Queue, primaryGroup) || strings.Contains(rule.Queue, secondaryGroup)) {
+		return model.Target{}, miss("%s is in no group", v.request.User)
+	}
+	return findLeaf(v.policy, v.expandPath(rule.Queue), rule.Create)
+}
+
 // expandPath replaces the parts of a rule's queue that are variables as a
 // whole. It makes one pass, so a user named "%default" is only a user.
 func (v *variables) expandPath(pattern string) string {
@@ -80,7 +92,7 @@ func (v *variables) expandPath(pattern string) string {
 	for i, part := range parts {
 		if value, defined := v.value(part); defined {
 			parts[i] = value
-		} else if part == secondaryGroup && len(v.request.Groups) > 0 {
+		} else if part == secondaryGroup {
 			parts[i] = v.secondaryGroupBelow(parts[:i])
 		}
 	}

@@ -34,6 +34,13 @@ const (
 	PriorityDenied    Code = "priority_denied"
 )
 
+// Quotas.
+const (
+	QuotaLowered  Code = "quota_lowered"
+	QuotaExceeded Code = "quota_exceeded"
+	UsageStale    Code = "usage_stale"
+)
+
 // Lifetime.
 const (
 	LifetimeDefaulted Code = "lifetime_defaulted"
@@ -66,6 +73,7 @@ func Codes() []Code {
 		QueueACLGranted, QueueACLDenied, AdminGranted, AdminDenied, OwnerGranted,
 		ApplicationACLGranted, ApplicationDenied, ExplicitlyDenied,
 		PriorityGranted, PriorityDefaulted, PriorityCapped, PriorityLowered, PriorityDenied,
+		QuotaLowered, QuotaExceeded, UsageStale,
 		LifetimeDefaulted, LifetimeCut, LifetimeInPast, LifetimeExceeded,
 		CustomGranted, CustomDenied, CustomCapped, ProviderDenied, ProviderNarrowed,
 		InvalidRequest, PolicyError, ProviderError, AuditError,
@@ -74,5 +82,40 @@ func Codes() []Code {
 
 // Adjusts reports whether the code says that less was granted than asked for.
 func (c Code) Adjusts() bool {
-	return c == PriorityCapped || c == PriorityLowered || c == LifetimeCut || c == CustomCapped || c == ProviderNarrowed
+	switch c {
+	case PriorityCapped, PriorityLowered, QuotaLowered, LifetimeCut, CustomCapped, ProviderNarrowed:
+		return true
+	default:
+		return false
+	}
+}
+
+// A Topic is one of the things that a decision settles.
+type Topic string
+
+// The topics.
+const (
+	OnQueue    Topic = "queue"    // which queue the request lands in
+	OnAccess   Topic = "access"   // whether the caller may act there
+	OnPriority Topic = "priority" // which priority the application gets
+	OnLifetime Topic = "lifetime" // how long the application may run
+)
+
+// Topic returns the topic that every reason with this code has. It is empty for
+// a failure, and for CustomCapped and ProviderNarrowed, which can be about the
+// priority or the lifetime.
+func (c Code) Topic() Topic {
+	switch c {
+	case Placed, PlacementRefused, QueueUnknown, QueueAmbiguous, QueueNotLeaf, QueueStopped:
+		return OnQueue
+	case QueueACLGranted, QueueACLDenied, AdminGranted, AdminDenied, OwnerGranted, ApplicationACLGranted,
+		ApplicationDenied, ExplicitlyDenied, CustomGranted, CustomDenied, ProviderDenied:
+		return OnAccess
+	case PriorityGranted, PriorityDefaulted, PriorityCapped, PriorityLowered, PriorityDenied, QuotaLowered, QuotaExceeded:
+		return OnPriority
+	case LifetimeDefaulted, LifetimeCut, LifetimeInPast, LifetimeExceeded:
+		return OnLifetime
+	default:
+		return ""
+	}
 }

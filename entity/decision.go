@@ -1,6 +1,7 @@
 package entity
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -43,6 +44,45 @@ type Reason struct {
 	Source string `json:"source,omitempty"`
 	// Message reaches the caller, so it names no other user.
 	Message string `json:"message"`
+	// Topic is what the reason settles. Records of the first release have none.
+	Topic Topic `json:"topic,omitempty"`
+	// Entity is the queue or the priority that the reason is about. It is zero
+	// where the request failed before a queue was found.
+	Entity PrivilegedEntity `json:"entity,omitzero"`
+	// Justification is the "reason" that the cited rule gives for itself, such
+	// as the number of an incident.
+	Justification string `json:"justification,omitempty"`
+}
+
+// Concerns reports whether the reason is about a topic. Where the reason names
+// no topic, its code decides.
+func (r Reason) Concerns(topic Topic) bool {
+	return cmp.Or(r.Topic, r.Code.Topic()) == topic
+}
+
+// Cause returns the reason that refused the request. For a decision that
+// allows, it returns the zero Reason.
+func (d *Decision) Cause() Reason {
+	if d.Allowed || len(d.Reasons) == 0 {
+		return Reason{}
+	}
+	return d.Reasons[len(d.Reasons)-1]
+}
+
+// Classify gives a topic and an entity to each reason that lacks them, by its
+// code and the decision's queue. Providers need not fill those in themselves.
+func (d *Decision) Classify() {
+	for i := range d.Reasons {
+		reason := &d.Reasons[i]
+		reason.Topic = cmp.Or(reason.Topic, reason.Code.Topic())
+		switch {
+		case reason.Entity.Type != "" || d.Queue == "":
+		case reason.Topic == OnPriority && d.Priority != nil:
+			reason.Entity = PriorityEntity(d.Queue, *d.Priority)
+		default:
+			reason.Entity = QueueEntity(d.Queue)
+		}
+	}
 }
 
 // Verdict sums up a decision in a word.

@@ -3,7 +3,13 @@
 // Reason). Its JSON is the JSON of the command line and of the HTTP API.
 package entity
 
-import "fmt"
+import (
+	"fmt"
+	"net/netip"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
 
 // Type is the kind of a PrivilegedEntity.
 type Type string
@@ -15,12 +21,29 @@ const (
 )
 
 // A PrivilegedEntity is something that a subject needs a right to use: a
-// queue, or one priority within a queue. A submission needs both.
+// queue, or one priority within a queue. A request needs a list of them: a
+// submission needs its queue and its priority, and a move needs both queues as
+// well. The policy checks each one, and each Reason names the entity it is about.
 type PrivilegedEntity struct {
-	Type     Type
-	Queue    string
-	Priority int // read only when Type is Priority
+	Type     Type   `json:"type"`
+	Queue    string `json:"queue"`
+	Priority int    `json:"priority"` // read only when Type is Priority
 }
+
+// MarshalJSON leaves out the priority of a queue entity, where it has no meaning.
+func (e PrivilegedEntity) MarshalJSON() ([]byte, error) {
+	if e.Type == Priority {
+		type withPriority PrivilegedEntity
+		return json.Marshal(withPriority(e), lenient)
+	}
+	return json.Marshal(struct {
+		Type  Type   `json:"type"`
+		Queue string `json:"queue"`
+	}{e.Type, e.Queue}, lenient)
+}
+
+// lenient replaces bytes that are not UTF-8, as encoding/json does.
+var lenient = jsontext.AllowInvalidUTF8(true)
 
 // QueueEntity returns the entity for a queue.
 func QueueEntity(queue string) PrivilegedEntity {
@@ -48,4 +71,18 @@ type Subject struct {
 	// RealUser is the service, such as Hive, that acts for User.
 	RealUser      string `json:"real_user,omitempty"`
 	RemoteAddress string `json:"remote_address,omitempty"`
+}
+
+// Address returns RemoteAddress, which may have a port, as an IP address. For
+// anything else it returns the zero Addr, and rules take the address as missing.
+func (s *Subject) Address() netip.Addr {
+	if s.RemoteAddress == "" {
+		return netip.Addr{}
+	}
+	address, err := netip.ParseAddr(s.RemoteAddress)
+	if err != nil {
+		withPort, _ := netip.ParseAddrPort(s.RemoteAddress)
+		address = withPort.Addr()
+	}
+	return address.Unmap().WithZone("")
 }

@@ -70,6 +70,9 @@ type Request struct {
 	// Time is the moment of the decision; zero means now.
 	Time        time.Time   `json:"time,omitzero"`
 	Application Application `json:"application,omitzero"`
+	// Usage says how full the caller's quotas are. Without it, every quota that
+	// applies is taken as full.
+	Usage *Usage `json:"usage,omitzero"`
 }
 
 // An EndUser is someone whom the caller names, and the host did not authenticate.
@@ -79,17 +82,34 @@ type EndUser struct {
 	Groups []string `json:"groups,omitempty"`
 }
 
-// An Application is the work that a request is about. A submission has at most
-// an ID, a name and tags; the other fields describe one that is running.
+// An Application is the work that a request is about. The fields from Owner on
+// describe one that is running, and a submission has none of them.
 type Application struct {
 	ID   string   `json:"id,omitempty"`
 	Name string   `json:"name,omitempty"`
 	Tags []string `json:"tags,omitempty"`
+	// Type is the framework, such as SPARK or MAPREDUCE.
+	Type string `json:"type,omitempty"`
+	// NodeLabel, Image and Resources are those of the ApplicationMaster's
+	// container, which is all that YARN knows at submission.
+	NodeLabel string `json:"node_label,omitempty"`
+	Image     string `json:"image,omitempty"`
+	// Resources has "memory_mb", "vcores" and any other resource by its name.
+	Resources map[string]int64 `json:"resources,omitempty"`
+	// Unmanaged says that the ApplicationMaster runs outside the cluster.
+	Unmanaged bool `json:"unmanaged,omitzero"`
+	// Attributes holds whatever else the host knows of the application.
+	Attributes map[string]string `json:"attributes,omitempty"`
 
-	Owner       string    `json:"owner,omitempty"`
-	Queue       string    `json:"queue,omitempty"`
-	Priority    *int      `json:"priority,omitempty"`
-	SubmittedAt time.Time `json:"submitted_at,omitzero"`
+	Owner string `json:"owner,omitempty"`
+	// OwnerGroups and OwnerRealUser are the groups and the service with which
+	// the owner submitted. They say which quotas the application counts in when
+	// someone else changes it.
+	OwnerGroups   []string  `json:"owner_groups,omitempty"`
+	OwnerRealUser string    `json:"owner_real_user,omitempty"`
+	Queue         string    `json:"queue,omitempty"`
+	Priority      *int      `json:"priority,omitempty"`
+	SubmittedAt   time.Time `json:"submitted_at,omitzero"`
 	// ExpiresAt is zero where life is unlimited.
 	ExpiresAt time.Time `json:"expires_at,omitzero"`
 	// ViewACL and ModifyACL are in Hadoop's form, "users groups".
@@ -108,6 +128,19 @@ func (r Request) WithDefaults() Request {
 	return r
 }
 
+// WithoutHost returns the request as a tool asks it that has no host to count
+// applications: unless the request has a Usage, nothing is running.
+func (r Request) WithoutHost() Request {
+	if r.Usage == nil {
+		r.Usage = &Usage{}
+	}
+	return r
+}
+
+// NamesItsQueue reports whether a submission asks for a queue other than the
+// default one. Placement rules leave such a submission alone, unless they override.
+func (r *Request) NamesItsQueue() bool { return r.Queue != "" && r.Queue != DefaultQueue }
+
 // PriorityAtStake is the priority to judge: the one asked for, or on a move the
 // application's own. It is nil where there is none.
 func (r *Request) PriorityAtStake() *int {
@@ -115,6 +148,18 @@ func (r *Request) PriorityAtStake() *int {
 		return r.Application.Priority
 	}
 	return r.Priority
+}
+
+// Owner returns the subject whose application is at stake. That is the caller
+// of a submission. The caller also stands for the owner of the same name, unless
+// the request says more about the owner.
+func (r *Request) Owner() Subject {
+	app := &r.Application
+	described := len(app.OwnerGroups) > 0 || app.OwnerRealUser != ""
+	if !r.Action.OnApplication() || r.User == app.Owner && !described {
+		return r.Subject
+	}
+	return Subject{User: app.Owner, Groups: app.OwnerGroups, RealUser: app.OwnerRealUser}
 }
 
 // ApplicationACL is the application's own ACL for the action.

@@ -17,6 +17,8 @@ const (
 	MaxGroups       = 10_000
 	MaxTags         = 1_000
 	MaxNameBytes    = 1_024
+	// MaxAttributes bounds an application's attributes, and its resources too.
+	MaxAttributes = 1_000
 	// MaxLifetimeSeconds is 200 years, which a time.Duration still holds.
 	MaxLifetimeSeconds = 200 * 365 * 24 * 3600
 )
@@ -84,6 +86,8 @@ func (r *Request) checkNames(p *problems) {
 	p.name("application.id", r.Application.ID)
 	p.name("application.owner", r.Application.Owner)
 	p.name("application.queue", r.Application.Queue)
+	p.name("application.owner_real_user", r.Application.OwnerRealUser)
+	p.groups(r.Application.OwnerGroups)
 	p.groups(r.Groups)
 	if r.PlaceFor.User == "" && len(r.PlaceFor.Groups) > 0 {
 		p.add("place_for.user is missing")
@@ -120,6 +124,21 @@ func (r *Request) checkRanges(p *problems) {
 	}
 	if len(r.Application.Tags) > MaxTags {
 		p.add("%d tags are more than the limit of %d", len(r.Application.Tags), MaxTags)
+	}
+	if count := max(len(r.Application.Attributes), len(r.Application.Resources)); count > MaxAttributes {
+		p.add("%d attributes or resources are more than the limit of %d", count, MaxAttributes)
+	}
+	for name, amount := range r.Application.Resources {
+		if amount < 0 {
+			p.add("the resource %.64q is negative", name)
+		}
+	}
+	if r.Usage != nil {
+		for counter, count := range r.Usage.Applications {
+			if count < 0 {
+				p.add("the usage of %.200q is negative", counter)
+			}
+		}
 	}
 	for _, priority := range []*int{r.Priority, r.Application.Priority} {
 		if priority != nil && (*priority < math.MinInt32 || *priority > math.MaxInt32) {

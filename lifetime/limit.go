@@ -41,6 +41,10 @@ func update(r *entity.Request, queue *model.Queue, d *entity.Decision) {
 	last := app.SubmittedAt.Add(duration(limit.Value))
 	switch {
 	case limit.Value == 0 || !r.ExpiresAt.After(last) || !r.ExpiresAt.After(app.ExpiresAt):
+	case !last.After(r.Time) && !app.ExpiresAt.After(r.Time):
+		// Cutting the expiry would end the application at once.
+		d.Refuse(entity.LifetimeExceeded, limit.At.String(),
+			"%s allows %s from submission, which has passed, so the expiry stays as it is", d.Queue, text.FormatSeconds(limit.Value))
 	case app.ExpiresAt.After(last):
 		// The limit was lowered since. Asking for more must not cost the
 		// application what it already has.

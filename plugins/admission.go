@@ -13,8 +13,11 @@ import (
 	"github.com/yarn-authzd/authzd/plugins/internal/wire"
 )
 
-// admit is the question that the whole pipeline answers.
-const admit Question = "admit"
+// The questions that only the whole pipeline answers.
+const (
+	admit    Question = "admit"
+	counters Question = "counters"
+)
 
 // Admission is a host's end of `authzd plugin admission`: the whole pipeline
 // in a process of its own, supervised as a Client's is.
@@ -55,6 +58,15 @@ func (a *Admission) Decide(ctx context.Context, request entity.Request) (decisio
 		return decision
 	}
 	return answer.Decision
+}
+
+// Counters returns the quotas' counters in which a request's application counts.
+func (a *Admission) Counters(ctx context.Context, request entity.Request) (entity.Counters, error) {
+	answer, err := a.client.Decide(ctx, Query{Question: counters, Request: request})
+	if err != nil {
+		return entity.Counters{}, fmt.Errorf("provider admission: %w", err)
+	}
+	return entity.Counters{Revision: answer.Decision.Revision, Counters: answer.counters}, nil
 }
 
 // Entitlements returns the changes that a parent's snapshot calls for.

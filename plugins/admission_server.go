@@ -22,6 +22,11 @@ type Pipeline interface {
 	Policy() *model.Policy
 }
 
+// A countingPipeline is a Pipeline that knows quotas, as admission.Pipeline does.
+type countingPipeline interface {
+	Counters(ctx context.Context, request entity.Request) (entity.Counters, error)
+}
+
 // ServeAdmission is Serve for a whole pipeline, whose host calls
 // StartAdmission. reload gives the pipeline its policy again.
 func ServeAdmission(ctx context.Context, pipeline Pipeline, reload func(context.Context) error) error {
@@ -35,7 +40,7 @@ func ServeAdmission(ctx context.Context, pipeline Pipeline, reload func(context.
 type pipelineProvider struct{ pipeline Pipeline }
 
 func (pipelineProvider) Describe(context.Context) (Description, error) {
-	return Description{Name: "admission", Version: strconv.Itoa(ProtocolVersion), Questions: []Question{admit, Entitle}}, nil
+	return Description{Name: "admission", Version: strconv.Itoa(ProtocolVersion), Questions: []Question{admit, counters, Entitle}}, nil
 }
 
 func (pipelineProvider) Configure(context.Context, Revision) (Interest, error) {
@@ -48,6 +53,13 @@ func (p pipelineProvider) Decide(ctx context.Context, query Query) (Answer, erro
 	switch query.Question {
 	case admit:
 		return Answer{Decision: p.pipeline.Decide(ctx, query.Request)}, nil
+	case counters:
+		counting, ok := p.pipeline.(countingPipeline)
+		if !ok {
+			return Answer{}, errors.New("this pipeline knows no quotas")
+		}
+		found, err := counting.Counters(ctx, query.Request)
+		return Answer{Decision: entity.Decision{Revision: found.Revision}, counters: found.Counters}, err
 	case Entitle:
 		e, err := p.pipeline.Entitlements(ctx, query.Snapshot)
 		return Answer{Decision: entity.Decision{Revision: e.Revision}, Changes: e.Changes}, err

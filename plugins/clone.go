@@ -3,6 +3,8 @@ package plugins
 import (
 	"maps"
 	"slices"
+
+	"github.com/yarn-authzd/authzd/entity"
 )
 
 // Clone returns a query that shares no memory with q.
@@ -11,6 +13,11 @@ func (q Query) Clone() Query {
 	r.Groups, r.PlaceFor.Groups = slices.Clone(r.Groups), slices.Clone(r.PlaceFor.Groups)
 	r.Priority, r.LifetimeSeconds = clonePointer(r.Priority), clonePointer(r.LifetimeSeconds)
 	r.Application.Tags, r.Application.Priority = slices.Clone(r.Application.Tags), clonePointer(r.Application.Priority)
+	r.Application.OwnerGroups = slices.Clone(r.Application.OwnerGroups)
+	r.Application.Resources, r.Application.Attributes = maps.Clone(r.Application.Resources), maps.Clone(r.Application.Attributes)
+	if r.Usage != nil {
+		r.Usage = &entity.Usage{Revision: r.Usage.Revision, Applications: maps.Clone(r.Usage.Applications)}
+	}
 	d.Priority, d.LifetimeSeconds = clonePointer(d.Priority), clonePointer(d.LifetimeSeconds)
 	d.Placement, d.Reasons = clonePointer(d.Placement), slices.Clone(d.Reasons)
 	q.Snapshot.Leaves = slices.Clone(q.Snapshot.Leaves)

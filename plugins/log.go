@@ -3,12 +3,15 @@ package plugins
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"log/slog"
 	"maps"
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/go-json-experiment/json"
 )
 
 const (
@@ -45,7 +48,7 @@ func (w *logWriter) log(line []byte) {
 		return
 	}
 	var fields map[string]any
-	_ = json.Unmarshal(line, &fields)
+	_ = json.Unmarshal(line, &fields, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 	message, structured := fields[slog.MessageKey].(string)
 	if !structured {
 		if len(w.first) < linesKept {

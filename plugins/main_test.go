@@ -41,6 +41,8 @@ func TestMain(m *testing.M) {
 		err = plugins.Serve(ctx, newFickle())
 	case "unasked":
 		serveRaw(plugins.ProtocolVersion)
+	case "unary":
+		serveUnary()
 	case "newer":
 		serveRaw(plugins.ProtocolVersion + 1)
 	case "chatty":

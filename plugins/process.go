@@ -26,6 +26,7 @@ type process struct {
 
 	cmd       *exec.Cmd
 	client    *plugin.Client
+	running   context.Context // ends with kill
 	kill      context.CancelFunc
 	lifeline  *os.File
 	socketDir string
@@ -37,7 +38,7 @@ func launch(ctx context.Context, config *Config) (_ *process, err error) {
 		return nil, err
 	}
 	running, kill := context.WithCancel(context.Background())
-	p := &process{kill: kill}
+	p := &process{running: running, kill: kill}
 	stderr := &logWriter{logger: config.Logger}
 	defer func() {
 		if err != nil {
@@ -81,7 +82,7 @@ func launch(ctx context.Context, config *Config) (_ *process, err error) {
 		SyncStderr:       &logWriter{logger: config.Logger},
 		GRPCDialOptions:  []grpc.DialOption{grpc.WithStaticStreamWindowSize(windowBytes), grpc.WithStaticConnWindowSize(windowBytes)},
 	})
-	err = p.connect(running)
+	err = p.connect()
 	// go-plugin has a timer of its own, which may fire before ours does. So the
 	// clock says whether the time is up, and not the error or the context.
 	if !time.Now().Before(deadline) {
@@ -90,7 +91,7 @@ func launch(ctx context.Context, config *Config) (_ *process, err error) {
 	return p, err
 }
 
-func (p *process) connect(running context.Context) error {
+func (p *process) connect() error {
 	protocol, err := p.client.Client()
 	if err != nil {
 		return err
@@ -101,7 +102,16 @@ func (p *process) connect(running context.Context) error {
 	}
 	p.dispensed = end.(dispensed)
 	p.provider = wire.NewProviderClient(p.conn)
-	p.stream, err = openStream(running, p.provider)
+	return nil
+}
+
+// open makes the way for queries that the plugin's description asks for.
+func (p *process) open(description *wire.Description) (err error) {
+	if description.Unary {
+		p.stream = openUnary(p.running, wire.NewUnaryProviderClient(p.conn), p.exited)
+		return nil
+	}
+	p.stream, err = openStream(p.running, p.provider)
 	return err
 }
 

@@ -74,7 +74,7 @@ func nextBatch[T any](ctx context.Context, items <-chan T) []T {
 }
 
 func encodeQuery(q *Query) *wire.Query {
-	message := &wire.Query{Question: wire.Text(q.Question), Revision: wire.Text(q.Revision)}
+	message := &wire.Query{Question: wire.Text(q.Question), Revision: wire.Text(q.Revision), DryRun: q.DryRun}
 	if q.Question == Entitle {
 		message.Snapshot = wire.FromSnapshot(&q.Snapshot)
 	} else {
@@ -90,6 +90,7 @@ func decodeQuery(q *wire.Query) Query {
 		Request:  q.Request.Entity(),
 		Draft:    q.Draft.Entity(),
 		Snapshot: q.Snapshot.Entity(),
+		DryRun:   q.DryRun,
 	}
 }
 
@@ -97,14 +98,18 @@ func encodeAnswer(id uint64, a *Answer, err error) *wire.Answer {
 	if err != nil {
 		return &wire.Answer{Id: id, Error: &wire.Error{Message: wire.Text(err.Error()), UnknownRevision: errors.Is(err, ErrUnknownRevision)}}
 	}
-	return &wire.Answer{Id: id, Decision: wire.FromDecision(&a.Decision), Changes: wire.Each(a.Changes, wire.FromChange)}
+	return &wire.Answer{Id: id, Decision: wire.FromDecision(&a.Decision), Changes: wire.Each(a.Changes, wire.FromChange), Counters: wire.Each(a.counters, wire.FromCounter)}
 }
 
 func decodeAnswer(a *wire.Answer) (Answer, error) {
 	if a.Error != nil {
 		return Answer{}, remoteError{a.Error}
 	}
-	return Answer{Decision: a.Decision.Entity(), Changes: wire.Each(a.Changes, (*wire.QueueEntitlementChange).Entity)}, nil
+	return Answer{
+		Decision: a.Decision.Entity(),
+		Changes:  wire.Each(a.Changes, (*wire.QueueEntitlementChange).Entity),
+		counters: wire.Each(a.Counters, (*wire.Counter).Entity),
+	}, nil
 }
 
 // A remoteError is an error that a provider returned in its own process.
@@ -120,6 +125,21 @@ func decodeDescription(d *wire.Description) Description {
 	return Description{Name: d.Name, Version: d.Version, Questions: wire.Each(d.Questions, func(q string) Question { return Question(q) })}
 }
 
+func encodeInterest(i Interest) *wire.Interest {
+	message := &wire.Interest{Actions: wire.Each(i.Actions, wire.Text), SubmissionsTo: wire.Each(i.SubmissionsTo, wire.Text)}
+	if p := i.Placement; p != nil {
+		message.Placement = &wire.PlacementInterest{
+			NamedQueues: p.NamedQueues, Everyone: p.Everyone,
+			Users: wire.Each(p.Users, wire.Text), Groups: wire.Each(p.Groups, wire.Text), Applications: wire.Each(p.Applications, wire.Text),
+		}
+	}
+	return message
+}
+
 func decodeInterest(i *wire.Interest) Interest {
-	return Interest{Actions: wire.Each(i.Actions, func(a string) entity.Action { return entity.Action(a) }), SubmissionsTo: i.SubmissionsTo}
+	interest := Interest{Actions: wire.Each(i.Actions, func(a string) entity.Action { return entity.Action(a) }), SubmissionsTo: i.SubmissionsTo}
+	if p := i.Placement; p != nil {
+		interest.Placement = &PlacementInterest{NamedQueues: p.NamedQueues, Everyone: p.Everyone, Users: p.Users, Groups: p.Groups, Applications: p.Applications}
+	}
+	return interest
 }

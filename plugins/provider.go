@@ -72,6 +72,19 @@ type Interest struct {
 	// SubmissionsTo, unless empty, has the full paths of the only queues, with
 	// all below them, whose submissions to ask about once they are placed.
 	SubmissionsTo []string
+	// Placement, unless nil, has the only submissions to ask Place about.
+	Placement *PlacementInterest
+}
+
+// A PlacementInterest describes the submissions that a provider may place. The
+// others go to the queue that they name. Its zero value describes none.
+type PlacementInterest struct {
+	// NamedQueues takes in submissions that name a queue other than "default".
+	NamedQueues bool
+	// Everyone takes in every caller. Otherwise a submission's user, one of its
+	// groups, or its application's name must be listed.
+	Everyone                    bool
+	Users, Groups, Applications []string
 }
 
 // A Query is one question about one request, or about one snapshot.
@@ -86,6 +99,9 @@ type Query struct {
 	Draft entity.Decision
 	// Snapshot is set for Entitle, in place of Request and Draft.
 	Snapshot entity.Snapshot
+	// DryRun says that nothing will come of the answer: someone only asks what
+	// would happen. A provider that keeps state must leave it as it is.
+	DryRun bool
 }
 
 // An Answer is a provider's reply to a Query.
@@ -95,4 +111,7 @@ type Answer struct {
 	Decision entity.Decision
 	// Changes answers Entitle.
 	Changes []entity.QueueEntitlementChange
+
+	// counters answers the admission plugin's question of that name.
+	counters []entity.Counter
 }

@@ -31,9 +31,9 @@ func (s *providerServer) Configure(ctx context.Context, r *wire.Revision) (_ *wi
 	sources := wire.Each(r.Sources, func(s *wire.Source) model.Source {
 		return model.Source{Name: string(s.Name), Kind: model.SourceKind(s.Kind), Content: string(s.Content)}
 	})
-	parse := sync.OnceValues(func() (*model.Policy, error) { return policies.Parse(sources) })
+	parse := sync.OnceValues(func() (*model.Policy, error) { return policies.ParseModel(sources) })
 	interest, err := s.provider.Configure(ctx, Revision{ID: r.Id, Sources: sources, Policy: parse})
-	return &wire.Interest{Actions: wire.Each(interest.Actions, wire.Text), SubmissionsTo: wire.Each(interest.SubmissionsTo, wire.Text)}, err
+	return encodeInterest(interest), err
 }
 
 func (s *providerServer) Release(ctx context.Context, r *wire.ReleaseRequest) (*emptypb.Empty, error) {

@@ -38,25 +38,33 @@ type stream struct {
 	answered uint64
 }
 
-func openStream(ctx context.Context, provider wire.ProviderClient) (*stream, error) {
+func newStream(ctx context.Context) *stream {
 	s := &stream{queries: make(chan *wire.Query, maxInFlight), waiting: map[uint64]chan *wire.Answer{}}
 	s.broken, s.fail = context.WithCancelCause(ctx)
+	return s
+}
+
+func openStream(ctx context.Context, provider wire.ProviderClient) (*stream, error) {
+	s := newStream(ctx)
 	rpc, err := provider.Decide(s.broken)
 	if err != nil {
 		s.fail(err)
 		return nil, err
 	}
 	go s.send(rpc)
-	go func() {
-		s.fail(s.receive(rpc))
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		for _, reply := range s.waiting {
-			close(reply)
-		}
-		s.waiting = nil
-	}()
+	go func() { s.end(s.receive(rpc)) }()
 	return s, nil
+}
+
+// end breaks the stream, and tells every caller that waits.
+func (s *stream) end(cause error) {
+	s.fail(cause)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, reply := range s.waiting {
+		close(reply)
+	}
+	s.waiting = nil
 }
 
 // send has its own goroutine because a write to a stopped process blocks, with

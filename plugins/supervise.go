@@ -78,6 +78,9 @@ func (c *Client) start(ctx context.Context) (*process, Description, error) {
 	ctx, cancel := context.WithTimeout(ctx, time.Duration(1+len(c.revisions))*c.config.StartTimeout)
 	defer cancel()
 	description, err := p.provider.Describe(ctx, &emptypb.Empty{})
+	if err == nil {
+		err = p.open(description)
+	}
 	for i := 0; err == nil && i < len(c.revisions); i++ {
 		_, err = p.provider.Configure(ctx, c.revisions[i])
 	}

@@ -186,7 +186,7 @@ func TestAStoredRevisionOpensThoughItsFilesAreNowRefused(t *testing.T) {
 	stored, err := policies.Parse([]model.Source{{Name: schedulerFile, Kind: model.HadoopSource, Content: xml}})
 	require.NoError(t, err)
 	var bundle strings.Builder
-	require.NoError(t, bundles.Write(&bundle, stored, nil))
+	require.NoError(t, bundles.Write(&bundle, stored, nil, bundles.Label{}))
 	again, err := policies.Load(policytest.Folder(t, files{"b.tar.gz": bundle.String()}) + "/b.tar.gz")
 	require.NoError(t, err)
 	assert.Equal(t, stored.Revision, again.Revision)

@@ -27,9 +27,22 @@ func Load(paths ...string) (*model.Policy, error) {
 // Parse builds the policy that Read found. It touches no file, so the same
 // sources give the same policy in any process, at any later time.
 func Parse(sources []model.Source) (*model.Policy, error) {
+	policy, err := ParseModel(sources)
+	if err != nil {
+		_, regoErr := customrego.Compile(sources) // so that every fault is reported at once
+		return nil, joinFaults(err, regoErr)
+	}
+	if _, err := customrego.Of(policy); err != nil {
+		return nil, err
+	}
+	return policy, nil
+}
+
+// ParseModel is Parse without the compiling of custom Rego. It is for a provider
+// that evaluates none, and whose host has already checked the sources.
+func ParseModel(sources []model.Source) (*model.Policy, error) {
 	policy, err := build(sources)
-	_, regoErr := customrego.Compile(sources)
-	if err := joinFaults(err, regoErr); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	policy.Sources, policy.Revision = sources, Revision(sources)

@@ -5,3 +5,6 @@ go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 for module in $(git ls-files go.mod '*/go.mod' | xargs -n1 dirname); do
 	(cd "$module" && go mod tidy -diff && go vet ./... && golangci-lint run --timeout 20m ./...)
 done
+
+go install github.com/open-policy-agent/regal@v0.42.0
+regal lint --config-file .regal.yaml policies/translate/rego

@@ -11,8 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/yarn-authzd/authzd/admission"
 	"github.com/yarn-authzd/authzd/internal/engine/bundles"
-	"github.com/yarn-authzd/authzd/internal/review/suite"
 )
 
 func compileCommand() *cobra.Command {
@@ -37,7 +37,7 @@ number, and a daemon refuses a bundle from its server that is older than the one
 			if err != nil {
 				return err
 			}
-			if err := suite.Check(cmd.Context(), loaded); err != nil {
+			if err := admission.Check(cmd.Context(), loaded); err != nil {
 				return err
 			}
 			key, err := readIfNamed(signingKey)

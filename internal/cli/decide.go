@@ -77,7 +77,7 @@ func (f *decideFlags) run(cmd *cobra.Command) error {
 	}
 	defer stop()
 	return f.answer(cmd, policy, func(ctx context.Context, r entity.Request) (entity.Decision, error) {
-		return pipeline.Decide(ctx, r), nil
+		return pipeline.Try(ctx, r.WithoutHost()), nil
 	})
 }
 

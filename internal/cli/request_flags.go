@@ -36,11 +36,22 @@ func addRequestFlags(to *pflag.FlagSet) *requestFlags {
 	flags.Func("time", "decide as at this `TIME`, such as 2026-01-05T09:00:00Z", setTime(&r.Time))
 	one(&r.RealUser, "real-user", "the `SERVICE`, such as hive, that acts for the caller")
 	one(&r.RemoteAddress, "remote-address", "the caller's `IP` address")
+	one(&r.PlaceFor.User, "place-for", "the end `USER` whom the caller, a service such as Hive, submits for")
+	flags.Func("place-for-group", "a `GROUP` of that end user; repeat it or use commas", appendTo(&r.PlaceFor.Groups))
+	flags.Func("usage", "how many applications count in a quota, as `QUEUE/QUOTA=N` or QUEUE/QUOTA/USER=N; repeat it", r.setUsage)
 
 	one(&app.ID, "application-id", "the application's `ID`")
 	one(&app.Name, "application-name", "the application's `NAME`")
 	flags.Func("tag", "a `TAG` of the application; repeat it or use commas", appendTo(&app.Tags))
+	one(&app.Type, "application-type", "the application's `TYPE`, such as SPARK")
+	one(&app.NodeLabel, "node-label", "the node `LABEL` of the ApplicationMaster")
+	one(&app.Image, "image", "the Docker `IMAGE` of the ApplicationMaster")
+	flags.Func("resource", "a resource of the ApplicationMaster, as `NAME=N`, such as memory_mb=2048; repeat it", setEntry(&app.Resources, parseAmount))
+	flags.BoolVar(&app.Unmanaged, "unmanaged", false, "the ApplicationMaster runs outside the cluster")
+	flags.Func("attribute", "any other fact about the application, as `NAME=TEXT`; repeat it", setEntry(&app.Attributes, parseText))
 	one(&app.Owner, "owner", "the `USER` who owns the running application")
+	flags.Func("owner-group", "a `GROUP` of that owner; repeat it or use commas", appendTo(&app.OwnerGroups))
+	one(&app.OwnerRealUser, "owner-real-user", "the `SERVICE` through which that owner submitted")
 	one(&app.Queue, "application-queue", "the running application's `QUEUE`")
 	flags.Func("application-priority", "the running application's priority `N`", setPriority(&app.Priority))
 	flags.Func("submitted-at", "the `TIME` at which the running application was submitted", setTime(&app.SubmittedAt))
@@ -71,6 +82,36 @@ func (r *requestFlags) setLifetime(value string) error {
 	r.LifetimeSeconds = &seconds
 	return err
 }
+
+func (r *requestFlags) setUsage(value string) error {
+	if r.Usage == nil {
+		r.Usage = &entity.Usage{}
+	}
+	return setEntry(&r.Usage.Applications, strconv.Atoi)(value)
+}
+
+// setEntry reads NAME=VALUE into a map.
+func setEntry[T any](entries *map[string]T, parse func(string) (T, error)) func(string) error {
+	return func(entry string) error {
+		name, written, found := strings.Cut(entry, "=")
+		if !found || name == "" {
+			return errors.New("want a name, an equals sign and a value")
+		}
+		value, err := parse(written)
+		if err != nil {
+			return errors.New("want a whole number after the equals sign")
+		}
+		if *entries == nil {
+			*entries = map[string]T{}
+		}
+		(*entries)[name] = value
+		return nil
+	}
+}
+
+func parseAmount(value string) (int64, error) { return strconv.ParseInt(value, 10, 64) }
+
+func parseText(value string) (string, error) { return value, nil }
 
 // appendTo splits at commas, which no name in an ACL and no tag can hold.
 func appendTo(list *[]string) func(string) error {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/yarn-authzd/authzd/admission"
 	"github.com/yarn-authzd/authzd/internal/review/suite"
 )
 
@@ -40,7 +41,12 @@ func (f *testFlags) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	report, err := suite.Run(cmd.Context(), policy)
+	pipeline, err := admission.New(cmd.Context(), policy, admission.Options{})
+	if err != nil {
+		return err
+	}
+	defer pipeline.Close()
+	report, err := suite.Run(cmd.Context(), pipeline)
 	if err != nil {
 		return err
 	}

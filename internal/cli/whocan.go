@@ -63,6 +63,7 @@ give them all. The exit status is 1 if the user may do nothing.`,
 	flags.Var((*onceFlag)(&subject.User), "user", "the user's `NAME`")
 	flags.Func("group", "a `GROUP` of the user; repeat it or use commas, the primary one first", appendTo(&subject.Groups))
 	flags.Var((*onceFlag)(&subject.RealUser), "real-user", "the `SERVICE`, such as hive, that acts for the user")
+	flags.Var((*onceFlag)(&subject.RemoteAddress), "remote-address", "the `IP` address from which the user asks")
 	flags.Func("time", "answer as at this `TIME`", setTime(&at))
 	asJSON := flags.Bool("json", false, "print the answer as JSON")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {

@@ -17,15 +17,14 @@ func (p *Policy) Locate(r *entity.Request) (Target, *entity.Reason) {
 		return Target{}, nil
 	}
 	// An ambiguous name would pass for a queue that is gone, and so escape its
-	// limits. That is harmless only where the application is viewed or killed.
+	// limits. Viewing and killing have none, and are held to the denies of every
+	// queue that the name could mean.
 	if name := r.Application.Queue; r.Action.OnApplication() && r.Action != entity.View && r.Action != entity.Kill &&
 		len(p.byName[name]) > 1 && p.find(name) == nil {
 		return Target{}, p.notFound(name)
 	}
 	if r.Action.OnApplication() && r.Action != entity.Move {
-		target, _ := p.Resolve(r.Application.Queue)
-		target.Path = cmp.Or(target.Path, r.Application.Queue)
-		return target, nil
+		return p.Home(&r.Application), nil
 	}
 	target, err := p.Resolve(cmp.Or(r.Queue, entity.DefaultQueue))
 	switch {
@@ -33,7 +32,7 @@ func (p *Policy) Locate(r *entity.Request) (Target, *entity.Reason) {
 		return target, p.notFound(r.Queue)
 	case r.Action == entity.Access:
 		return target, nil
-	case target.Queue.Template && target.Queue.Parent.AutoCreate.ByRuleOnly:
+	case r.Action != entity.Move && target.Queue.ByPlacementOnly():
 		parent := target.Queue.Parent
 		return target, &entity.Reason{
 			Code: entity.PlacementRefused, Source: parent.AutoCreate.At.String(),
@@ -42,6 +41,14 @@ func (p *Policy) Locate(r *entity.Request) (Target, *entity.Reason) {
 	default:
 		return target, target.Refusal()
 	}
+}
+
+// Home returns a running application's queue. Where that no longer exists, the
+// target has only the name that the application gives it.
+func (p *Policy) Home(app *entity.Application) Target {
+	target, _ := p.Resolve(app.Queue)
+	target.Path = cmp.Or(target.Path, app.Queue)
+	return target
 }
 
 func (p *Policy) notFound(asked string) *entity.Reason {

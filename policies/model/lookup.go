@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/yarn-authzd/authzd/entity"
 	"github.com/yarn-authzd/authzd/internal/format/text"
@@ -16,6 +17,7 @@ const RootName = "root"
 // Index prepares the policy for look-ups. A reader calls it when the tree is built.
 func (p *Policy) Index() {
 	p.byPath, p.byName = map[string]*Queue{}, map[string][]*Queue{}
+	p.derived = new(sync.Map)
 	for q := range p.Root.Subtree() {
 		if !q.Template {
 			p.byPath[q.Path] = q
@@ -61,6 +63,9 @@ func (p *Policy) Find(name string) (*Queue, error) {
 	}
 	return nil, p.lookupError(name)
 }
+
+// Namesakes returns the configured queues that have this short name.
+func (p *Policy) Namesakes(name string) []*Queue { return slices.Clip(p.byName[name]) }
 
 // OwnsName reports whether the queue's short name leads to it.
 func (p *Policy) OwnsName(q *Queue) bool { return p.find(q.Name) == q }

@@ -6,6 +6,7 @@ package model
 
 import (
 	"slices"
+	"sync"
 	"time"
 )
 
@@ -19,6 +20,10 @@ type Policy struct {
 	Root *Queue
 	// Admins may run administrative commands and act on every application.
 	Admins []Grant
+	// Blocks are the rules that hold in the queues whose paths match a pattern.
+	Blocks []RuleBlock
+	// Teams are the named sets of callers, with nested teams written out.
+	Teams []Team
 	// MaxPriority is the cluster's highest priority.
 	MaxPriority Setting[int]
 	Placement   Placement
@@ -36,6 +41,8 @@ type Policy struct {
 
 	byPath map[string]*Queue
 	byName map[string][]*Queue
+	// derived has the values that Derive has built, by their type.
+	derived *sync.Map
 }
 
 // DefaultEntitlementInterval is Hadoop's default for its queue management monitor.

@@ -7,6 +7,9 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
+
+	"github.com/yarn-authzd/authzd/entity"
 )
 
 // The limits of a policy.
@@ -34,6 +37,23 @@ func CheckQueueName(name string) error {
 	}
 }
 
+// CheckNewPath refuses a queue that would look like another, or that no later
+// request could name. An application's name can bring any text into a path.
+func CheckNewPath(path string) error {
+	switch {
+	case len(path) > entity.MaxNameBytes:
+		return fmt.Errorf("a queue's path may not be longer than %d bytes", entity.MaxNameBytes)
+	case !utf8.ValidString(path):
+		return fmt.Errorf("the queue %q can't be created: its name is not UTF-8", path)
+	}
+	for name := range strings.SplitSeq(path, ".") {
+		if err := CheckQueueName(name); err != nil {
+			return fmt.Errorf("the queue %q can't be created: %w", path, err)
+		}
+	}
+	return nil
+}
+
 // AnyName is the name of the template that stands for every auto-created queue
 // with no template of its own.
 const AnyName = "*"
@@ -51,10 +71,15 @@ type Queue struct {
 	Template   bool
 	At         Position
 
-	// Submit, Administer and Denies hold for this queue and all below it.
+	// These rules hold for this queue and all below it.
 	Submit     []Grant
 	Administer []Grant
+	View       []Grant
+	Revokes    []Revoke
 	Denies     []Deny
+	Quotas     []Quota
+	// Delegation is set where a team's folder holds rules for this subtree.
+	Delegation *Delegation
 
 	Priorities *PriorityList
 	OnExceed   Setting[OnExceed]
@@ -70,6 +95,17 @@ type Queue struct {
 	DefaultLifetimeImplied bool
 
 	Stopped Setting[bool]
+}
+
+// A Delegation hands a subtree to the files in a folder. Its ceilings bound
+// every decision in the subtree, whatever those files or any others say.
+type Delegation struct {
+	// Folder is the prefix of the names of the team's sources, without a final slash.
+	Folder      string
+	MaxPriority Setting[int]
+	// MaxLifetime is in seconds, and never 0.
+	MaxLifetime Setting[int64]
+	At          Position
 }
 
 // AutoCreate describes the queues that may be created below a parent. The
@@ -98,6 +134,12 @@ type Capacity struct {
 // IsLeaf reports whether the queue takes applications.
 func (q *Queue) IsLeaf() bool {
 	return len(q.Children) == 0 && q.AutoCreate == nil
+}
+
+// ByPlacementOnly reports whether the queue is the template of a leaf that a
+// submission enters only by a placement rule.
+func (q *Queue) ByPlacementOnly() bool {
+	return q.Template && q.IsLeaf() && q.Parent.AutoCreate.ByRuleOnly
 }
 
 // Lineage yields the queue and then its ancestors, up to the root.
@@ -173,6 +215,14 @@ func (q *Queue) PriorityRules() (*PriorityList, Setting[OnExceed]) {
 // an application that asks for none. For both, 0 is unlimited.
 func (q *Queue) Lifetimes() (limit, byDefault Setting[int64]) {
 	limit = nearest(q, func(q *Queue) Setting[int64] { return q.MaxLifetime })
+	for at := range q.Lineage() {
+		if at.Delegation == nil {
+			continue
+		}
+		if ceiling := at.Delegation.MaxLifetime; ceiling.Set && (limit.Value == 0 || ceiling.Value < limit.Value) {
+			limit = ceiling
+		}
+	}
 	byDefault = nearest(q, func(q *Queue) Setting[int64] { return q.DefaultLifetime })
 	if byDefault.Value == 0 || limit.Value > 0 && byDefault.Value > limit.Value {
 		byDefault = limit

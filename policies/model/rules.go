@@ -16,11 +16,14 @@ type Who struct {
 	RealUsers []string
 	// LeafOwner matches the user whom an auto-created leaf is named after.
 	LeafOwner bool
+	// UsersLike and GroupsLike are patterns, in which * stands for any text and
+	// ? for one character.
+	UsersLike, GroupsLike []string
 }
 
 // Nobody reports whether the set is empty.
 func (w Who) Nobody() bool {
-	return !w.Everyone && !w.LeafOwner && len(w.Users)+len(w.Groups)+len(w.RealUsers) == 0
+	return !w.Everyone && !w.LeafOwner && len(w.Users)+len(w.Groups)+len(w.RealUsers)+len(w.UsersLike)+len(w.GroupsLike) == 0
 }
 
 // A Window is the time in which a rule holds: from From, up to but not
@@ -40,6 +43,7 @@ func (w Window) Holds(t time.Time) bool {
 type Grant struct {
 	Who
 	Window
+	Terms
 	At Position
 }
 
@@ -48,12 +52,53 @@ type Grant struct {
 type Deny struct {
 	Who
 	Window
+	Terms
+	// Except is an exception with no conditions. Terms may hold more.
 	Except Who
 	// Actions is never empty and never holds entity.Access: a check of the
 	// submit ACL is denied with Submit, and of the administer ACL with Kill.
 	Actions []entity.Action
 	Message string
 	At      Position
+}
+
+// A Right is what a grant gives in a queue.
+type Right string
+
+// The rights.
+const (
+	SubmitRight     Right = "submit"
+	AdministerRight Right = "administer"
+	ViewRight       Right = "view"
+)
+
+// A Revoke takes rights away from callers whom a grant gives them. Unlike a
+// Deny it leaves the caller's other rights alone, and a grant in a RuleBlock
+// with Override wins over it. It is what Apache Ranger calls a deny.
+type Revoke struct {
+	Who
+	Window
+	Terms
+	// Rights is never empty.
+	Rights  []Right
+	Message string
+	At      Position
+}
+
+// A Quota limits how many unfinished applications its callers have in a queue
+// and all below it.
+type Quota struct {
+	// Name is unique among the quotas of one queue.
+	Name string
+	Who
+	Except Who
+	// PerUser gives each caller a count of their own. Otherwise all share one.
+	PerUser bool
+	// FromPriority, if set, counts only applications at or above it.
+	FromPriority Setting[int]
+	Applications int
+	Reason       string
+	At           Position
 }
 
 // A PriorityList says who may use which priorities. The nearest list on the
@@ -72,6 +117,7 @@ type PriorityList struct {
 type PriorityEntry struct {
 	Who
 	Window
+	Terms
 	Min     Setting[int]
 	Max     int
 	Default Setting[int]

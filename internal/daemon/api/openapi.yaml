@@ -314,13 +314,28 @@ components:
             id: {type: string}
             name: {type: string}
             tags: {type: array, items: {type: string}}
+            type: {type: string, description: "The framework, such as SPARK"}
+            node_label: {type: string, description: That of the ApplicationMaster}
+            image: {type: string, description: The ApplicationMaster's Docker image}
+            resources: {type: object, additionalProperties: {type: integer}, description: "The ApplicationMaster's memory_mb, vcores and other resources"}
+            unmanaged: {type: boolean}
+            attributes: {type: object, additionalProperties: {type: string}}
             owner: {type: string}
+            owner_groups: {type: array, items: {type: string}, description: The groups with which the owner submitted}
+            owner_real_user: {type: string, description: The service through which the owner submitted}
             queue: {type: string}
             priority: {type: integer}
             submitted_at: {type: string, format: date-time}
             expires_at: {type: string, format: date-time}
             view_acl: {type: string}
             modify_acl: {type: string}
+        usage:
+          type: object
+          description: How full the quotas are. Without it, every quota that applies is taken as full
+          additionalProperties: false
+          properties:
+            revision: {type: string, description: The policy under which the host sorted its applications into counters}
+            applications: {type: object, additionalProperties: {type: integer}, description: "The count of each counter, without this application"}
     Decision:
       type: object
       required: [allowed]
@@ -338,7 +353,18 @@ components:
           properties: {queue: {type: string}, parent: {type: string}, rule: {type: string}, created: {type: boolean}}
         reasons:
           type: array
-          items: {type: object, properties: {code: {type: string}, source: {type: string}, message: {type: string}}}
+          items:
+            type: object
+            properties:
+              code: {type: string}
+              source: {type: string}
+              message: {type: string}
+              topic: {type: string, enum: [queue, access, priority, lifetime]}
+              entity:
+                type: object
+                description: The queue, or the priority within it, that the reason is about
+                properties: {type: {type: string, enum: [QUEUE, PRIORITY]}, queue: {type: string}, priority: {type: integer}}
+              justification: {type: string, description: The reason that the cited rule gives for itself}
     Snapshot:
       type: object
       properties:

@@ -2,6 +2,7 @@ package console
 
 import (
 	"net/url"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -11,6 +12,8 @@ import (
 
 	"github.com/yarn-authzd/authzd/admission"
 	"github.com/yarn-authzd/authzd/entity"
+	"github.com/yarn-authzd/authzd/internal/review/callers"
+	"github.com/yarn-authzd/authzd/internal/review/whocan"
 	"github.com/yarn-authzd/authzd/internal/testing/policytest"
 	"github.com/yarn-authzd/authzd/policies/model"
 )
@@ -54,9 +57,9 @@ queues:
 		require.NoError(t, err)
 		view := describeQueue(policy, q)
 		assert.Equal(t, owns, len(view.Submit.Shown) > 0, path)
-		assert.Equal(t, owns, len(rulesOf{policy, q}.inALine().Submit.Shown) > 0, path)
+		assert.Equal(t, owns, len(rulesIn(policy, q).inALine().Submit.Shown) > 0, path)
 		assert.Equal(t, owns, len(view.Denies.Shown) > 1, path)
-		assert.Equal(t, owns, len(view.Denies.Shown[len(view.Denies.Shown)-1].Except.Shown) > 0, path)
+		assert.Equal(t, owns, len(view.Denies.Shown[len(view.Denies.Shown)-1].Except) > 0, path)
 	}
 }
 
@@ -89,7 +92,7 @@ queues:
 				}
 			}
 		}
-		assert.Equal(t, highest, rulesOf{policy, q}.inALine().MaxPriority, q.Path)
+		assert.Equal(t, highest, rulesIn(policy, q).inALine().MaxPriority, q.Path)
 	}
 	open, err := findQueue(policy, "open")
 	require.NoError(t, err)
@@ -121,4 +124,34 @@ func TestATrialsLinkHoldsTheRecordedRequest(t *testing.T) {
 
 	recorded.User = " ann"
 	assert.Empty(t, trialURL(recorded), "the form would turn an invalid request into another user's")
+}
+
+// A leaf's page shows someone under "May submit" only if who-can does too.
+func TestMaySubmitAgreesWithWhoCan(t *testing.T) {
+	seen := map[bool]int{}
+	for seed := range 40 {
+		policy := policytest.Hadoop(t, slices.DeleteFunc(policytest.Seeded(seed).Hadoop(), func(setting string) bool {
+			return strings.Contains(setting, "mappings") || strings.Contains(setting, "STOPPED")
+		})...)
+		for q := range policy.Root.Subtree() {
+			if !q.IsLeaf() || q.Template {
+				continue
+			}
+			holders, err := whocan.WhoCan(t.Context(), policy, whocan.Question{Queue: q.Path, Right: "submit", Time: time.Now()})
+			require.NoError(t, err)
+			may := func(p principal) bool {
+				caller := callers.Of(*p.subject())
+				return slices.ContainsFunc(holders.Lines, func(line whocan.Line) bool { return line.Allowed && slices.ContainsFunc(line.Who, caller.Includes) })
+			}
+			for _, rule := range describeQueue(policy, q).Submit.Shown {
+				for shown, principals := range map[bool][]principal{true: rule.Who.Shown, false: rule.Refused.Shown} {
+					for _, p := range principals {
+						seen[shown]++
+						require.Equal(t, shown, may(p), "seed %d: %v in %s", seed, p, q.Path)
+					}
+				}
+			}
+		}
+	}
+	assert.Greater(t, min(seen[true], seen[false]), 10)
 }

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/yarn-authzd/authzd/internal/engine/index"
 	"github.com/yarn-authzd/authzd/policies/model"
 )
 
@@ -34,21 +35,21 @@ type priorityBar struct {
 type tick struct{ At, Label string }
 
 func (r rulesOf) priorities() priorityView {
-	list, onExceed := r.queue.PriorityRules()
-	top := r.policy.MaxPriority.Value
+	highest, byDefault := r.MaxPriority(), r.Queue.DefaultPriority
+	top := highest.Value
 	view := priorityView{
-		Listed:     list != nil,
-		ClusterMax: setting[int]{top, r.origin(nil, r.policy.MaxPriority.At)},
-		Default:    setting[int]{min(r.queue.DefaultPriority.Value, top), r.origin(nil, r.queue.DefaultPriority.At)},
-		OnExceed:   setting[model.OnExceed]{onExceed.Value, r.origin(r.nearest(func(q *model.Queue) bool { return q.OnExceed.Set }), onExceed.At)},
+		Listed:     r.PriorityOwner() != nil,
+		ClusterMax: settingOf(r, highest),
+		Default:    setting[int]{min(byDefault.Value, top), r.origin(nil, byDefault.At)},
+		OnExceed:   settingOf(r, r.OnExceed()),
 	}
-	entries := []model.PriorityEntry{{Who: model.Who{Everyone: true}, Max: top}}
-	if list != nil {
-		entries = list.Entries
+	entries := slices.Collect(r.Rules(index.Priorities))
+	if !view.Listed {
+		entries = []*index.Rule{{Kind: index.Priorities, Set: r.Own, Who: model.Who{Everyone: true}, Entry: &model.PriorityEntry{Max: top}}}
 	}
 	bottom := min(0, top)
 	for _, entry := range entries {
-		bottom = min(bottom, entry.Min.Value, entry.Max)
+		bottom = min(bottom, entry.Entry.Min.Value, entry.Entry.Max)
 	}
 	cells := float64(top) - float64(bottom) + 1
 	middle := func(priority int) string { return percent(float64(priority)-float64(bottom)+0.5, cells) }
@@ -64,11 +65,13 @@ func (r rulesOf) priorities() priorityView {
 		view.Ticks = append(view.Ticks, tick{middle(priority), strconv.Itoa(priority)})
 	}
 
-	owner := r.nearest(func(q *model.Queue) bool { return q.Priorities != nil })
 	for _, entry := range entries {
 		view.Bars.add(maxRules, func() priorityBar {
-			bar := priorityBar{rule: r.rule(owner, entry.Who, entry.Window, entry.At), Max: min(entry.Max, top), Written: entry.Max, Default: entry.Default}
-			bar.Min, bar.Default.Value = min(entry.Min.Value, bar.Max), min(entry.Default.Value, top)
+			bar := priorityBar{rule: r.rule(entry), Written: entry.Entry.Max}
+			bar.Min, bar.Max = r.Range(entry)
+			if r.GivesDefault(entry) {
+				bar.Default = model.SetAt(min(entry.Entry.Default.Value, top), entry.At)
+			}
 			bar.X = percent(float64(bar.Min)-float64(bottom), cells)
 			bar.Width = percent(max(float64(bar.Max)-float64(bar.Min)+1, cells/50), cells)
 			bar.DefaultX = middle(max(bar.Default.Value, bottom))
@@ -80,22 +83,23 @@ func (r rulesOf) priorities() priorityView {
 
 // highestPriority is the most that anyone may use now, or nil if the list refuses everyone.
 func (r rulesOf) highestPriority() *int {
-	list, onExceed := r.queue.PriorityRules()
-	if list == nil {
-		return new(r.policy.MaxPriority.Value)
+	top := r.MaxPriority().Value
+	if r.PriorityOwner() == nil {
+		return &top
 	}
 	var usable []int
-	fallsBack := onExceed.Value != model.Reject
-	for _, entry := range list.Entries {
-		if entry.Holds(time.Now()) && !r.here(entry.Who).Nobody() {
-			usable, fallsBack = append(usable, entry.Max), fallsBack && !entry.Everyone
+	fallsBack := r.OnExceed().Value != model.Reject
+	for entry := range r.Rules(index.Priorities) {
+		if entry.InForce(time.Now()) && !r.here(entry.Who).Nobody() {
+			usable = append(usable, entry.Entry.Max)
+			fallsBack = fallsBack && (!entry.Everyone || !entry.Unconditional())
 		}
 	}
 	if fallsBack { // a caller with no entry gets the queue's default
-		usable = append(usable, r.queue.DefaultPriority.Value)
+		usable = append(usable, r.Queue.DefaultPriority.Value)
 	}
 	if len(usable) == 0 {
 		return nil
 	}
-	return new(min(slices.Max(usable), r.policy.MaxPriority.Value))
+	return new(min(slices.Max(usable), top))
 }

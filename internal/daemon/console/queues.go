@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/yarn-authzd/authzd/internal/engine/index"
 	"github.com/yarn-authzd/authzd/policies/model"
 )
 
@@ -27,16 +28,21 @@ type queueView struct {
 	Key       string
 	Ancestors []node
 	HasRego   bool
+	// Delegated is set where a delegation lowers the highest priority.
+	Delegated bool
 	StoppedAt *origin
 
-	Submit, Administer, Denies, Admins few[rule]
-	Priorities                         priorityView
-	MaxLifetime, DefaultLifetime       setting[int64]
-	AutoCreateAt                       origin
-	Templates                          few[node]
-	Leaves                             few[leafView]
-	Placement                          few[setting[model.PlacementRule]]
-	Override                           bool
+	Submit, Administer, View, Admins few[rule]
+	Denies, Revokes, Quotas          few[rule]
+	// ByPattern has the rules of every block, on the root's page.
+	ByPattern                    few[rule]
+	Priorities                   priorityView
+	MaxLifetime, DefaultLifetime setting[int64]
+	AutoCreateAt                 origin
+	Templates                    few[node]
+	Leaves                       few[leafView]
+	Placement                    few[setting[model.PlacementRule]]
+	Override                     bool
 }
 
 // A leafView is a queue in a line.
@@ -70,13 +76,14 @@ func queuesPage(v *visit) error {
 }
 
 func describeQueue(policy *model.Policy, q *model.Queue) queueView {
-	r := rulesOf{policy, q}
+	r := rulesIn(policy, q)
 	view := queueView{
-		Queue: q, Key: queueKey(q), HasRego: policy.HasRego(), Priorities: r.priorities(), Denies: r.denies(),
-		Submit:     r.grants(func(q *model.Queue) []model.Grant { return q.Submit }),
-		Administer: r.grants(func(q *model.Queue) []model.Grant { return q.Administer }),
+		Queue: q, Key: queueKey(q), HasRego: policy.HasRego(), Delegated: r.MaxPriority().From != nil, Priorities: r.priorities(),
+		Submit: r.listed(index.Submit), Administer: r.listed(index.Administer), View: r.listed(index.View),
+		Denies: r.listed(index.Denies), Revokes: r.listed(index.Revokes), Quotas: r.listed(index.Quotas),
 	}
-	view.MaxLifetime, view.DefaultLifetime = r.lifetimes()
+	limit, byDefault := r.Lifetimes()
+	view.MaxLifetime, view.DefaultLifetime = settingOf(r, limit), settingOf(r, byDefault)
 	for above := range q.Lineage() {
 		view.Ancestors = slices.Insert(view.Ancestors, 0, node{Queue: above, URL: queueURL(above), Current: above == q})
 	}
@@ -91,11 +98,16 @@ func describeQueue(policy *model.Policy, q *model.Queue) queueView {
 	}
 	for below := range q.Subtree() {
 		if below != q && below.IsLeaf() {
-			view.Leaves.add(maxLeavesListed, rulesOf{policy, below}.inALine)
+			view.Leaves.add(maxLeavesListed, func() leafView { return rulesIn(policy, below).inALine() })
 		}
 	}
 	if q == policy.Root {
-		view.Admins, view.Override = r.admins(), policy.Placement.Override.Value
+		view.Admins, view.Override = r.listed(index.Admins), policy.Placement.Override.Value
+		for _, block := range index.Of(policy).Blocks {
+			for _, each := range block.Rules {
+				view.ByPattern.add(maxRules, func() rule { return r.rule(each) })
+			}
+		}
 		for _, placement := range policy.Placement.Rules {
 			view.Placement.add(maxRules, func() setting[model.PlacementRule] {
 				return setting[model.PlacementRule]{placement, r.origin(q, placement.At)}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/open-policy-agent/opa/v1/ast"
 
+	"github.com/yarn-authzd/authzd/internal/engine/tables"
 	"github.com/yarn-authzd/authzd/policies/translate"
 )
 
@@ -50,7 +51,7 @@ func regoData(v *visit) error {
 }
 
 func generatedData(v *visit) (string, error) {
-	value, err := ast.JSON(translate.New(v.policy).Data)
+	value, err := ast.JSON(tables.Of(v.policy).Data)
 	if err != nil {
 		return "", err
 	}

@@ -4,6 +4,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/yarn-authzd/authzd/entity"
+	"github.com/yarn-authzd/authzd/internal/engine/index"
+	"github.com/yarn-authzd/authzd/internal/format/wording"
 	"github.com/yarn-authzd/authzd/policies/model"
 )
 
@@ -16,13 +19,19 @@ const (
 // rulesOf describes the rules that hold in a queue.
 type rulesOf struct {
 	policy *model.Policy
-	queue  *model.Queue
+	index.Scope
+}
+
+func rulesIn(policy *model.Policy, q *model.Queue) rulesOf {
+	return rulesOf{policy, index.Of(policy).InQueue(q)}
 }
 
 // An origin is where a rule is written.
 type origin struct {
 	// From is set for a rule that is inherited.
 	From *node
+	// Block is set for a rule that holds by a pattern.
+	Block *index.Set
 	// Source has no label for a default.
 	Source link
 }
@@ -34,42 +43,103 @@ type setting[T any] struct {
 
 type principal struct{ Kind, Name string }
 
-// A rule is a grant, a deny or a priority entry.
+// A rule is one of the index's, as the page shows it.
 type rule struct {
-	Who, Except few[principal]
-	model.Window
-	// Dormant is set outside the window.
+	*index.Rule
+	Who few[principal]
+	// Refused are those whom the rule names and a priority list refuses.
+	Refused few[principal]
+	Except  []exception
+	// Conditions are in words.
+	Conditions []string
+	// Dormant is set outside the window and the schedules.
 	Dormant bool
-	Deny    *model.Deny
 	Origin  origin
+}
+
+type exception struct {
+	Who        few[principal]
+	Conditions []string
 }
 
 func (r rulesOf) origin(owner *model.Queue, at model.Position) origin {
 	o := origin{Source: sourceLink(r.policy.Revision, at)}
-	if owner != r.queue && owner != nil {
+	if owner != r.Queue && owner != nil {
 		o.From = &node{Queue: owner, URL: queueURL(owner)}
 	}
 	return o
 }
 
-// nearest returns the closest queue on the way to the root that passes, or nil.
-func (r rulesOf) nearest(passes func(*model.Queue) bool) *model.Queue {
-	for q := range r.queue.Lineage() {
-		if passes(q) {
-			return q
-		}
-	}
-	return nil
+func settingOf[T any](r rulesOf, s index.Setting[T]) setting[T] {
+	return setting[T]{s.Value, r.origin(s.From, s.At)}
 }
 
 // here leaves out the owner in a configured leaf, since only a created one has one.
 func (r rulesOf) here(who model.Who) model.Who {
-	who.LeafOwner = who.LeafOwner && (r.queue.Template || !r.queue.IsLeaf())
+	who.LeafOwner = who.LeafOwner && (r.Queue.Template || !r.Queue.IsLeaf())
 	return who
 }
 
-func (r rulesOf) rule(owner *model.Queue, who model.Who, window model.Window, at model.Position) rule {
-	return rule{Who: first(maxPrincipals, principals(r.here(who))), Window: window, Dormant: !window.Holds(time.Now()), Origin: r.origin(owner, at)}
+func (r rulesOf) rule(from *index.Rule) rule {
+	shown := rule{
+		Rule: from, Conditions: wording.Conditions(from.Conditions, from.During),
+		Dormant: !from.InForce(time.Now()), Origin: r.origin(from.Origin(), from.At),
+	}
+	if from.Set.Block != nil {
+		shown.Origin.Block = from.Set
+	}
+	for _, e := range from.Exceptions {
+		if who := principals(r.here(e.Who)); len(who) > 0 {
+			shown.Except = append(shown.Except, exception{first(maxPrincipals, who), wording.Conditions(e.Conditions, nil)})
+		}
+	}
+	named := principals(r.here(from.Who))
+	if from.Kind == index.Submit {
+		var refused []principal
+		named, refused = r.byPriorityList(named)
+		shown.Refused = first(maxPrincipals, refused)
+	}
+	shown.Who = first(maxPrincipals, named)
+	return shown
+}
+
+// byPriorityList separates the callers whom a rejecting priority list refuses,
+// unless they are also someone whom it names.
+func (r rulesOf) byPriorityList(callers []principal) (admitted, refused []principal) {
+	list := r.PriorityOwner()
+	if list == nil || !r.Queue.IsLeaf() || r.OnExceed().Value != model.Reject {
+		return callers, nil
+	}
+	inForce := func(m index.Mention) bool { return m.Entry != nil && m.Exception == nil && m.InForce(time.Now()) }
+	for _, p := range callers {
+		if slices.ContainsFunc(r.Mentions(p.subject()), inForce) || slices.ContainsFunc(list.Mentions()[p.indexed()], inForce) {
+			admitted = append(admitted, p)
+		} else {
+			refused = append(refused, p)
+		}
+	}
+	return admitted, refused
+}
+
+// subject returns a caller who is the principal, where that has a plain name.
+func (p principal) subject() *entity.Subject {
+	switch p.Kind {
+	case "user":
+		return &entity.Subject{User: p.Name}
+	case "group":
+		return &entity.Subject{Groups: []string{p.Name}}
+	case "through":
+		return &entity.Subject{RealUser: p.Name}
+	default:
+		return &entity.Subject{}
+	}
+}
+
+func (p principal) indexed() index.Principal {
+	if p.Kind == "owner" {
+		return index.LeafOwner
+	}
+	return index.Principal(p.Kind + ":" + p.Name)
 }
 
 func principals(who model.Who) (list []principal) {
@@ -79,78 +149,55 @@ func principals(who model.Who) (list []principal) {
 	if who.LeafOwner {
 		list = append(list, principal{"owner", "the queue's owner"})
 	}
-	for i, names := range [][]string{who.Groups, who.Users, who.RealUsers} {
+	for i, names := range [][]string{who.Groups, who.Users, who.RealUsers, who.GroupsLike, who.UsersLike} {
 		for _, name := range names {
-			list = append(list, principal{[]string{"group", "user", "through"}[i], name})
+			list = append(list, principal{[]string{"group", "user", "through", "groups-like", "users-like"}[i], name})
 		}
 	}
 	return list
 }
 
-// grants leaves out an ancestor's grant to nobody, which adds nothing here.
-func (r rulesOf) grants(acl func(*model.Queue) []model.Grant) (rules few[rule]) {
-	for q := range r.queue.Lineage() {
-		for _, grant := range acl(q) {
-			if q == r.queue || !r.here(grant.Who).Nobody() {
-				rules.add(maxRules, func() rule { return r.rule(q, grant.Who, grant.Window, grant.At) })
-			}
+// listed leaves out the rules that name nobody here, except the queue's own grant to nobody.
+func (r rulesOf) listed(kinds ...index.Kind) (rules few[rule]) {
+	for each := range r.Rules(kinds...) {
+		if each.Set == r.Own && !each.Refuses() || !r.here(each.Who).Nobody() {
+			rules.add(maxRules, func() rule { return r.rule(each) })
 		}
 	}
 	return rules
-}
-
-func (r rulesOf) admins() (rules few[rule]) {
-	for _, grant := range r.policy.Admins {
-		rules.add(maxRules, func() rule { return r.rule(nil, grant.Who, grant.Window, grant.At) })
-	}
-	return rules
-}
-
-func (r rulesOf) denies() (rules few[rule]) {
-	for q := range r.queue.Lineage() {
-		for _, deny := range q.Denies {
-			if r.here(deny.Who).Nobody() {
-				continue
-			}
-			rules.add(maxRules, func() rule {
-				shown := r.rule(q, deny.Who, deny.Window, deny.At)
-				shown.Deny, shown.Except = &deny, first(maxPrincipals, principals(r.here(deny.Except)))
-				return shown
-			})
-		}
-	}
-	return rules
-}
-
-func (r rulesOf) lifetimes() (longest, usual setting[int64]) {
-	limit, byDefault := r.queue.Lifetimes()
-	limitOwner := r.nearest(func(q *model.Queue) bool { return q.MaxLifetime.Set })
-	defaultOwner := limitOwner
-	if byDefault != limit {
-		defaultOwner = r.nearest(func(q *model.Queue) bool { return q.DefaultLifetime == byDefault && !q.DefaultLifetimeImplied })
-	}
-	return setting[int64]{limit.Value, r.origin(limitOwner, limit.At)}, setting[int64]{byDefault.Value, r.origin(defaultOwner, byDefault.At)}
 }
 
 // inALine sums up a leaf as it is now. Who may administer it may submit too.
 func (r rulesOf) inALine() leafView {
-	limit, _ := r.queue.Lifetimes()
-	view := leafView{node: node{Queue: r.queue, URL: queueURL(r.queue)}, MaxLifetime: limit.Value, MaxPriority: r.highestPriority()}
+	limit, _ := r.Lifetimes()
+	view := leafView{node: node{Queue: r.Queue, URL: queueURL(r.Queue)}, MaxLifetime: limit.Value, MaxPriority: r.highestPriority()}
 	var all []principal
 	seen := map[principal]bool{}
-	for q := range r.queue.Lineage() {
-		view.Denies = view.Denies || len(q.Denies) > 0
-		for _, grant := range slices.Concat(q.Submit, q.Administer) {
-			for _, p := range principals(r.here(grant.Who)) {
-				if grant.Holds(time.Now()) && !seen[p] {
-					all, seen[p] = append(all, p), true
-				}
+	for each := range r.Rules(index.Submit, index.Administer, index.Revokes, index.Denies) {
+		view.Denies = view.Denies || each.Refuses() || !each.Unconditional()
+		if each.Refuses() || !each.InForce(time.Now()) {
+			continue
+		}
+		for _, p := range principals(r.here(each.Who)) {
+			if !seen[p] {
+				all, seen[p] = append(all, p), true
 			}
 		}
 	}
 	if everyone := principals(model.Who{Everyone: true}); seen[everyone[0]] {
 		all = everyone
+		if admitted, _ := r.byPriorityList(everyone); len(admitted) == 0 {
+			all = r.inPriorityList()
+		}
 	}
+	all, _ = r.byPriorityList(all)
 	view.Submit = first(4, all)
 	return view
+}
+
+func (r rulesOf) inPriorityList() (all []principal) {
+	for entry := range r.Rules(index.Priorities) {
+		all = append(all, principals(r.here(entry.Who))...)
+	}
+	return all
 }

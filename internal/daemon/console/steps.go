@@ -55,7 +55,8 @@ func stageOf(reason entity.Reason, files revision) stage {
 	case entity.QueueACLGranted, entity.QueueACLDenied, entity.AdminGranted, entity.AdminDenied, entity.OwnerGranted,
 		entity.ApplicationACLGranted, entity.ApplicationDenied, entity.ExplicitlyDenied:
 		return accessStage
-	case entity.PriorityGranted, entity.PriorityDefaulted, entity.PriorityCapped, entity.PriorityLowered, entity.PriorityDenied:
+	case entity.PriorityGranted, entity.PriorityDefaulted, entity.PriorityCapped, entity.PriorityLowered, entity.PriorityDenied,
+		entity.QuotaLowered, entity.QuotaExceeded, entity.UsageStale:
 		return priorityStage
 	case entity.LifetimeDefaulted, entity.LifetimeCut, entity.LifetimeInPast, entity.LifetimeExceeded:
 		if file, _ := files.file(parsePosition(reason.Source).File); file.Kind == model.RegoSource {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/yarn-authzd/authzd/internal/engine/index"
 	"github.com/yarn-authzd/authzd/policies/model"
 )
 
@@ -93,24 +94,13 @@ func search(policy *model.Policy, asked string, current *model.Queue) (found few
 }
 
 func named(policy *model.Policy, q *model.Queue, matches func(string) bool) string {
-	grants := slices.Concat(q.Submit, q.Administer)
-	if q == policy.Root { // whose page shows the cluster's admins
-		grants = append(grants, policy.Admins...)
-	}
-	var sets []model.Who
-	for _, grant := range grants {
-		sets = append(sets, grant.Who)
-	}
-	for _, deny := range q.Denies {
-		sets = append(sets, deny.Who, deny.Except)
-	}
-	if q.Priorities != nil {
-		for _, entry := range q.Priorities.Entries {
-			sets = append(sets, entry.Who)
-		}
-	}
-	for _, who := range sets {
-		for _, names := range [][]string{who.Users, who.Groups, who.RealUsers} {
+	scope := index.Of(policy).InQueue(q)
+	for _, set := range append([]*index.Set{scope.Own}, scope.Others...) {
+		for _, rule := range set.Rules {
+			names := slices.Clone(rule.Teams)
+			for _, who := range rule.Whos() {
+				names = slices.Concat(names, who.Users, who.Groups, who.RealUsers, who.UsersLike, who.GroupsLike)
+			}
 			if i := slices.IndexFunc(names, matches); i >= 0 {
 				return names[i]
 			}

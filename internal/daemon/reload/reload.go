@@ -13,8 +13,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/yarn-authzd/authzd/admission"
 	"github.com/yarn-authzd/authzd/internal/engine/bundles"
-	"github.com/yarn-authzd/authzd/internal/review/suite"
 	"github.com/yarn-authzd/authzd/policies"
 	"github.com/yarn-authzd/authzd/policies/model"
 )
@@ -80,7 +80,7 @@ func (r *revision) build() (err error) {
 }
 
 func (r *revision) test(ctx context.Context) error {
-	return nameScheduler(suite.Check(ctx, r.policy))
+	return nameScheduler(admission.Check(ctx, r.policy))
 }
 
 func (r *revision) buildAndTest(ctx context.Context) error {

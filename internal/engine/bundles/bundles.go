@@ -23,6 +23,7 @@ import (
 	"github.com/open-policy-agent/opa/v1/util"
 
 	"github.com/yarn-authzd/authzd/internal/engine/customrego"
+	"github.com/yarn-authzd/authzd/internal/engine/tables"
 	"github.com/yarn-authzd/authzd/policies/model"
 	"github.com/yarn-authzd/authzd/policies/translate"
 )
@@ -48,7 +49,7 @@ func Write(w io.Writer, policy *model.Policy, privateKey []byte, label Label) er
 	if err != nil {
 		return err
 	}
-	generated, err := ast.JSON(translate.New(policy).Data)
+	generated, err := ast.JSON(tables.Of(policy).Data)
 	if err != nil {
 		return err
 	}

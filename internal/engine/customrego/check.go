@@ -62,8 +62,7 @@ func checkComparison(field, constant *ast.Term, errs *model.Errors) {
 	if !ok || !ref.HasPrefix(ast.InputRootRef) || len(ref) < 2 || !ref.IsGround() {
 		return
 	}
-	last := strings.Trim(ref[len(ref)-1].String(), `"`)
-	isNumber := last == "priority" || last == "lifetime_seconds"
+	isNumber := typeAt(ref[1:]) == "integer"
 	switch value := constant.Value.(type) {
 	case ast.Number:
 		if !isNumber {

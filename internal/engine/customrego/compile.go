@@ -37,9 +37,9 @@ var (
 // maxModuleBytes keeps OPA's compiler, which is slow on long files, quick.
 const maxModuleBytes = 1 << 20
 
-// compiling lets one compiler run at a time. OPA's type checker writes to the
+// Compiling lets one compiler run at a time. OPA's type checker writes to the
 // declarations of its built-ins, which the whole process shares.
-var compiling sync.Mutex
+var Compiling sync.Mutex
 
 // Rules is a policy's custom Rego, ready to evaluate from many goroutines.
 type Rules struct {
@@ -59,6 +59,12 @@ type definition struct {
 	effect string
 	at     model.Position
 	query  ast.Body
+}
+
+// Of returns the policy's custom rules, which are compiled once, or nil if it
+// has no Rego. Its error is a model.Errors.
+func Of(policy *model.Policy) (*Rules, error) {
+	return model.Derive(policy, func(policy *model.Policy) (*Rules, error) { return Compile(policy.Sources) })
 }
 
 // Compile returns the custom rules among the sources, or nil if there is no
@@ -86,8 +92,8 @@ func Compile(sources []model.Source) (*Rules, error) {
 	if err := errs.Err(); err != nil {
 		return nil, err
 	}
-	compiling.Lock()
-	defer compiling.Unlock()
+	Compiling.Lock()
+	defer Compiling.Unlock()
 	r.compiler = newCompiler().WithPathConflictsCheck(storage.NonEmpty(context.Background(), r.store, r.txn))
 	if r.compiler.Compile(modules); r.compiler.Failed() {
 		addErrors(&errs, "", r.compiler.Errors)
@@ -160,7 +166,7 @@ func nameOf(rule *ast.Rule) string {
 
 func newCompiler() *ast.Compiler {
 	var schema any
-	_ = json.Unmarshal(InputSchema, &schema) // embedded, and tested
+	_ = json.Unmarshal(InputSchema, &schema) // it was written as JSON
 	schemas := ast.NewSchemaSet()
 	schemas.Put(ast.SchemaRootRef, schema)
 

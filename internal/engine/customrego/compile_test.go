@@ -101,7 +101,7 @@ func TestTheInputIsWhatItsSchemaSays(t *testing.T) {
 	require.NoError(t, json.Unmarshal(customrego.InputSchema, &root))
 	var check func(s schema, empty, full any)
 	check = func(s schema, empty, full any) {
-		if s.Properties != nil {
+		if s.Properties != nil && empty != nil {
 			assert.ElementsMatch(t, s.Required, slices.Collect(maps.Keys(empty.(map[string]any))))
 			assert.ElementsMatch(t, slices.Collect(maps.Keys(s.Properties)), slices.Collect(maps.Keys(full.(map[string]any))))
 			for name, field := range s.Properties {
@@ -112,7 +112,7 @@ func TestTheInputIsWhatItsSchemaSays(t *testing.T) {
 	now, n, seconds := time.Now(), 1, int64(1)
 	empty, _ := ast.JSON(customrego.Input(&entity.Request{Time: now}, &entity.Decision{}))
 	full, _ := ast.JSON(customrego.Input(
-		&entity.Request{Time: now, Priority: &n, LifetimeSeconds: &seconds, ExpiresAt: now, Application: entity.Application{Priority: &n, SubmittedAt: now, ExpiresAt: now}},
+		&entity.Request{Time: now, Usage: &entity.Usage{}, Priority: &n, LifetimeSeconds: &seconds, ExpiresAt: now, Application: entity.Application{Priority: &n, SubmittedAt: now, ExpiresAt: now}},
 		&entity.Decision{Priority: &n, LifetimeSeconds: &seconds, ExpiresAt: now}))
 	check(root, empty, full)
 }

@@ -1,7 +1,8 @@
 package customrego
 
 import (
-	_ "embed"
+	"reflect"
+	"strings"
 	"time"
 
 	"github.com/open-policy-agent/opa/v1/ast"
@@ -9,82 +10,84 @@ import (
 	"github.com/yarn-authzd/authzd/entity"
 )
 
-// InputSchema is the JSON Schema of what custom rules read as input.
-//
-//go:embed input.schema.json
-var InputSchema []byte
+// input is what custom rules read. It is the request's JSON form, so a field
+// that is added to the request is in the input and in its schema.
+type input struct {
+	// Request has the queue, priority and lifetime that would be granted.
+	entity.Request
+	Requested requested `json:"requested"`
+}
+
+// requested is what the caller typed.
+type requested struct {
+	Queue           string    `json:"queue"`
+	Priority        *int      `json:"priority"`
+	LifetimeSeconds *int64    `json:"lifetime_seconds"`
+	ExpiresAt       time.Time `json:"expires_at"`
+}
 
 // Input returns a request as custom rules see it, given what it would be
 // granted. Text and lists are there even when empty: in Rego a rule that reads
 // a missing field never fires, and a deny would vanish with it.
 func Input(r *entity.Request, granted *entity.Decision) ast.Object {
-	app := &r.Application
-	return object(
-		field{"action", ast.StringTerm(string(r.Action))},
-		field{"user", ast.StringTerm(r.User)},
-		field{"groups", list(r.Groups)},
-		field{"real_user", ast.StringTerm(r.RealUser)},
-		field{"remote_address", ast.StringTerm(r.RemoteAddress)},
-		field{"queue", ast.StringTerm(granted.Queue)},
-		field{"priority", number(granted.Priority)},
-		field{"lifetime_seconds", number(granted.LifetimeSeconds)},
-		field{"expires_at", moment(granted.ExpiresAt)},
-		field{"access", ast.StringTerm(string(r.Access))},
-		field{"force", ast.BooleanTerm(r.Force)},
-		field{"time", moment(r.Time)},
-		field{"requested", ast.NewTerm(object(
-			field{"queue", ast.StringTerm(r.Queue)},
-			field{"priority", number(r.Priority)},
-			field{"lifetime_seconds", number(r.LifetimeSeconds)},
-			field{"expires_at", moment(r.ExpiresAt)},
-		))},
-		field{"application", ast.NewTerm(object(
-			field{"id", ast.StringTerm(app.ID)},
-			field{"name", ast.StringTerm(app.Name)},
-			field{"tags", list(app.Tags)},
-			field{"owner", ast.StringTerm(app.Owner)},
-			field{"queue", ast.StringTerm(app.Queue)},
-			field{"priority", number(app.Priority)},
-			field{"submitted_at", moment(app.SubmittedAt)},
-			field{"expires_at", moment(app.ExpiresAt)},
-			field{"view_acl", ast.StringTerm(app.ViewACL)},
-			field{"modify_acl", ast.StringTerm(app.ModifyACL)},
-		))},
-	)
+	in := input{Request: *r, Requested: requested{r.Queue, r.Priority, r.LifetimeSeconds, r.ExpiresAt}}
+	in.Queue, in.Priority = granted.Queue, granted.Priority
+	in.LifetimeSeconds, in.ExpiresAt = granted.LifetimeSeconds, granted.ExpiresAt
+	return termOf(reflect.ValueOf(&in).Elem()).Value.(ast.Object)
 }
 
-// A field with no value is left out.
-type field struct {
-	name  string
-	value *ast.Term
+// termOf returns nil for a number or a time that is absent.
+func termOf(value reflect.Value) *ast.Term {
+	switch value.Kind() {
+	case reflect.String:
+		return ast.StringTerm(value.String())
+	case reflect.Bool:
+		return ast.InternedTerm(value.Bool())
+	case reflect.Pointer:
+		if value.IsNil() {
+			return nil
+		}
+		return termOf(value.Elem())
+	case reflect.Slice:
+		items := make([]*ast.Term, value.Len())
+		for i := range items {
+			items[i] = termOf(value.Index(i))
+		}
+		return ast.ArrayTerm(items...)
+	case reflect.Map:
+		object := ast.NewObject()
+		for key, item := range value.Seq2() {
+			object.Insert(termOf(key), termOf(item))
+		}
+		return ast.NewTerm(object)
+	case reflect.Struct:
+		if moment, isTime := reflect.TypeAssert[time.Time](value); isTime {
+			return timeTerm(moment)
+		}
+		object := ast.NewObject()
+		addFields(object, value)
+		return ast.NewTerm(object)
+	default:
+		return ast.IntNumberTerm(int(value.Int()))
+	}
 }
 
-func object(fields ...field) ast.Object {
-	items := make([][2]*ast.Term, 0, len(fields))
-	for _, f := range fields {
-		if f.value != nil {
-			items = append(items, ast.Item(ast.InternedTerm(f.name), f.value))
+func addFields(object ast.Object, value reflect.Value) {
+	for field, item := range value.Fields() {
+		if field.Anonymous {
+			addFields(object, item)
+		} else if term := termOf(item); term != nil {
+			object.Insert(ast.StringTerm(jsonName(field)), term)
 		}
 	}
-	return ast.NewObject(items...)
 }
 
-func list(values []string) *ast.Term {
-	terms := make([]*ast.Term, len(values))
-	for i, value := range values {
-		terms[i] = ast.StringTerm(value)
-	}
-	return ast.ArrayTerm(terms...)
+func jsonName(field reflect.StructField) string {
+	name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+	return name
 }
 
-func number[T int | int64](n *T) *ast.Term {
-	if n == nil {
-		return nil
-	}
-	return ast.IntNumberTerm(int(*n))
-}
-
-func moment(t time.Time) *ast.Term {
+func timeTerm(t time.Time) *ast.Term {
 	if t.IsZero() {
 		return nil
 	}

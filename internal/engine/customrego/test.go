@@ -29,6 +29,11 @@ type TestResult struct {
 // Test runs the test_ rules among sources that compile. It also returns the
 // rules that held in some test.
 func Test(ctx context.Context, sources []model.Source) (results []TestResult, fired map[model.Position]bool, err error) {
+	// OPA's test runner needs a compile of its own, which most policies are spared.
+	mayHaveTests := func(s model.Source) bool { return s.Kind == model.RegoSource && strings.Contains(s.Content, "test_") }
+	if !slices.ContainsFunc(sources, mayHaveTests) {
+		return nil, nil, nil
+	}
 	var errs model.Errors
 	data, modules := readData(sources, &errs), parse(sources, &errs)
 	if err := errs.Err(); err != nil || len(modules) == 0 {
@@ -41,8 +46,8 @@ func Test(ctx context.Context, sources []model.Source) (results []TestResult, fi
 	}
 	defer store.Abort(ctx, txn)
 
-	compiling.Lock() // to the end, since the runner compiles a query for each test
-	defer compiling.Unlock()
+	Compiling.Lock() // to the end, since the runner compiles a query for each test
+	defer Compiling.Unlock()
 	trace := &testTrace{fired: map[model.Position]bool{}, failedAt: map[model.Position]*ast.Location{}}
 	outcomes, err := tester.NewRunner().
 		SetCompiler(newCompiler().WithEnablePrintStatements(true)).

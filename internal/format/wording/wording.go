@@ -3,12 +3,15 @@
 package wording
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/yarn-authzd/authzd/entity"
 	"github.com/yarn-authzd/authzd/internal/format/text"
+	"github.com/yarn-authzd/authzd/policies/model"
 )
 
 // Cite ends words with their source, "file:line", if they have one.
@@ -27,57 +30,85 @@ func Lifetime(seconds int64) string {
 	return text.FormatSeconds(seconds)
 }
 
-// A Topic is one thing that a decision settles.
-type Topic int
-
-// The topics.
-const (
-	OnAccess Topic = iota
-	OnQueue
-	OnPriority
-	OnLifetime
-)
-
 // Outcome returns what a decision says on a topic, and the last of its reasons
 // that bears on that. Where it says nothing, it is only allowed or refused.
-func Outcome(d *entity.Decision, topic Topic) (words string, why entity.Reason) {
+func Outcome(d *entity.Decision, topic entity.Topic) (words string, why entity.Reason) {
 	words = "allowed"
 	switch {
-	case topic == OnQueue && d.Queue != "":
+	case topic == entity.OnQueue && d.Queue != "":
 		words = d.Queue
 	case !d.Allowed:
-		return "refused", last(d, func(entity.Reason) bool { return true })
-	case topic == OnPriority && d.Priority != nil:
+		return "refused", d.Cause()
+	case topic == entity.OnPriority && d.Priority != nil:
 		words = strconv.Itoa(*d.Priority)
-	case topic == OnLifetime && d.LifetimeSeconds != nil:
+	case topic == entity.OnLifetime && d.LifetimeSeconds != nil:
 		words = Lifetime(*d.LifetimeSeconds)
 	}
-	return words, last(d, func(r entity.Reason) bool { return bears(r, topic) })
-}
-
-func last(d *entity.Decision, fits func(entity.Reason) bool) entity.Reason {
-	for _, r := range slices.Backward(d.Reasons) {
-		if fits(r) {
-			return r
+	for _, reason := range slices.Backward(d.Reasons) {
+		// A refusal for another cause is no reason for the queue that was chosen.
+		if reason.Concerns(topic) && (d.Allowed || reason.Code == entity.Placed) {
+			return words, reason
 		}
 	}
-	return entity.Reason{}
+	return words, entity.Reason{}
 }
 
-var codes = map[Topic][]entity.Code{
-	OnAccess:   {entity.QueueACLGranted, entity.AdminGranted, entity.OwnerGranted, entity.ApplicationACLGranted, entity.CustomGranted},
-	OnQueue:    {entity.Placed},
-	OnPriority: {entity.PriorityGranted, entity.PriorityDefaulted, entity.PriorityCapped, entity.PriorityLowered},
-	OnLifetime: {entity.LifetimeDefaulted, entity.LifetimeCut},
-}
-
-func bears(r entity.Reason, topic Topic) bool {
-	switch {
-	case r.Code != entity.CustomCapped:
-		return slices.Contains(codes[topic], r.Code)
-	case strings.Contains(r.Message, "lowers priority"): // both kinds of cap have one code
-		return topic == OnPriority
-	default:
-		return topic == OnLifetime
+// Who lists a set of callers.
+func Who(who model.Who) string {
+	var parts []string
+	add := func(label string, names []string) {
+		if len(names) > 0 {
+			parts = append(parts, label+" "+strings.Join(names, ", "))
+		}
 	}
+	if who.Everyone {
+		return "everyone"
+	}
+	add("users", who.Users)
+	add("users like", who.UsersLike)
+	add("groups", who.Groups)
+	add("groups like", who.GroupsLike)
+	add("anyone through", who.RealUsers)
+	if who.LeafOwner {
+		parts = append(parts, "the leaf's owner")
+	}
+	return cmp.Or(strings.Join(parts, " and "), "nobody")
+}
+
+// Quota states a quota in full.
+func Quota(quota *model.Quota) string {
+	words := fmt.Sprintf("%q: %d applications", quota.Name, quota.Applications)
+	if quota.PerUser {
+		words += " each"
+	}
+	if quota.FromPriority.Set {
+		words += fmt.Sprintf(" from priority %d", quota.FromPriority.Value)
+	}
+	words += " for " + Who(quota.Who)
+	if !quota.Except.Nobody() {
+		words += " except " + Who(quota.Except)
+	}
+	return words
+}
+
+// Conditions states what must hold of a request, with a phrase for each condition.
+func Conditions(conditions model.Conditions, during []model.Schedule) (phrases []string) {
+	if len(conditions.Through) > 0 {
+		phrases = append(phrases, "through "+text.List(conditions.Through, "or"))
+	}
+	if len(conditions.Addresses) > 0 {
+		phrases = append(phrases, "from "+anyOf(conditions.Addresses))
+	}
+	if len(during) > 0 {
+		phrases = append(phrases, "during "+anyOf(during))
+	}
+	return phrases
+}
+
+func anyOf[T fmt.Stringer](choices []T) string {
+	words := make([]string, len(choices))
+	for i, choice := range choices {
+		words[i] = choice.String()
+	}
+	return text.List(words, "or")
 }

@@ -24,7 +24,7 @@ func TestEachTopicCitesItsOwnRule(t *testing.T) {
 	} {
 		d := pipeline.Try(t.Context(), entity.Request{Subject: entity.Subject{User: user}, Priority: new(5)})
 		var got []string
-		for _, topic := range []wording.Topic{wording.OnAccess, wording.OnQueue, wording.OnPriority, wording.OnLifetime} {
+		for _, topic := range []entity.Topic{entity.OnAccess, entity.OnQueue, entity.OnPriority, entity.OnLifetime} {
 			words, why := wording.Outcome(&d, topic)
 			got = append(got, wording.Cite(words, why.Source))
 		}

@@ -1,15 +1,16 @@
-// Package callers finds, from the model, the callers that a policy can tell
+// Package callers finds, from the rule index, the callers that a policy can tell
 // apart in a queue. It says whom to ask about, and never what the answer is.
 package callers
 
 import (
 	"cmp"
+	"net/netip"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/yarn-authzd/authzd/entity"
-	"github.com/yarn-authzd/authzd/policies/model"
+	"github.com/yarn-authzd/authzd/internal/engine/glob"
+	"github.com/yarn-authzd/authzd/internal/engine/index"
 )
 
 // Kind is a kind of Principal.
@@ -21,11 +22,12 @@ const (
 	Group        Kind = "group"
 	Service      Kind = "service"    // acts for the user
 	LeafOwner    Kind = "leaf-owner" // the auto-created leaf has the user's name
+	UsersLike    Kind = "users-like" // a user whose name matches the pattern
+	GroupsLike   Kind = "groups-like"
+	Address      Kind = "address" // the request comes from this network
 	PrimaryGroup Kind = "primary-group"
 	Application  Kind = "application"
 	AskedQueue   Kind = "asked-queue"
-
-	everyone Kind = "everyone"
 )
 
 // A Principal is one thing that a caller can be.
@@ -40,6 +42,12 @@ func (p Principal) String() string {
 		return "anyone through " + p.Name
 	case LeafOwner:
 		return "the leaf's owner"
+	case UsersLike:
+		return "users like " + p.Name
+	case GroupsLike:
+		return "groups like " + p.Name
+	case Address:
+		return "from " + p.Name
 	case PrimaryGroup:
 		return "primary group " + p.Name
 	case AskedQueue:
@@ -51,8 +59,37 @@ func (p Principal) String() string {
 
 // Compare puts users first, and orders by name within a kind.
 func (p Principal) Compare(other Principal) int {
-	order := []Kind{User, LeafOwner, PrimaryGroup, Group, Service, Application, AskedQueue}
-	return cmp.Or(cmp.Compare(slices.Index(order, p.Kind), slices.Index(order, other.Kind)), cmp.Compare(p.Name, other.Name))
+	return cmp.Or(cmp.Compare(slices.Index(kindOrder, p.Kind), slices.Index(kindOrder, other.Kind)), cmp.Compare(p.Name, other.Name))
+}
+
+var kindOrder = []Kind{User, UsersLike, LeafOwner, PrimaryGroup, Group, GroupsLike, Service, Address, Application, AskedQueue}
+
+// implies reports whether whoever is this principal is the other too.
+func (p Principal) implies(other Principal) bool {
+	switch {
+	case p.Kind == User && other.Kind == UsersLike, p.Kind == Group && other.Kind == GroupsLike:
+		return glob.Match(other.Name, p.Name)
+	case p.Kind == Address && other.Kind == Address:
+		return other.network().Bits() <= p.network().Bits() && other.network().Overlaps(p.network())
+	default:
+		return p == other
+	}
+}
+
+// excludes reports whether nobody is both, where neither implies the other.
+func (p Principal) excludes(other Principal) bool {
+	if p.Kind == other.Kind {
+		return !p.Kind.repeats()
+	}
+	return p.Kind == User && other.Kind == UsersLike || p.Kind == UsersLike && other.Kind == User
+}
+
+// repeats reports whether one caller can be several principals of the kind.
+func (k Kind) repeats() bool { return k == Group || k == GroupsLike || k == UsersLike }
+
+func (p Principal) network() netip.Prefix {
+	network, _ := netip.ParsePrefix(p.Name)
+	return network
 }
 
 // A Caller is all of some principals, and nothing else that a policy names.
@@ -77,15 +114,52 @@ func (c Caller) Compare(other Caller) int {
 
 // Includes reports whether the caller is all that the other is.
 func (c Caller) Includes(other Caller) bool {
-	return !slices.ContainsFunc(other, func(p Principal) bool { return !slices.Contains(c, p) })
+	return !slices.ContainsFunc(other, func(p Principal) bool { return !c.is(p) })
 }
 
-// With returns the caller as one more thing, unless nobody can be both.
-func (c Caller) With(p Principal) (Caller, bool) {
-	if slices.ContainsFunc(c, func(has Principal) bool { return has == p || has.Kind == p.Kind && p.Kind != Group }) {
-		return nil, false
+func (c Caller) is(p Principal) bool {
+	return slices.ContainsFunc(c, func(has Principal) bool { return has.implies(p) })
+}
+
+// With returns the caller as some more things. It is not ok if the caller is all
+// of them already, or if nobody can be so.
+func (c Caller) With(more ...Principal) (Caller, bool) {
+	grown, changed := c, false
+	for _, p := range more {
+		if grown.is(p) {
+			continue
+		}
+		grown = slices.DeleteFunc(slices.Clone(grown), p.implies)
+		if slices.ContainsFunc(grown, p.excludes) {
+			return nil, false
+		}
+		grown, changed = append(grown, p), true
 	}
-	return append(slices.Clip(c), p), true
+	_, possible := grown.userMatchingAll()
+	return grown, changed && possible
+}
+
+// userMatchingAll returns a name that all the caller's patterns of users match,
+// or "" if it has none. It tries each pattern within a * of the others.
+func (c Caller) userMatchingAll() (name string, found bool) {
+	var patterns []string
+	for _, p := range c {
+		if p.Kind == UsersLike {
+			patterns = append(patterns, p.Name)
+		}
+	}
+	for _, outer := range patterns {
+		for _, inner := range patterns {
+			name := example(outer, filler)
+			if inner != outer {
+				name = example(outer, example(inner, filler))
+			}
+			if !slices.ContainsFunc(patterns, func(pattern string) bool { return !glob.Match(pattern, name) }) {
+				return name, true
+			}
+		}
+	}
+	return "", len(patterns) == 0
 }
 
 // Of returns a subject's principals.
@@ -97,65 +171,16 @@ func Of(subject entity.Subject) Caller {
 	if subject.RealUser != "" {
 		c = append(c, Principal{Service, subject.RealUser})
 	}
+	if address := subject.Address(); address.IsValid() {
+		c = append(c, Principal{Address, netip.PrefixFrom(address, address.BitLen()).String()})
+	}
 	return c
 }
 
-func principalsOf(who model.Who) (named []Principal) {
-	if who.Everyone {
-		named = append(named, Principal{Kind: everyone})
-	}
-	if who.LeafOwner {
-		named = append(named, Principal{Kind: LeafOwner})
-	}
-	for kind, names := range map[Kind][]string{User: who.Users, Group: who.Groups, Service: who.RealUsers} {
-		for _, name := range names {
-			// No valid request has a name such as "a\tb".
-			if r := (entity.Request{Subject: entity.Subject{User: name}}); r.Validate() == nil {
-				named = append(named, Principal{kind, name})
-			}
-		}
-	}
-	return named
-}
-
-// StandIns are names that mean nothing to some policies.
-type StandIns struct{ User, Owner, Group, Queue, Application string }
-
-// StandInsFor returns names that the policies' files don't hold.
-func StandInsFor(policies ...*model.Policy) StandIns {
-	unused := func(base string) string {
-		name := base
-		holds := func(s model.Source) bool { return strings.Contains(s.Content, name) }
-		for n := 2; slices.ContainsFunc(policies, func(p *model.Policy) bool { return slices.ContainsFunc(p.Sources, holds) }); n++ {
-			name = base + "-" + strconv.Itoa(n)
-		}
-		return name
-	}
-	return StandIns{
-		User: unused("anyone-else"), Owner: unused("another-user"), Group: unused("any-group"),
-		Queue: unused("any-queue"), Application: unused("any-application"),
-	}
-}
-
-// Request returns a caller's submission, with no more in it than the caller says.
-func (s StandIns) Request(c Caller) entity.Request {
-	r := entity.Request{Action: entity.Submit, Subject: entity.Subject{User: s.User}}
-	for _, p := range c {
-		switch p.Kind {
-		case User:
-			r.User = p.Name
-		case Group:
-			r.Groups = append(r.Groups, p.Name)
-		case PrimaryGroup:
-			r.Groups = slices.Insert(r.Groups, 0, p.Name)
-		case Service:
-			r.RealUser = p.Name
-		case Application:
-			r.Application.Name = p.Name
-		case AskedQueue:
-			r.Queue = p.Name
-		default:
-		}
-	}
-	return r
+// principalOf returns the index's principal as one to ask about. Everyone is the
+// empty Caller, and no valid request has a name such as "a\tb", so those are not ok.
+func principalOf(named index.Principal) (Principal, bool) {
+	kind, name, hasName := strings.Cut(string(named), ":")
+	trial := entity.Request{Subject: entity.Subject{User: name}}
+	return Principal{Kind(kind), name}, named == index.LeafOwner || hasName && trial.Validate() == nil
 }

@@ -3,6 +3,8 @@ package callers
 import (
 	"slices"
 	"strconv"
+
+	"github.com/yarn-authzd/authzd/internal/engine/index"
 )
 
 // MaxCombinations is the most combinations of principals that are tried for
@@ -19,19 +21,21 @@ func Distinct(principals []Principal) []Principal {
 type Classes struct {
 	firsts  []Principal
 	members map[Principal][]Principal
+	// followers are the members that are not first.
+	followers map[Principal]bool
 }
 
 // Classify puts together the principals, which Distinct has sorted, that the
 // same rules name at every site. With no site, each is on its own.
 func Classify(principals []Principal, sites ...Site) Classes {
-	classes, firstOf := Classes{members: map[Principal][]Principal{}}, map[string]Principal{}
+	classes, firstOf := Classes{members: map[Principal][]Principal{}, followers: map[Principal]bool{}}, map[string]Principal{}
 	for _, p := range principals {
 		key := []byte(p.Kind)
-		if len(sites) == 0 {
+		if len(sites) == 0 || p.Kind != User && p.Kind != Group {
 			key = append(key, p.Name...)
 		}
 		for _, site := range sites {
-			key = AppendKey(append(key, ';'), site.Naming(Caller{p}))
+			key = site.appendKey(append(key, ';'), p)
 			// Some users' leaves are sites of their own, where they can't stand for others.
 			if _, ok := site.PathFor(Caller{p, {Kind: LeafOwner}}); !ok {
 				key = append(key, '!')
@@ -39,17 +43,20 @@ func Classify(principals []Principal, sites ...Site) Classes {
 		}
 		first, known := firstOf[string(key)]
 		if !known {
-			first, firstOf[string(key)], classes.firsts = p, p, append(classes.firsts, p)
+			first = p
+			firstOf[string(key)] = p
+			classes.firsts = append(classes.firsts, p)
 		}
+		classes.followers[p] = known
 		classes.members[first] = append(classes.members[first], p)
 	}
 	return classes
 }
 
 // AppendKey appends what tells these rules from any others of their policy.
-func AppendKey(key []byte, rules []*Rule) []byte {
+func AppendKey(key []byte, rules []*index.Rule) []byte {
 	for _, rule := range rules {
-		key = strconv.AppendInt(append(key, ','), int64(rule.id), 36)
+		key = strconv.AppendInt(append(key, ','), int64(rule.ID), 36)
 	}
 	return key
 }
@@ -60,7 +67,7 @@ func (cs Classes) Combine(size int, visit func(Caller)) (complete bool) {
 	// afterKind skips the rest of a kind of which a caller has only one.
 	afterKind := make([]int, len(cs.firsts))
 	for i := len(cs.firsts) - 1; i >= 0; i-- {
-		if afterKind[i] = i + 1; cs.firsts[i].Kind != Group && i+1 < len(cs.firsts) && cs.firsts[i+1].Kind == cs.firsts[i].Kind {
+		if afterKind[i] = i + 1; !cs.firsts[i].Kind.repeats() && i+1 < len(cs.firsts) && cs.firsts[i+1].Kind == cs.firsts[i].Kind {
 			afterKind[i] = afterKind[i+1]
 		}
 	}
@@ -89,14 +96,18 @@ func (cs Classes) Combine(size int, visit func(Caller)) (complete bool) {
 	return true
 }
 
-// Expand returns every caller that one from Combine stands for. It reports
+// Expand returns every caller that one from Combine or Search stands for. It reports
 // false if it stopped at MaxCombinations.
 func (cs Classes) Expand(c Caller) (all []Caller, complete bool) {
 	all, complete = []Caller{nil}, true
 	for _, first := range c {
 		var longer []Caller
 		for _, begun := range all {
-			for _, member := range cs.members[first] {
+			members := cs.members[first]
+			if members == nil {
+				members = []Principal{first}
+			}
+			for _, member := range members {
 				if len(longer) == MaxCombinations {
 					complete = false
 					break
@@ -113,4 +124,4 @@ func (cs Classes) Expand(c Caller) (all []Caller, complete bool) {
 }
 
 // IsFirst reports whether a principal stands for its class.
-func (cs Classes) IsFirst(p Principal) bool { return cs.members[p] != nil }
+func (cs Classes) IsFirst(p Principal) bool { return !cs.followers[p] }

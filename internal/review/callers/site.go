@@ -1,126 +1,258 @@
 package callers
 
 import (
+	"net/netip"
 	"slices"
+	"strconv"
 	"strings"
 
+	"github.com/yarn-authzd/authzd/internal/engine/glob"
+	"github.com/yarn-authzd/authzd/internal/engine/index"
 	"github.com/yarn-authzd/authzd/policies/model"
 )
 
+// Sites finds the places to ask about in one policy. It is not safe for concurrent use.
+type Sites struct {
+	Policy   *model.Policy
+	StandIns StandIns
+
+	index     *index.Index
+	differing map[[2]*index.Set][]index.Principal
+}
+
+// SitesOf returns the sites of a policy.
+func SitesOf(policy *model.Policy, standIns StandIns) *Sites {
+	return &Sites{Policy: policy, StandIns: standIns, index: index.Of(policy), differing: map[[2]*index.Set][]index.Principal{}}
+}
+
 // A Site is a queue to ask about, with the rules that hold there.
 type Site struct {
-	// Path has model.AnyName where any name will do.
+	// Path may have a pattern in place of the name of an auto-created queue.
 	Path string
-	// Queue is nil where the policy has none at Path, and then no rule holds.
-	Queue *model.Queue
+	// Scope has the rules that hold for anyone. Its Queue is nil where the
+	// policy has none at Path, and then no rule holds.
+	index.Scope
 
-	index *Index
-	sets  []*ruleSet
+	sites *Sites
 }
 
 // Site returns the site at a full path.
-func (ix *Index) Site(path string) Site {
-	target, _ := ix.Policy.Resolve(path)
-	s := Site{Path: path, Queue: target.Queue, index: ix}
-	if s.Queue == nil {
-		return s
-	}
-	listed := false
-	for q := range s.Queue.Lineage() {
-		if set := ix.access[q]; set != nil {
-			s.sets = append(s.sets, set)
-		}
-		if set := ix.priorities[q]; set != nil && !listed {
-			s.sets = append(s.sets, set)
-		}
-		listed = listed || q.Priorities != nil
+func (ss *Sites) Site(path string) Site {
+	target, _ := ss.Policy.Resolve(path)
+	s := Site{Path: path, Scope: index.Scope{Target: target}, sites: ss}
+	if s.Queue != nil {
+		s.Scope = ss.index.In(model.Target{Path: s.example(ss.StandIns.Queue), Queue: s.Queue}, "")
 	}
 	return s
 }
 
 // Leaf is Site for a path that counts only as a leaf.
-func (ix *Index) Leaf(path string) Site {
-	if s := ix.Site(path); s.Queue != nil && s.Queue.IsLeaf() {
+func (ss *Sites) Leaf(path string) Site {
+	if s := ss.Site(path); s.Queue != nil && s.Queue.IsLeaf() {
 		return s
 	}
-	return Site{Path: path, index: ix}
+	return Site{Path: path, sites: ss}
 }
 
-// Leaves returns the paths of a policy's leaves and leaf templates.
+// Leaves returns the paths of a policy's leaves and leaf templates. Where a
+// pattern singles out some auto-created leaves, it adds a path for those.
 func Leaves(policy *model.Policy) (paths []string) {
+	sites := SitesOf(policy, StandIns{Queue: filler})
 	for q := range policy.Root.Subtree() {
-		if q.IsLeaf() {
-			paths = append(paths, q.Path)
+		if !q.IsLeaf() {
+			continue
+		}
+		paths = append(paths, q.Path)
+		if q.Name == model.AnyName {
+			paths = append(paths, sites.singledOut(q)...)
 		}
 	}
 	return paths
 }
 
+// singledOut tries each part of each pattern as the name of a created queue, and
+// keeps those for which other rules hold than for any name.
+func (ss *Sites) singledOut(template *model.Queue) (paths []string) {
+	fixed, _, _ := strings.Cut(template.Path, model.AnyName)
+	parts, general, tried := strings.Split(template.Path, "."), ss.Site(template.Path), map[string]bool{}
+	for i := range ss.Policy.Blocks {
+		block := &ss.Policy.Blocks[i]
+		if !mayReach(block, fixed) {
+			continue
+		}
+		for _, name := range namesIn(block) {
+			for level, part := range parts {
+				if part != model.AnyName || name == model.UserToken || strings.Trim(name, "*") == "" {
+					continue
+				}
+				path := strings.Join(slices.Replace(slices.Clone(parts), level, level+1, name), ".")
+				if tried[path] {
+					continue
+				}
+				tried[path] = true
+				site := ss.Site(path)
+				if site.Queue == template && (!slices.Equal(site.Others, general.Others) || site.dependsOnUser() && strings.Contains(name, model.UserToken)) {
+					paths = append(paths, path)
+				}
+			}
+		}
+	}
+	return paths
+}
+
+// mayReach reports whether one of a block's patterns may match a path that begins so.
+func mayReach(block *model.RuleBlock, start string) bool {
+	return slices.ContainsFunc(slices.Concat(block.Queues, block.ExceptQueues, block.Within, block.Outside), func(pattern string) bool {
+		wildcard := strings.IndexAny(pattern, "*?{")
+		return strings.HasPrefix(pattern, start) || wildcard >= 0 && strings.HasPrefix(start, pattern[:wildcard])
+	})
+}
+
 func (s Site) name() string { return s.Path[strings.LastIndexByte(s.Path, '.')+1:] }
+
+// isPattern reports whether the site stands for auto-created queues of many names.
+func (s Site) isPattern(part string) bool {
+	return (s.Queue == nil || s.Queue.Template) && (glob.HasWildcard(part) || strings.Contains(part, model.UserToken))
+}
+
+// example returns a path at the site, with a user's name in place of model.UserToken.
+func (s Site) example(user string) string {
+	if !s.isPattern(s.Path) {
+		return s.Path
+	}
+	return example(strings.ReplaceAll(s.Path, model.UserToken, user), s.sites.StandIns.Queue)
+}
+
+// dependsOnUser reports whether a pattern with model.UserToken may match here.
+func (s Site) dependsOnUser() bool { return len(s.sites.index.UsersAt(s.Scope.Path)) > 0 }
 
 // PathFor returns the queue that a caller asks for to come here. It is not ok
 // for the owner of a leaf that has rules of its own, and so is another site.
 func (s Site) PathFor(c Caller) (path string, ok bool) {
-	if !strings.Contains(s.Path, model.AnyName) {
-		return s.Path, true
+	if !s.isPattern(s.Path) || !slices.Contains(c, Principal{Kind: LeafOwner}) {
+		return s.example(s.sites.StandIns.Queue), true
 	}
-	parts := strings.Split(s.Path, ".")
-	for i, part := range parts {
-		if part == model.AnyName {
-			parts[i] = s.index.StandIns.Queue
-		}
+	name := model.LeafName(s.sites.StandIns.Request(c).User)
+	path = s.example(name)
+	if s.name() != model.AnyName || strings.Contains(s.Path, model.UserToken) {
+		return path, true
 	}
-	if s.name() != model.AnyName || !slices.Contains(c, Principal{Kind: LeafOwner}) {
-		return strings.Join(parts, "."), true
-	}
-	parts[len(parts)-1] = model.LeafName(s.index.StandIns.Request(c).User)
-	path = strings.Join(parts, ".")
-	target, _ := s.index.Policy.Resolve(path)
-	return path, target.Queue == s.Queue && model.CheckQueueName(parts[len(parts)-1]) == nil
+	path = path[:strings.LastIndexByte(path, '.')+1] + name
+	target, _ := s.sites.Policy.Resolve(path)
+	sameRules := target.Queue == s.Queue && (s.Queue == nil || slices.Equal(s.sites.index.In(target, "").Others, s.Others))
+	return path, sameRules && model.CheckQueueName(name) == nil
 }
 
-// Rules returns the rules of some tables that hold here, at any time.
-func (s Site) Rules(tables ...Table) (rules []*Rule) {
-	for _, set := range s.sets {
-		for _, rule := range set.rules {
-			if slices.Contains(tables, rule.Table) {
-				rules = append(rules, rule)
-			}
+// scopeFor returns the rules that hold here for a caller, who is this user.
+func (s Site) scopeFor(c Caller, user string) index.Scope {
+	path, _ := s.PathFor(c)
+	return s.sites.index.In(model.Target{Path: path, Queue: s.Queue}, user)
+}
+
+// Rules returns the rules of some kinds that hold here for someone, at any time.
+func (s Site) Rules(kinds ...index.Kind) []*index.Rule {
+	if s.Queue == nil {
+		return nil
+	}
+	return slices.Collect(s.sites.index.ForSomeone(s.Target).Rules(kinds...))
+}
+
+// Naming returns the rules here that name a caller and don't except them, at
+// any time, in the order of their IDs.
+func (s Site) Naming(c Caller) (rules []*index.Rule) {
+	if s.Queue == nil {
+		return nil
+	}
+	caller := s.sites.StandIns.Request(c).Subject
+	address := caller.Address()
+	meets := func(conditions model.Conditions) bool {
+		holds := func(network netip.Prefix) bool { return network.Contains(address) }
+		return (len(conditions.Through) == 0 || slices.Contains(conditions.Through, caller.RealUser)) &&
+			(len(conditions.Addresses) == 0 || slices.ContainsFunc(conditions.Addresses, holds))
+	}
+	for mentions := s.scopeFor(c, caller.User).Mentions(&caller); len(mentions) > 0; {
+		rule := mentions[0].Rule
+		var named, excepted bool
+		for ; len(mentions) > 0 && mentions[0].Rule == rule; mentions = mentions[1:] {
+			exception := mentions[0].Exception
+			named = named || exception == nil
+			excepted = excepted || exception != nil && meets(exception.Conditions)
+		}
+		if named && !excepted && meets(rule.Conditions) {
+			rules = append(rules, rule)
 		}
 	}
 	return rules
 }
 
-// Naming returns the rules here that name a caller, at any time.
-func (s Site) Naming(c Caller) (rules []*Rule) {
-	for _, set := range s.sets {
-		rules = append(rules, set.naming[Principal{Kind: everyone}]...)
-		for _, p := range c {
-			rules = append(rules, set.naming[p]...)
-			if p.Kind == User && s.Queue.Template && s.name() != model.AnyName && s.name() == model.LeafName(p.Name) {
-				rules = append(rules, set.naming[Principal{Kind: LeafOwner}]...)
+// appendKey appends what tells a principal from those that the rules here name otherwise.
+func (s Site) appendKey(key []byte, p Principal) []byte {
+	if s.Queue == nil {
+		return key
+	}
+	caller := s.sites.StandIns.Request(Caller{p}).Subject
+	for _, mention := range s.scopeFor(Caller{p}, caller.User).Mentions(&caller) {
+		if mention.Everyone && mention.Exception == nil && mention.Set.Block == nil {
+			continue // the same for every principal
+		}
+		key = strconv.AppendInt(append(key, ','), int64(mention.ID), 36)
+		for i := range mention.Exceptions {
+			if mention.Exception == &mention.Exceptions[i] {
+				key = strconv.AppendInt(append(key, '-'), int64(i), 36)
 			}
 		}
 	}
-	return rules
+	return key
 }
 
-// Named returns the principals that some tables name here, with repeats.
-func (s Site) Named(tables ...Table) (named []Principal) {
-	for _, set := range s.sets {
-		for _, table := range tables {
-			named = s.appendAsked(named, set.named[table])
+// Named returns the principals that the rules of some kinds name here, with
+// those of their conditions and exceptions, and with repeats.
+func (s Site) Named(kinds ...index.Kind) []Principal {
+	if s.Queue == nil {
+		return nil
+	}
+	named := s.specialUsers()
+	for _, rule := range s.Rules(kinds...) {
+		named = s.appendAsked(named, slices.Collect(index.PrincipalsOf(rule.Who)))
+		named = append(named, principalsIn(rule.Conditions)...)
+		for _, exception := range rule.Exceptions {
+			named = s.appendAsked(named, slices.Collect(index.PrincipalsOf(exception.Who)))
+			named = append(named, principalsIn(exception.Conditions)...)
 		}
 	}
 	return named
 }
 
-// appendAsked appends principals as one asks about them here: everyone is the
-// empty Caller, and the owner of a leaf with a known name is a user.
-func (s Site) appendAsked(to, principals []Principal) []Principal {
-	for _, p := range principals {
-		switch {
-		case p.Kind == everyone || p.Kind == LeafOwner && !s.Queue.Template:
+// specialUsers returns those for whom a pattern with model.UserToken matches here.
+func (s Site) specialUsers() (users []Principal) {
+	for _, name := range s.sites.index.UsersAt(s.Scope.Path) {
+		if s.isPattern(s.Path) && strings.Contains(name, s.sites.StandIns.Queue) {
+			users = append(users, Principal{Kind: LeafOwner})
+		} else {
+			users = append(users, Principal{User, name})
+		}
+	}
+	return users
+}
+
+func principalsIn(conditions model.Conditions) (principals []Principal) {
+	for _, service := range conditions.Through {
+		principals = append(principals, Principal{Service, service})
+	}
+	for _, network := range conditions.Addresses {
+		principals = append(principals, Principal{Address, network.String()})
+	}
+	return principals
+}
+
+// appendAsked appends principals as one asks about them here: the owner of a
+// leaf with a known name is a user.
+func (s Site) appendAsked(to []Principal, principals []index.Principal) []Principal {
+	for _, named := range principals {
+		switch p, ok := principalOf(named); {
+		case !ok || p.Kind == LeafOwner && !s.Queue.Template:
+		case p.Kind == LeafOwner && s.isPattern(s.name()) && s.name() != model.AnyName:
+			to = append(to, Principal{User, s.Scope.Path[strings.LastIndexByte(s.Scope.Path, '.')+1:]})
 		case p.Kind == LeafOwner && s.name() != model.AnyName:
 			to = append(to, Principal{User, strings.ReplaceAll(s.name(), "_dot_", ".")})
 		default:
@@ -128,17 +260,4 @@ func (s Site) appendAsked(to, principals []Principal) []Principal {
 		}
 	}
 	return to
-}
-
-// Differing returns the principals that the ACLs and denies of the same path
-// in two policies name differently, and whether those rules differ at all.
-func (s Site) Differing(other Site) (named []Principal, differ bool) {
-	if s.Queue == nil || other.Queue == nil || s.Queue.Template != other.Queue.Template {
-		return append(s.Named(Admins, Submit, Administer), other.Named(Admins, Submit, Administer)...), true
-	}
-	for a, b := s.Queue, other.Queue; a != nil; a, b = a.Parent, b.Parent {
-		found := s.index.differingIn(s.index.access[a], other.index.access[b])
-		named, differ = s.appendAsked(named, found), differ || len(found) > 0
-	}
-	return named, differ
 }

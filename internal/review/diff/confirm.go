@@ -1,11 +1,13 @@
 package diff
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/yarn-authzd/authzd/entity"
+	"github.com/yarn-authzd/authzd/internal/engine/index"
 	"github.com/yarn-authzd/authzd/internal/review/callers"
 	"github.com/yarn-authzd/authzd/internal/review/probe"
 	"github.com/yarn-authzd/authzd/policies/model"
@@ -23,12 +25,14 @@ func (d *differ) confirm(c *Change) *Example {
 	if len(c.Who) > 0 {
 		who = c.Who[0]
 	}
-	at := d.startOf(c.From)
+	at := d.startOf(cmp.Or(c.Sometimes, c.From))
 	switch c.Aspects[0] {
+	case Quota, EndsWork:
+		return nil
 	case Placement:
 		return d.try(c, d.placementRequest(who))
 	case Aspect(probe.Admin):
-		for _, caller := range withHelpers(who, d.sites((*callers.Index).Site, model.RootName).named(callers.Admins)) {
+		for _, caller := range withHelpers(who, d.sites((*callers.Sites).Site, model.RootName).named(index.Admins)) {
 			if example := d.try(c, probe.Admin.Request(d.standIns.Request(caller), "", "", at)); example != nil {
 				return example
 			}
@@ -36,7 +40,7 @@ func (d *differ) confirm(c *Change) *Example {
 	default:
 	}
 	for i := 0; i < len(c.leaves); i += 1 + (len(c.leaves)-1)/mostLeavesTried {
-		sites := d.sites((*callers.Index).Leaf, d.leaves[c.leaves[i]])
+		sites := d.sites((*callers.Sites).Leaf, d.leaves[c.leaves[i]])
 		tried := d.whoMightShow(who, sites)
 		// Every caller's submission comes before the rarer requests that show the same.
 		for _, rarer := range []bool{false, true} {
@@ -58,7 +62,7 @@ func (d *differ) confirm(c *Change) *Example {
 func (d *differ) whoMightShow(who callers.Caller, sites pair) []callers.Caller {
 	var ways [][]callers.Principal
 	for _, site := range sites {
-		ways = append(ways, site.Named(callers.Submit, callers.Administer), site.Named(callers.Priorities))
+		ways = append(ways, site.Named(index.Submit, index.Administer), site.Named(index.Priorities))
 	}
 	all := withHelpers(who, slices.Concat(ways[2], ways[0], ways[3], ways[1]))
 	if sites.byRuleOnly() {
@@ -85,7 +89,7 @@ func (d *differ) whoMightShow(who callers.Caller, sites pair) []callers.Caller {
 
 func (p pair) byRuleOnly() bool {
 	return slices.ContainsFunc(p[:], func(s callers.Site) bool {
-		return s.Queue != nil && s.Queue.Template && s.Queue.Parent.AutoCreate.ByRuleOnly
+		return s.Queue != nil && s.Queue.ByPlacementOnly()
 	})
 }
 
@@ -165,8 +169,8 @@ func (d *differ) requests(aspect Aspect, sites pair, who callers.Caller, at time
 // priorityRequests asks for the highest priorities first, and last for none.
 func (d *differ) priorityRequests(r entity.Request, sites pair, who callers.Caller, update bool) (requests []entity.Request) {
 	asked := []int{-1, 0}
-	for i, site := range sites {
-		asked = append(asked, d.sides[i].Policy.MaxPriority.Value, site.Queue.DefaultPriority.Value)
+	for _, site := range sites {
+		asked = append(asked, site.MaxPriority().Value, site.Queue.DefaultPriority.Value)
 		for _, rule := range site.Naming(who) {
 			if rule.Entry != nil {
 				asked = append(asked, rule.Entry.Min.Value-1, rule.Entry.Min.Value, rule.Entry.Max, rule.Entry.Max+1)
@@ -191,7 +195,7 @@ func (d *differ) try(c *Change, r entity.Request) *Example {
 	e := &Example{Request: r, Before: d.sides[0].whole.Try(r), After: d.sides[1].whole.Try(r)}
 	before, after := &e.Before, &e.After
 	before.ID, after.ID = "", ""
-	causes := []entity.Code{probe.Cause(before).Code, probe.Cause(after).Code}
+	causes := []entity.Code{before.Cause().Code, after.Cause().Code}
 	both, one := before.Allowed && after.Allowed && before.Queue == after.Queue, before.Allowed != after.Allowed
 	widens := c.Direction == Widens
 	var shows bool

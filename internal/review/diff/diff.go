@@ -55,6 +55,8 @@ const (
 	Priority        Aspect = "priority"
 	MaxLifetime     Aspect = "max-lifetime"
 	DefaultLifetime Aspect = "default-lifetime"
+	Quota           Aspect = "quota"
+	EndsWork        Aspect = "ends-work" // which rules end the work that they admit
 	Placement       Aspect = "placement"
 	QueueState      Aspect = "queue"      // whether it is there, and takes applications
 	ShortName       Aspect = "short-name" // whether that leads to the queue
@@ -76,6 +78,9 @@ type Change struct {
 	// From and Until bound a change that comes of rules with times.
 	From  time.Time `json:"from,omitzero"`
 	Until time.Time `json:"until,omitzero"`
+	// Sometimes is set for a change that a weekly schedule limits to some hours.
+	// It is the first moment at which the change holds.
+	Sometimes time.Time `json:"sometimes,omitzero"`
 	// Example is nil where other rules hid the change from each request that was tried.
 	Example *Example `json:"example,omitempty"`
 
@@ -101,12 +106,12 @@ func Compare(ctx context.Context, before, after *model.Policy, now time.Time) (*
 		sides:  [2]*side{newSide(ctx, before, standIns), newSide(ctx, after, standIns)},
 		leaves: leavesOf(before, after), found: map[finding]*tally{}, priorityMemo: map[priorityKey]priorityResult{}, incomplete: map[string][]int32{},
 	}
-	d.note(noLeaf, d.compareRights(d.sites((*callers.Index).Site, model.RootName), noLeaf, []probe.Right{probe.Admin}))
+	d.note(noLeaf, d.compareRights(d.sites((*callers.Sites).Site, model.RootName), noLeaf, []probe.Right{probe.Admin}))
 	for i, path := range d.leaves {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
-		d.compareLeaf(int32(i), d.sites((*callers.Index).Leaf, path))
+		d.compareLeaf(int32(i), d.sites((*callers.Sites).Leaf, path))
 	}
 	if err := d.comparePlacement(); err != nil {
 		return nil, err
@@ -142,11 +147,8 @@ type differ struct {
 
 // A side is one of the policies, with the answers that it has given so far.
 type side struct {
-	*callers.Index
+	*callers.Sites
 	acls, limits, lifetime, whole *probe.Probe
-
-	// namesakes counts the configured queues with each short name.
-	namesakes map[string]int
 
 	rights     map[standing]probe.State
 	priorities map[string]probe.Priorities
@@ -155,16 +157,9 @@ type side struct {
 
 func newSide(ctx context.Context, policy *model.Policy, standIns callers.StandIns) *side {
 	const apart = probe.Entrances | probe.Stops | probe.CustomRego
-	namesakes := map[string]int{}
-	for q := range policy.Root.Subtree() {
-		if !q.Template {
-			namesakes[q.Name]++
-		}
-	}
 	return &side{
-		namesakes: namesakes,
-		Index:     callers.NewIndex(policy, standIns),
-		acls:      probe.New(ctx, policy, apart|probe.PriorityLists), limits: probe.New(ctx, policy, apart|probe.ACLs),
+		Sites: callers.SitesOf(policy, standIns),
+		acls:  probe.New(ctx, policy, apart|probe.PriorityLists), limits: probe.New(ctx, policy, apart|probe.ACLs),
 		lifetime: probe.New(ctx, policy, apart|probe.ACLs|probe.PriorityLists), whole: probe.New(ctx, policy, 0),
 		rights: map[standing]probe.State{}, priorities: map[string]probe.Priorities{}, lifetimes: map[[2]int64][2]int64{},
 	}
@@ -173,8 +168,8 @@ func newSide(ctx context.Context, policy *model.Policy, standIns callers.StandIn
 // A pair is the same path before and after.
 type pair [2]callers.Site
 
-func (d *differ) sites(find func(*callers.Index, string) callers.Site, path string) pair {
-	return pair{find(d.sides[0].Index, path), find(d.sides[1].Index, path)}
+func (d *differ) sites(find func(*callers.Sites, string) callers.Site, path string) pair {
+	return pair{find(d.sides[0].Sites, path), find(d.sides[1].Sites, path)}
 }
 
 func (d *differ) compareLeaf(leaf int32, sites pair) {
@@ -182,7 +177,7 @@ func (d *differ) compareLeaf(leaf int32, sites pair) {
 	if sites[0].Queue == nil || sites[1].Queue == nil {
 		rights := []probe.Right{probe.Submit}
 		// Where the path is a parent's on the other side, it is administered there too.
-		if either := d.sites((*callers.Index).Site, d.leaves[leaf]); either[0].Queue == nil || either[1].Queue == nil {
+		if either := d.sites((*callers.Sites).Site, d.leaves[leaf]); either[0].Queue == nil || either[1].Queue == nil {
 			rights = append(rights, probe.Administer)
 		}
 		d.note(leaf, d.compareRights(sites, leaf, rights))
@@ -191,6 +186,7 @@ func (d *differ) compareLeaf(leaf int32, sites pair) {
 	d.note(leaf, d.compareRights(sites, leaf, queueRights))
 	d.note(leaf, d.comparePriorities(sites, leaf))
 	d.note(leaf, d.compareLifetimes(sites))
+	d.note(leaf, compareLimits(sites))
 }
 
 func leavesOf(before, after *model.Policy) []string {

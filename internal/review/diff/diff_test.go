@@ -135,13 +135,30 @@ func TestATimeThatNoRequestCanHaveIsAnError(t *testing.T) {
 	assert.ErrorContains(t, err, "time")
 }
 
+func TestAThousandDeniesWithExceptionsAreComparedInFull(t *testing.T) {
+	t.Parallel()
+	var denies strings.Builder
+	for i := range 1000 {
+		fmt.Fprintf(&denies, "  - {groups: g%d, except: {groups: e%d}}\n", i, i)
+	}
+	const queues = "queues: {default: {submit: everyone}}"
+	before := "deny:\n" + denies.String() + queues
+	report, lines := compare(t, yaml(t, before), yaml(t, strings.Replace(before, "e777}", "other}", 1)))
+	assert.Empty(t, report.Incomplete)
+	require.Len(t, report.Changes, 6, lines)
+	assert.Contains(t, lines, "widens group g777 + group other: gains submit, in root.default")
+	assert.Contains(t, strings.Join(lines, "\n"), "narrows group e777 + group g777: is now denied submit")
+}
+
+// Each deny has two ways out that the rules tell apart, so 65,536 kinds of caller escape them all.
 func TestTooManyCombinationsAreOwnedUpTo(t *testing.T) {
+	t.Parallel()
 	denies := "deny:\n"
 	for i := range 16 {
-		denies += fmt.Sprintf("  - {groups: g%d, except: {groups: e%d}}\n", i, i)
+		denies += fmt.Sprintf("  - {everyone: true, actions: submit, except: {groups: [a%d, b%d]}}\n  - {groups: b%d, actions: view}\n", i, i, i)
 	}
-	report, lines := compare(t, yaml(t, denies+"queues: {default: {}}"), yaml(t, denies+"queues: {default: {submit: {users: ann}}}"))
-	assert.Equal(t, []string{"widens user ann: gains submit, in root.default"}, lines)
+	report, lines := compare(t, yaml(t, denies+"queues: {default: {}}"), yaml(t, denies+"queues: {default: {administer: {users: ann}}}"))
+	assert.Contains(t, lines[0], "widens user ann: gains administer")
 	assert.Equal(t, []string{"denies in root.default"}, report.Incomplete)
 	assert.Contains(t, report.Caveats()[0], "Incomplete")
 }

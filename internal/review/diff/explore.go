@@ -1,9 +1,12 @@
 package diff
 
 import (
+	"maps"
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/yarn-authzd/authzd/internal/engine/index"
 	"github.com/yarn-authzd/authzd/internal/review/callers"
 	"github.com/yarn-authzd/authzd/policies/model"
 )
@@ -22,12 +25,14 @@ func (d delta) covers(other delta) bool {
 		(d.aspect != Placement || d.before == other.before || d.after == other.after)
 }
 
-// A sighting is a delta with whom it concerns, and when.
-type sighting struct {
+// An observation is a delta with whom it concerns, and when.
+type observation struct {
 	delta
 	who      callers.Caller
 	everyone bool
 	model.Window
+	// sometimes is a moment at which it holds, if a schedule keeps it from holding at all times.
+	sometimes time.Time
 }
 
 // A search is for the most general callers who fare differently.
@@ -35,40 +40,97 @@ type search struct {
 	named []callers.Principal
 	// sites tell which principals are alike.
 	sites []callers.Site
-	// size is the most principals that it can take to show a difference.
-	size int
+	// combine visits the callers who are several principals and may fare otherwise than their parts.
+	combine func(classes callers.Classes, at time.Time, visit func(callers.Caller)) (complete bool)
 	// rules are those whose times matter.
-	rules   []*callers.Rule
+	rules   []*index.Rule
 	compare func(who callers.Caller, at time.Time) []delta
 }
 
 // explore searches each period in which the same rules hold, and joins what
 // lasts from one into the next.
-func (d *differ) explore(s search) (all []sighting, complete bool) {
-	type key struct {
-		delta
-		who string
-	}
+func (d *differ) explore(s search) (all []observation, complete bool) {
 	s.named, complete = callers.Distinct(s.named), true
-	periods := d.periods(s.rules)
-	if len(periods) == 1 {
-		return s.at(d.now)
-	}
-	latest := map[key]int{}
-	for _, period := range periods {
-		seen, whole := s.at(d.startOf(period.From))
+	latest := map[observed]int{}
+	for _, period := range d.periods(s.rules) {
+		seen, whole := s.during(d.moments(period, s.rules))
 		complete = complete && whole
 		for _, one := range seen {
-			k := key{one.delta, one.who.String()}
-			if i, known := latest[k]; known && all[i].Until.Equal(period.From) {
+			key := one.key()
+			if i, known := latest[key]; known && all[i].Until.Equal(period.From) && all[i].sometimes.IsZero() == one.sometimes.IsZero() {
 				all[i].Until = period.Until
 			} else {
-				one.Window, latest[k] = period, len(all)
+				one.Window, latest[key] = period, len(all)
 				all = append(all, one)
 			}
 		}
 	}
 	return all, complete
+}
+
+// observed is an observation at any time.
+type observed struct {
+	delta
+	who string
+}
+
+func (o *observation) key() observed { return observed{o.delta, o.who.String()} }
+
+// moments returns one moment of a period for each choice of schedules that hold
+// together. It looks at the period's first week.
+func (d *differ) moments(period model.Window, rules []*index.Rule) []time.Time {
+	start := d.startOf(period.From)
+	schedules := map[string]model.Schedule{}
+	for _, rule := range rules {
+		for _, schedule := range rule.During {
+			schedules[schedule.String()] = schedule
+		}
+	}
+	candidates := []time.Time{start}
+	for _, schedule := range schedules {
+		year, month, today := start.In(schedule.Zone).Date()
+		for day := today - 1; day <= today+7; day++ {
+			for _, minute := range []int{schedule.Start, schedule.Start + schedule.Length} {
+				candidates = append(candidates, time.Date(year, month, day, 0, minute, 0, 0, schedule.Zone).UTC())
+			}
+		}
+	}
+	slices.SortFunc(candidates, time.Time.Compare)
+	names, seen := slices.Sorted(maps.Keys(schedules)), map[string]bool{}
+	return slices.DeleteFunc(candidates, func(moment time.Time) bool {
+		holding := strings.Join(slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !schedules[name].Holds(moment) }), ";")
+		if moment.Before(start) || !period.Holds(moment) || seen[holding] {
+			return true
+		}
+		seen[holding] = true
+		return false
+	})
+}
+
+// during searches at each moment, and marks what it does not find at all of them.
+func (s *search) during(moments []time.Time) (found []observation, complete bool) {
+	if len(moments) == 1 {
+		return s.at(moments[0])
+	}
+	complete = true
+	counts := map[observed]int{}
+	for _, moment := range moments {
+		seen, whole := s.at(moment)
+		complete = complete && whole
+		for _, one := range seen {
+			counts[one.key()]++
+			if counts[one.key()] == 1 {
+				one.sometimes = moment
+				found = append(found, one)
+			}
+		}
+	}
+	for i := range found {
+		if counts[found[i].key()] >= len(moments) {
+			found[i].sometimes = time.Time{}
+		}
+	}
+	return found, complete
 }
 
 func (d *differ) startOf(from time.Time) time.Time {
@@ -78,7 +140,7 @@ func (d *differ) startOf(from time.Time) time.Time {
 	return from
 }
 
-func (d *differ) periods(rules []*callers.Rule) []model.Window {
+func (d *differ) periods(rules []*index.Rule) []model.Window {
 	const lastYear = 2200 // of a valid request
 	var edges []time.Time
 	for _, rule := range rules {
@@ -99,15 +161,15 @@ func (d *differ) periods(rules []*callers.Rule) []model.Window {
 
 // at leaves out a principal who fares just as anyone else does, and a
 // combination of which some part changes in the same way.
-func (s *search) at(moment time.Time) (found []sighting, complete bool) {
+func (s *search) at(moment time.Time) (found []observation, complete bool) {
 	var classes callers.Classes
-	if s.size > 1 {
+	if s.combine != nil {
 		classes = callers.Classify(s.named, s.sites...)
 	}
-	var general []sighting
+	var general []observation
 	common := s.compare(nil, moment)
 	for _, change := range common {
-		found = append(found, sighting{delta: change})
+		found = append(found, observation{delta: change})
 	}
 	general = append(general, found...)
 	for _, p := range s.named {
@@ -116,22 +178,26 @@ func (s *search) at(moment time.Time) (found []sighting, complete bool) {
 			if slices.Contains(common, change) {
 				continue
 			}
-			if found = append(found, sighting{delta: change, who: who}); classes.IsFirst(p) {
+			found = append(found, observation{delta: change, who: who})
+			if classes.IsFirst(p) {
 				general = append(general, found[len(found)-1])
 			}
 		}
 	}
+	if s.combine == nil {
+		return found, true
+	}
 	expanded := true
-	complete = classes.Combine(s.size, func(who callers.Caller) {
+	complete = s.combine(classes, moment, func(who callers.Caller) {
 		for _, change := range s.compare(who, moment) {
-			if slices.ContainsFunc(general, func(g sighting) bool { return g.covers(change) && who.Includes(g.who) }) {
+			if slices.ContainsFunc(general, func(g observation) bool { return g.covers(change) && who.Includes(g.who) }) {
 				continue
 			}
-			general = append(general, sighting{delta: change, who: who})
+			general = append(general, observation{delta: change, who: who})
 			alike, whole := classes.Expand(who)
 			expanded = expanded && whole
 			for _, each := range alike {
-				found = append(found, sighting{delta: change, who: each})
+				found = append(found, observation{delta: change, who: each})
 			}
 		}
 	})
@@ -145,10 +211,10 @@ func (p pair) pathFor(who callers.Caller) (string, bool) {
 	return path, before && after
 }
 
-func (p pair) named(tables ...callers.Table) []callers.Principal {
-	return append(p[0].Named(tables...), p[1].Named(tables...)...)
+func (p pair) named(kinds ...index.Kind) []callers.Principal {
+	return append(p[0].Named(kinds...), p[1].Named(kinds...)...)
 }
 
-func (p pair) rules(tables ...callers.Table) []*callers.Rule {
-	return append(p[0].Rules(tables...), p[1].Rules(tables...)...)
+func (p pair) rules(kinds ...index.Kind) []*index.Rule {
+	return append(p[0].Rules(kinds...), p[1].Rules(kinds...)...)
 }

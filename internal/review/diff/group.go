@@ -6,17 +6,19 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/yarn-authzd/authzd/internal/review/callers"
 	"github.com/yarn-authzd/authzd/internal/review/scope"
 	"github.com/yarn-authzd/authzd/policies/model"
 )
 
-// A finding is a sighting, wherever it was made.
+// A finding is an observation, wherever it was made.
 type finding struct {
 	delta
 	who string
 	model.Window
+	sometimes time.Time
 }
 
 // A tally has the leaves of a finding, in order.
@@ -25,9 +27,9 @@ type tally struct {
 	leaves []int32
 }
 
-func (d *differ) note(leaf int32, sightings []sighting) {
-	for _, s := range sightings {
-		key := finding{s.delta, s.who.String(), s.Window}
+func (d *differ) note(leaf int32, observations []observation) {
+	for _, s := range observations {
+		key := finding{s.delta, s.who.String(), s.Window, s.sometimes}
 		t := d.found[key]
 		if t == nil {
 			if t = new(tally); !s.everyone {
@@ -56,7 +58,7 @@ func (d *differ) group(tree *scope.Tree) []Change {
 		}
 		key := line{f, string(leaves)}
 		if key.aspect = ""; byCaller[key] == nil {
-			byCaller[key] = &Change{Direction: f.direction, Who: t.who, Before: f.before, After: f.after, From: f.From, Until: f.Until, leaves: t.leaves}
+			byCaller[key] = &Change{Direction: f.direction, Who: t.who, Before: f.before, After: f.after, From: f.From, Until: f.Until, Sometimes: f.sometimes, leaves: t.leaves}
 		}
 		byCaller[key].Aspects = append(byCaller[key].Aspects, f.aspect)
 	}
@@ -84,7 +86,7 @@ var aspectOrder = func() []Aspect {
 	for _, right := range queueRights {
 		order = append(order, Aspect(right))
 	}
-	return append(order, Priority, MaxLifetime, DefaultLifetime, Placement, ShortName)
+	return append(order, Priority, MaxLifetime, DefaultLifetime, Quota, EndsWork, Placement, ShortName)
 }()
 
 func compareAspects(a, b Aspect) int {
@@ -96,7 +98,7 @@ func compareChanges(a, b Change) int {
 	return cmp.Or(
 		slices.Index(directions, a.Direction)-slices.Index(directions, b.Direction),
 		compareAspects(a.Aspects[0], b.Aspects[0]), len(b.leaves)-len(a.leaves), slices.Compare(a.leaves, b.leaves),
-		slices.CompareFunc(a.Who, b.Who, callers.Caller.Compare), a.From.Compare(b.From), a.Until.Compare(b.Until),
+		slices.CompareFunc(a.Who, b.Who, callers.Caller.Compare), a.From.Compare(b.From), a.Until.Compare(b.Until), a.Sometimes.Compare(b.Sometimes),
 		cmp.Compare(a.After, b.After), cmp.Compare(a.Before, b.Before),
 	)
 }

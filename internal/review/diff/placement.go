@@ -103,7 +103,8 @@ func (d *differ) placementSearch() search {
 			}
 		}
 	}
-	s := search{size: 2}
+	var s search
+	size := 2 // the most principals that it can take to show a difference
 	if sameRules && len(reshaped) == 0 {
 		return s
 	}
@@ -121,7 +122,7 @@ func (d *differ) placementSearch() search {
 			add(callers.PrimaryGroup, rule.Name)
 		}
 		if rule.Effect == model.SetDefault {
-			s.size = 4
+			size = 4
 		}
 		targets[rule.Queue] = true
 	}
@@ -135,16 +136,19 @@ func (d *differ) placementSearch() search {
 			for _, name := range d.namesAfter(parts[:i]) {
 				if !sameRules || reshaped[name] || slices.ContainsFunc(parts, func(p string) bool { return reshaped[p] }) || strings.Count(target, "%") > 1 {
 					add(kind, strings.ReplaceAll(name, "_dot_", "."))
-					s.size = 4
+					size = 4
 				}
 			}
 		}
 	}
 	if len(rules) > 0 && (before.Placement.Override.Value || after.Placement.Override.Value) {
-		s.size++
+		size++
 		for _, path := range d.sampleLeaves() {
 			add(callers.AskedQueue, path)
 		}
+	}
+	s.combine = func(classes callers.Classes, _ time.Time, visit func(callers.Caller)) bool {
+		return classes.Combine(size, visit)
 	}
 	return s
 }
@@ -183,7 +187,7 @@ func (d *differ) namesAfter(parts []string) (names []string) {
 func (d *differ) sampleLeaves() (paths []string) {
 	left := map[bool]int{false: 2, true: 1}
 	for _, leaf := range d.leaves {
-		sites := d.sites((*callers.Index).Leaf, leaf)
+		sites := d.sites((*callers.Sites).Leaf, leaf)
 		if sites[0].Queue != nil && sites[1].Queue != nil && left[sites[0].Queue.Template] > 0 {
 			left[sites[0].Queue.Template]--
 			path, _ := sites.pathFor(nil)

@@ -2,9 +2,11 @@ package diff
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
 	"time"
 
+	"github.com/yarn-authzd/authzd/internal/engine/index"
 	"github.com/yarn-authzd/authzd/internal/review/callers"
 	"github.com/yarn-authzd/authzd/internal/review/probe"
 	"github.com/yarn-authzd/authzd/policies/model"
@@ -25,17 +27,17 @@ type priorityKey struct {
 }
 
 type priorityResult struct {
-	found    []sighting
+	found    []observation
 	complete bool
 }
 
-func (d *differ) comparePriorities(sites pair, leaf int32) []sighting {
+func (d *differ) comparePriorities(sites pair, leaf int32) []observation {
 	var key priorityKey
 	for i, site := range sites {
 		list, onExceed := site.Queue.PriorityRules()
 		key.lists[i], key.settings[i] = list, prioritySettings{
 			listed: list != nil, hadoop: list != nil && list.Hadoop, rejects: onExceed.Value == model.Reject,
-			byDefault: site.Queue.DefaultPriority.Value, highest: d.sides[i].Policy.MaxPriority.Value,
+			byDefault: site.Queue.DefaultPriority.Value, highest: site.MaxPriority().Value,
 		}
 		if site.Queue.Template {
 			key.template = site.Path
@@ -44,26 +46,51 @@ func (d *differ) comparePriorities(sites pair, leaf int32) []sighting {
 	result, known := d.priorityMemo[key]
 	switch {
 	case known:
-	case sites[0].Queue.Template == sites[1].Queue.Template && key.settings[0] == key.settings[1] && sameEntries(key.lists[0], key.lists[1]):
+	case sites[0].Queue.Template == sites[1].Queue.Template && key.settings[0] == key.settings[1] &&
+		slices.EqualFunc(sites[0].Rules(index.Priorities), sites[1].Rules(index.Priorities), sameEntry):
 		result.complete = true
 	default:
-		// One entry decides each answer before, and one after, so pairs show all.
 		result.found, result.complete = d.explore(search{
-			named: sites.named(callers.Priorities), sites: sites[:], size: 2, rules: sites.rules(callers.Priorities),
+			named: sites.named(index.Priorities), sites: sites[:], combine: sites.searchPriorities, rules: sites.rules(index.Priorities),
 			compare: func(who callers.Caller, at time.Time) []delta { return d.prioritiesOf(who, sites, key.settings, at) },
 		})
 	}
-	if d.priorityMemo[key] = result; !result.complete {
+	d.priorityMemo[key] = result
+	if !result.complete {
 		d.incomplete["priorities"] = append(d.incomplete["priorities"], leaf)
 	}
 	return result.found
 }
 
-func sameEntries(a, b *model.PriorityList) bool {
-	return a == nil || slices.EqualFunc(a.Entries, b.Entries, func(x, y model.PriorityEntry) bool {
-		return rangeOf(&x) == rangeOf(&y) && x.Window == y.Window && x.Everyone == y.Everyone && x.LeafOwner == y.LeafOwner &&
-			slices.Equal(x.Users, y.Users) && slices.Equal(x.Groups, y.Groups) && slices.Equal(x.RealUsers, y.RealUsers)
-	})
+// searchPriorities tries pairs of entries, since one entry decides each answer
+// before and one after, and the exceptions of the entries that name a caller.
+func (p pair) searchPriorities(classes callers.Classes, _ time.Time, visit func(callers.Caller)) bool {
+	var seeds []callers.Caller
+	namesAUser := func(who callers.Caller) bool {
+		return slices.ContainsFunc(who, func(p callers.Principal) bool { return p.Kind == callers.User })
+	}
+	for _, site := range p {
+		seeds = append(seeds, site.Seeds(site.Rules(index.Priorities)...)...)
+	}
+	namingNoUser := slices.DeleteFunc(slices.Clone(seeds), namesAUser)
+	next := func(who callers.Caller, isSeed bool) (ways []callers.Caller) {
+		if isSeed {
+			ways = slices.Clip(namingNoUser)
+		}
+		for _, site := range p {
+			for _, rule := range site.Naming(who) {
+				if rule.Entry != nil {
+					ways = append(ways, site.Escapes(rule)...)
+				}
+			}
+		}
+		return ways
+	}
+	return classes.Search(seeds, next, visit)
+}
+
+func sameEntry(a, b *index.Rule) bool {
+	return rangeOf(a.Entry) == rangeOf(b.Entry) && callers.Alike(a, b) && reflect.DeepEqual(a.Who, b.Who) && reflect.DeepEqual(a.Exceptions, b.Exceptions)
 }
 
 type priorityRange struct {
@@ -77,12 +104,11 @@ func rangeOf(e *model.PriorityEntry) priorityRange {
 
 func (d *differ) prioritiesOf(who callers.Caller, sites pair, settings [2]prioritySettings, at time.Time) []delta {
 	path, ok := sites.pathFor(who)
-	var entries [2][]*callers.Rule
+	var entries [2][]*index.Rule
 	var ranges [2][]priorityRange
 	for i, site := range sites {
-		entries[i] = slices.DeleteFunc(site.Naming(who), func(r *callers.Rule) bool { return r.Entry == nil || !r.Holds(at) })
-		slices.SortFunc(entries[i], func(a, b *callers.Rule) int { return a.Order - b.Order })
-		for _, rule := range slices.Compact(slices.Clone(entries[i])) {
+		entries[i] = slices.DeleteFunc(site.Naming(who), func(r *index.Rule) bool { return r.Entry == nil || !r.InForce(at) })
+		for _, rule := range entries[i] {
 			ranges[i] = append(ranges[i], rangeOf(rule.Entry))
 		}
 	}

@@ -1,9 +1,11 @@
 package diff
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
+	"github.com/yarn-authzd/authzd/internal/engine/index"
 	"github.com/yarn-authzd/authzd/internal/format/wording"
 	"github.com/yarn-authzd/authzd/internal/review/probe"
 )
@@ -16,7 +18,7 @@ const (
 	running     = "running"
 )
 
-func (d *differ) compareQueue(sites pair) (found []sighting) {
+func (d *differ) compareQueue(sites pair) (found []observation) {
 	var states, names [2]string
 	for i, site := range sites {
 		switch {
@@ -25,29 +27,29 @@ func (d *differ) compareQueue(sites pair) (found []sighting) {
 			continue
 		case site.Queue.StoppedBy() != nil:
 			states[i] = stopped
-		case site.Queue.Template && site.Queue.Parent.AutoCreate.ByRuleOnly:
+		case site.Queue.ByPlacementOnly():
 			states[i] = byPlacement
 		default:
 			states[i] = running
 		}
 		names[i] = "refused"
-		if !site.Queue.Template && d.sides[i].namesakes[site.Queue.Name] == 1 {
+		if d.sides[i].Policy.OwnsName(site.Queue) {
 			names[i] = "works"
 		}
 	}
 	if order := []string{absent, stopped, byPlacement, running}; states[0] != states[1] {
 		widens := slices.Index(order, states[1]) > slices.Index(order, states[0])
-		found = append(found, sighting{delta: delta{QueueState, directionOf(widens), states[0], states[1]}, everyone: true})
+		found = append(found, observation{delta: delta{QueueState, directionOf(widens), states[0], states[1]}, everyone: true})
 	}
 	if names[0] != names[1] && !slices.Contains(states[:], absent) {
-		found = append(found, sighting{delta: delta{ShortName, directionOf(names[1] == "works"), names[0], names[1]}, everyone: true})
+		found = append(found, observation{delta: delta{ShortName, directionOf(names[1] == "works"), names[0], names[1]}, everyone: true})
 	}
 	return found
 }
 
 func shortName(path string) string { return path[strings.LastIndexByte(path, '.')+1:] }
 
-func (d *differ) compareLifetimes(sites pair) (found []sighting) {
+func (d *differ) compareLifetimes(sites pair) (found []observation) {
 	var written, got [2][2]int64
 	for i, site := range sites {
 		limit, byDefault := site.Queue.Lifetimes()
@@ -67,7 +69,33 @@ func (d *differ) compareLifetimes(sites pair) (found []sighting) {
 	for i, aspect := range []Aspect{MaxLifetime, DefaultLifetime} {
 		if before, after := got[0][i], got[1][i]; before != after {
 			longer := after == 0 || before != 0 && after > before
-			found = append(found, sighting{delta: delta{aspect, directionOf(longer), wording.Lifetime(before), wording.Lifetime(after)}, everyone: true})
+			found = append(found, observation{delta: delta{aspect, directionOf(longer), wording.Lifetime(before), wording.Lifetime(after)}, everyone: true})
+		}
+	}
+	return found
+}
+
+// compareLimits compares the rules whose effect no single request shows.
+func compareLimits(sites pair) (found []observation) {
+	var quotas, endings [2][]string
+	for i, site := range sites {
+		for _, rule := range site.Rules(index.Quotas) {
+			quotas[i] = append(quotas[i], wording.Quota(rule.Quota))
+		}
+		for _, rule := range site.Rules(index.Submit, index.Administer, index.Priorities) {
+			if rule.EndsWork {
+				endings[i] = append(endings[i], "the "+rule.Kind.Noun()+" rule for "+wording.Who(rule.Who))
+			}
+		}
+	}
+	for aspect, rules := range map[Aspect][2][]string{Quota: quotas, EndsWork: endings} {
+		only := func(i int) string {
+			own := slices.DeleteFunc(slices.Clone(rules[i]), func(rule string) bool { return slices.Contains(rules[1-i], rule) })
+			return cmp.Or(strings.Join(own, "; "), "none")
+		}
+		// A limit that is changed may let in more, so it counts as widening.
+		if before, after := only(0), only(1); before != after {
+			found = append(found, observation{delta: delta{aspect, directionOf(before != "none"), before, after}, everyone: true})
 		}
 	}
 	return found

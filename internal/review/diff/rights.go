@@ -2,27 +2,37 @@ package diff
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/yarn-authzd/authzd/entity"
+	"github.com/yarn-authzd/authzd/internal/engine/index"
 	"github.com/yarn-authzd/authzd/internal/review/callers"
 	"github.com/yarn-authzd/authzd/internal/review/probe"
+	"github.com/yarn-authzd/authzd/policies/model"
 )
 
 var queueRights, actions = probe.QueueRights(), entity.Actions()
 
-func (d *differ) compareRights(sites pair, leaf int32, rights []probe.Right) []sighting {
+func (d *differ) compareRights(sites pair, leaf int32, rights []probe.Right) []observation {
 	named, differ := sites[0].Differing(sites[1])
 	if !differ {
 		return nil
 	}
-	found, complete := d.explore(search{
-		named: append(named, sites.named(callers.Denies, callers.Exceptions)...), sites: sites[:],
-		// It takes one principal to be granted or denied, and one to escape each deny.
-		size:    1 + len(sites.rules(callers.Exceptions)),
-		rules:   sites.rules(callers.Admins, callers.Submit, callers.Administer, callers.Denies),
+	rules := sites.rules(callers.AccessKinds...)
+	s := search{
+		named: named, sites: sites[:], rules: rules,
 		compare: func(who callers.Caller, at time.Time) []delta { return d.rightsOf(who, sites, rights, at) },
-	})
+	}
+	// Where every rule is a plain grant, or a plain deny, each principal can be judged alone.
+	s.named = append(s.named, sites.named(index.Denies)...)
+	if slices.ContainsFunc(rules, combines) {
+		s.named = append(s.named, sites.named(callers.AccessKinds...)...)
+		s.combine = func(classes callers.Classes, at time.Time, visit func(callers.Caller)) bool {
+			return sites.searchRights(classes, rights, at, visit)
+		}
+	}
+	found, complete := d.explore(s)
 	if !complete {
 		d.incomplete["denies"] = append(d.incomplete["denies"], leaf)
 	}
@@ -30,12 +40,34 @@ func (d *differ) compareRights(sites pair, leaf int32, rights []probe.Right) []s
 	var submit delta
 	var submitter callers.Caller
 	var from, until time.Time
-	return slices.DeleteFunc(found, func(s sighting) bool {
+	return slices.DeleteFunc(found, func(s observation) bool {
 		if s.aspect == Aspect(probe.Submit) {
 			submit, submitter, from, until = s.delta, s.who, s.From, s.Until
 		}
 		return s.aspect == Aspect(probe.SubmitACL) && s.direction == submit.direction && slices.Equal(s.who, submitter) && s.From.Equal(from) && s.Until.Equal(until)
 	})
+}
+
+// combines reports whether it may take several principals at once to meet or to escape a rule.
+func combines(rule *index.Rule) bool {
+	return rule.Revoke != nil || len(rule.Through)+len(rule.Addresses)+len(rule.Exceptions) > 0 ||
+		rule.Set.Block != nil && strings.Contains(rule.Set.Place(), model.UserToken)
+}
+
+// searchRights follows the rules of both policies, for one right after another.
+func (p pair) searchRights(classes callers.Classes, rights []probe.Right, at time.Time, visit func(callers.Caller)) bool {
+	var seeds []callers.Caller
+	for _, site := range p {
+		seeds = append(seeds, site.Seeds(site.Rules(callers.AccessKinds...)...)...)
+	}
+	complete := true
+	for _, right := range rights {
+		next := func(who callers.Caller, _ bool) []callers.Caller {
+			return append(p[0].Turns(who, right.Need(), at), p[1].Turns(who, right.Need(), at)...)
+		}
+		complete = classes.Search(seeds, next, visit) && complete
+	}
+	return complete
 }
 
 func (d *differ) rightsOf(who callers.Caller, sites pair, rights []probe.Right, at time.Time) (changes []delta) {
@@ -49,7 +81,8 @@ func (d *differ) rightsOf(who callers.Caller, sites pair, rights []probe.Right, 
 		for i, key := range []standing{was, is} {
 			side := d.sides[i]
 			key.right = right
-			if states[i] = side.rights[key]; sites[i].Queue == nil {
+			states[i] = side.rights[key]
+			if sites[i].Queue == nil {
 				states[i] = probe.NotGranted
 			} else if states[i] == "" {
 				decision := side.acls.Try(right.Request(d.standIns.Request(who), path, d.standIns.Owner, at))
@@ -76,21 +109,32 @@ func (d *differ) rightsOf(who callers.Caller, sites pair, rights []probe.Right, 
 // A standing is the kinds of rule that name a caller. OPA is asked about one
 // caller with each, which is what makes thousands of queues quick.
 type standing struct {
-	right          probe.Right
-	tables, denied uint
+	right probe.Right
+	// granted and revoked have two bits for each kind of grant: one for rules
+	// that override, and one for the others.
+	granted, revoked, denied uint
 }
 
-func standingOf(rules []*callers.Rule, at time.Time) (s standing) {
+func standingOf(rules []*index.Rule, at time.Time) (s standing) {
 	for _, rule := range rules {
-		excepted := func(r *callers.Rule) bool { return r.Table == callers.Exceptions && r.Deny == rule.Deny }
+		bit := func(kind index.Kind) uint {
+			if rule.Overrides() {
+				return 2 << (2 * slices.Index(callers.AccessKinds, kind))
+			}
+			return 1 << (2 * slices.Index(callers.AccessKinds, kind))
+		}
 		switch {
-		case rule.Table > callers.Denies || !rule.Holds(at):
-		case rule.Table != callers.Denies:
-			s.tables |= 1 << rule.Table
-		case !slices.ContainsFunc(rules, excepted):
+		case !slices.Contains(callers.AccessKinds, rule.Kind) || !rule.InForce(at):
+		case rule.Deny != nil:
 			for _, action := range rule.Deny.Actions {
 				s.denied |= 1 << slices.Index(actions, action)
 			}
+		case rule.Revoke != nil:
+			for _, right := range rule.Revoke.Rights {
+				s.revoked |= bit(index.Kind(right))
+			}
+		default:
+			s.granted |= bit(rule.Kind)
 		}
 	}
 	return s

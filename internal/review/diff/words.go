@@ -1,6 +1,7 @@
 package diff
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -55,6 +56,9 @@ func (c *Change) What() string {
 	if !c.Until.IsZero() {
 		what += " until " + c.Until.Format(time.RFC3339)
 	}
+	if !c.Sometimes.IsZero() {
+		what += " at some hours of the week, such as " + c.Sometimes.Format("Monday 15:04 MST")
+	}
 	return what
 }
 
@@ -68,6 +72,9 @@ func (c *Change) Where() string {
 
 // Evidence gives the example, or says that there is none.
 func (c *Change) Evidence() string {
+	if c.Aspects[0] == Quota || c.Aspects[0] == EndsWork {
+		return "its effect depends on what is running, and for how long"
+	}
 	if c.Example == nil {
 		return "no request that was tried shows it: other rules hide it for now"
 	}
@@ -86,6 +93,9 @@ func describe(r *entity.Request) string {
 	}
 	if r.RealUser != "" {
 		words = append(words, "through", r.RealUser)
+	}
+	if r.RemoteAddress != "" {
+		words = append(words, "from", r.RemoteAddress)
 	}
 	switch {
 	case r.Action == entity.Submit && r.Queue == "":
@@ -109,13 +119,13 @@ func describe(r *entity.Request) string {
 }
 
 // topics has the aspects that are about more than access.
-var topics = map[Aspect]wording.Topic{
-	Placement: wording.OnQueue, Priority: wording.OnPriority, MaxLifetime: wording.OnLifetime, DefaultLifetime: wording.OnLifetime,
+var topics = map[Aspect]entity.Topic{
+	Placement: entity.OnQueue, Priority: entity.OnPriority, MaxLifetime: entity.OnLifetime, DefaultLifetime: entity.OnLifetime,
 }
 
 // outcome gives what a decision says about an aspect, with the line of the rule.
 func outcome(d *entity.Decision, aspect Aspect) string {
-	words, why := wording.Outcome(d, topics[aspect])
+	words, why := wording.Outcome(d, cmp.Or(topics[aspect], entity.OnAccess))
 	switch {
 	case aspect == Placement && d.Queue != "":
 		if words = "in " + words; !d.Allowed {

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/yarn-authzd/authzd/internal/engine/index"
 	"github.com/yarn-authzd/authzd/internal/format/text"
 	"github.com/yarn-authzd/authzd/policies/model"
 )
@@ -31,7 +32,7 @@ func (f Finding) At() model.Position { return model.Position{File: f.File, Line:
 
 // Check returns a policy's findings at a moment, by file and line.
 func Check(policy *model.Policy, now time.Time) []Finding {
-	l := &linter{policy: policy, now: now, queues: slices.Collect(policy.Root.Subtree()), inForce: map[string]model.Property{}}
+	l := &linter{policy: policy, index: index.Of(policy), now: now, queues: slices.Collect(policy.Root.Subtree()), inForce: map[string]model.Property{}}
 	for _, p := range policy.Properties {
 		if !p.Empty && !p.Overridden {
 			l.inForce[p.Key] = p
@@ -52,6 +53,7 @@ func Check(policy *model.Policy, now time.Time) []Finding {
 
 type linter struct {
 	policy   *model.Policy
+	index    *index.Index
 	now      time.Time
 	queues   []*model.Queue
 	inForce  map[string]model.Property

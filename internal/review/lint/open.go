@@ -7,35 +7,44 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/yarn-authzd/authzd/internal/engine/index"
 	"github.com/yarn-authzd/authzd/policies/hadoop"
 	"github.com/yarn-authzd/authzd/policies/model"
 )
 
-// openGrant returns the grant by which an ACL takes in everyone for good, or nil.
-func (l *linter) openGrant(acl []model.Grant) *model.Grant {
-	for i, grant := range acl {
-		if grant.Everyone && grant.Until.IsZero() && grant.Holds(l.now) {
-			return &acl[i]
-		}
+// own returns the rules of one kind that are written on a queue.
+func (l *linter) own(q *model.Queue, kind index.Kind) []*index.Rule {
+	return l.index.Inherited(q).Own.Of(kind)
+}
+
+func (l *linter) isOpen(grant *index.Rule) bool {
+	return grant.Everyone && grant.Unconditional() && grant.Until.IsZero() && grant.Holds(l.now)
+}
+
+// openGrant returns the grant by which a queue's own ACL takes in everyone for good, or nil.
+func (l *linter) openGrant(q *model.Queue, kind index.Kind) *index.Rule {
+	acl := l.own(q, kind)
+	if i := slices.IndexFunc(acl, l.isOpen); i >= 0 {
+		return acl[i]
 	}
 	return nil
 }
 
-func restricts(acl []model.Grant) bool {
-	return len(acl) > 0 && !slices.ContainsFunc(acl, func(g model.Grant) bool { return g.Everyone })
+func restricts(acl []*index.Rule) bool {
+	return len(acl) > 0 && !slices.ContainsFunc(acl, func(g *index.Rule) bool { return g.Everyone })
 }
 
 // voidACLs reports each open ACL once, with all that it makes void.
 func (l *linter) voidACLs() {
-	l.voidBelow(l.policy.Root, OpenParent, func(q *model.Queue) []model.Grant { return q.Submit })
-	l.voidBelow(l.policy.Root, OpenAdminister, func(q *model.Queue) []model.Grant { return q.Administer })
+	l.voidBelow(l.policy.Root, OpenParent, index.Submit)
+	l.voidBelow(l.policy.Root, OpenAdminister, index.Administer)
 }
 
-func (l *linter) voidBelow(top *model.Queue, code Code, acl func(*model.Queue) []model.Grant) {
-	open := l.openGrant(acl(top))
+func (l *linter) voidBelow(top *model.Queue, code Code, kind index.Kind) {
+	open := l.openGrant(top, kind)
 	if open == nil {
 		for _, below := range top.Below() {
-			l.voidBelow(below, code, acl)
+			l.voidBelow(below, code, kind)
 		}
 		return
 	}
@@ -43,7 +52,7 @@ func (l *linter) voidBelow(top *model.Queue, code Code, acl func(*model.Queue) [
 	var first model.Position
 	for q := range top.Subtree() {
 		// Those who administer a queue may submit to it too.
-		for _, closed := range [][]model.Grant{q.Submit, acl(q)} {
+		for _, closed := range [][]*index.Rule{l.own(q, index.Submit), l.own(q, kind)} {
 			if restricts(closed) {
 				void, first = append(void, q.Path), cmp.Or(first, closed[0].At)
 				break
@@ -69,7 +78,7 @@ func (l *linter) voidBelow(top *model.Queue, code Code, acl func(*model.Queue) [
 	l.report(code, cmp.Or(open.At, first), top.Path, fmt.Sprintf("%severyone may %s; the ACLs of %s keep nobody out", since, may, few(void)), fix)
 }
 
-func (l *linter) anyoneCanKill(top *model.Queue, open *model.Grant) {
+func (l *linter) anyoneCanKill(top *model.Queue, open *index.Rule) {
 	message := "everyone administers " + top.Path + ", so anyone may kill any application in it"
 	fix := "name those who need it; owners can kill their own applications without it"
 	if open.At.File == "" {
@@ -83,21 +92,21 @@ func (l *linter) anyoneCanKill(top *model.Queue, open *model.Grant) {
 // someone. In Hadoop's files that is the usual way to say "nobody more", so there
 // only a leaf's submit ACL counts. voidACLs reports a parent that is open to all.
 func (l *linter) nobodyUnderGrant() {
-	check := func(q *model.Queue, verb string, acl func(*model.Queue) []model.Grant) {
-		own := acl(q)
+	check := func(q *model.Queue, verb string, kind index.Kind) {
+		own := l.own(q, kind)
 		if len(own) != 1 || !own[0].Nobody() || q.Parent == nil {
 			return
 		}
 		if inYAML := own[0].At.Column > 0; !inYAML && (verb != "submit to" || !q.IsLeaf()) {
 			return
 		}
-		var inherited *model.Grant
-		for above := range q.Parent.Lineage() {
-			if l.openGrant(acl(above)) != nil {
+		var inherited *index.Rule
+		for grant := range l.index.InQueue(q).Rules(kind) {
+			if grant.Set.Queue != nil && l.isOpen(grant) {
 				return
 			}
-			if i := slices.IndexFunc(acl(above), func(g model.Grant) bool { return !g.Nobody() && g.Holds(l.now) }); i >= 0 {
-				inherited = &acl(above)[i]
+			if !grant.Nobody() && grant.Holds(l.now) && (inherited == nil || inherited.Set != grant.Set) {
+				inherited = grant
 			}
 		}
 		if inherited != nil {
@@ -107,8 +116,8 @@ func (l *linter) nobodyUnderGrant() {
 		}
 	}
 	for _, q := range l.queues {
-		check(q, "submit to", func(q *model.Queue) []model.Grant { return q.Submit })
-		check(q, "administer", func(q *model.Queue) []model.Grant { return q.Administer })
+		check(q, "submit to", index.Submit)
+		check(q, "administer", index.Administer)
 	}
 }
 
@@ -120,7 +129,7 @@ func (l *linter) openAdmins() {
 			site = cmp.Or(site, model.Position{File: source.Name, Line: 1})
 		}
 	}
-	if open := l.openGrant(l.policy.Admins); open != nil && cmp.Or(open.At, site).File != "" {
+	if open := l.openGrant(l.policy.Root, index.Admins); open != nil && cmp.Or(open.At, site).File != "" {
 		message := "everyone is a cluster admin, and may refresh queues and kill any application"
 		if open.At.File == "" {
 			message = hadoop.AdminACLKey + " is not set, so " + message
@@ -131,11 +140,14 @@ func (l *linter) openAdmins() {
 
 // emptyACLs reports <value/> only where ignoring it leaves someone with access.
 func (l *linter) emptyACLs() {
-	unset := func(acl []model.Grant) bool { open := l.openGrant(acl); return open != nil && open.At.File == "" }
+	unset := func(kind index.Kind) bool {
+		open := l.openGrant(l.policy.Root, kind)
+		return open != nil && open.At.File == ""
+	}
 	openByDefault := map[string]bool{
-		hadoop.AdminACLKey: unset(l.policy.Admins),
-		hadoop.Prefix + "root.acl_submit_applications": unset(l.policy.Root.Submit),
-		hadoop.Prefix + "root.acl_administer_queue":    unset(l.policy.Root.Administer),
+		hadoop.AdminACLKey: unset(index.Admins),
+		hadoop.Prefix + "root.acl_submit_applications": unset(index.Submit),
+		hadoop.Prefix + "root.acl_administer_queue":    unset(index.Administer),
 	}
 	const fix = "for nobody, write a single space: <value> </value>"
 	for _, p := range l.policy.Properties {

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/yarn-authzd/authzd/internal/engine/index"
 	"github.com/yarn-authzd/authzd/policies/model"
 )
 
@@ -21,6 +22,7 @@ func (l *linter) priorityLists() {
 		if q.Priorities == nil {
 			continue
 		}
+		entries := l.own(q, index.Priorities)
 		for i, entry := range q.Priorities.Entries {
 			switch {
 			case entry.Max > highest && highest == 0:
@@ -31,34 +33,29 @@ func (l *linter) priorityLists() {
 				l.report(PriorityAboveMaximum, entry.At, q.Path,
 					fmt.Sprintf("the entry for %s goes up to %d, and is cut to the cluster's highest, %d", describe(entry.Who), entry.Max, highest), "lower it, or raise "+raise)
 			}
-			l.redundant(q, i)
+			l.redundant(entries, entries[i])
 		}
 	}
 }
 
 // redundant reports an entry whose callers all have its range from another,
 // and whose default is never the one chosen or is the same.
-func (l *linter) redundant(q *model.Queue, i int) {
+func (l *linter) redundant(list []*index.Rule, rule *index.Rule) {
 	const mostCompared = 2000
-	list := q.Priorities
-	entry := &list.Entries[i]
+	entry := rule.Entry
 	lowest := func(e *model.PriorityEntry) int {
 		if e.Min.Set {
 			return e.Min.Value
 		}
 		return math.MinInt
 	}
-	for j := range list.Entries[:min(len(list.Entries), mostCompared)] {
-		other := &list.Entries[j]
-		if j == i || other.Max < entry.Max || lowest(other) > lowest(entry) || !lasts(other.Window, entry.Window) || !covers(other.Who, entry.Who) {
+	for _, otherRule := range list[:min(len(list), mostCompared)] {
+		other := otherRule.Entry
+		if other.Max < entry.Max || lowest(other) > lowest(entry) || !lasts(other.Window, entry.Window) || !otherRule.Unconditional() || !covers(other.Who, entry.Who) {
 			continue
 		}
-		outranks := other.Max > entry.Max || j < i
-		if list.Hadoop {
-			outranks = other.Max == entry.Max && j > i
-		}
-		if outranks {
-			l.report(RedundantPriority, entry.At, q.Path,
+		if otherRule.Rank > rule.Rank {
+			l.report(RedundantPriority, entry.At, queueOf(rule),
 				fmt.Sprintf("the entry for %s up to %d changes nothing: the one for %s (%s) gives them up to %d, and their default",
 					describe(entry.Who), entry.Max, describe(other.Who), other.At, other.Max),
 				"remove it; entries add up, so one can't hold a caller below another")
@@ -76,11 +73,12 @@ func covers(outer, inner model.Who) bool {
 		return !slices.ContainsFunc(some, func(name string) bool { return !slices.Contains(all, name) })
 	}
 	return outer.Everyone || !inner.Everyone && (outer.LeafOwner || !inner.LeafOwner) &&
-		subset(outer.Users, inner.Users) && subset(outer.Groups, inner.Groups) && subset(outer.RealUsers, inner.RealUsers)
+		subset(outer.Users, inner.Users) && subset(outer.Groups, inner.Groups) && subset(outer.RealUsers, inner.RealUsers) &&
+		subset(outer.UsersLike, inner.UsersLike) && subset(outer.GroupsLike, inner.GroupsLike)
 }
 
 func describe(who model.Who) string {
-	names := slices.Concat(who.Users, who.Groups, who.RealUsers)
+	names := slices.Concat(who.Users, who.Groups, who.RealUsers, who.UsersLike, who.GroupsLike)
 	switch {
 	case who.Everyone:
 		return "everyone"
@@ -102,30 +100,26 @@ func (l *linter) prioritiesWithoutAccess() {
 	}
 	// Layers may put one written entry into several lists.
 	admitted, stranded := map[mention]bool{}, map[mention]string{}
-	for _, q := range l.queues {
-		if q.Priorities == nil {
-			continue
-		}
-		submit, others := aclsWithin(q)
-		others = append(others, l.policy.Admins...)
-		all := slices.Concat(submit, others)
-		open := slices.ContainsFunc(all, func(g model.Grant) bool { return g.Everyone && g.At.File != "" }) ||
-			slices.ContainsFunc(all[:len(all)-len(l.policy.Admins)], func(g model.Grant) bool { return g.Everyone }) ||
-			slices.ContainsFunc(submit, func(g model.Grant) bool { return g.LeafOwner || len(g.RealUsers) > 0 })
-		anyGroup := slices.ContainsFunc(submit, func(g model.Grant) bool { return len(g.Groups) > 0 })
-		note := func(m mention, ok bool, names func(model.Grant) []string) {
-			if ok || slices.ContainsFunc(all, func(g model.Grant) bool { return slices.Contains(names(g), m.name) }) {
+	for list, grants := range l.grantsUnderEachList() {
+		q := list.Queue
+		open := slices.ContainsFunc(grants, func(g *index.Rule) bool {
+			return g.Everyone && (g.Kind != index.Admins || g.At.File != "") ||
+				g.Kind == index.Submit && (g.LeafOwner || len(g.RealUsers)+len(g.UsersLike)+len(g.GroupsLike) > 0)
+		})
+		anyGroup := slices.ContainsFunc(grants, func(g *index.Rule) bool { return g.Kind == index.Submit && len(g.Groups) > 0 })
+		note := func(m mention, ok bool, names func(*index.Rule) []string) {
+			if ok || slices.ContainsFunc(grants, func(g *index.Rule) bool { return slices.Contains(names(g), m.name) }) {
 				admitted[m] = true
-			} else if stranded[m] == "" {
+			} else if stranded[m] == "" || q.Path < stranded[m] {
 				stranded[m] = q.Path
 			}
 		}
-		for _, entry := range q.Priorities.Entries {
+		for _, entry := range list.Of(index.Priorities) {
 			for _, name := range entry.Users {
-				note(mention{entry.At, "user", name}, open || anyGroup, func(g model.Grant) []string { return g.Users })
+				note(mention{entry.At, "user", name}, open || anyGroup, func(g *index.Rule) []string { return g.Users })
 			}
 			for _, name := range entry.Groups {
-				note(mention{entry.At, "group", name}, open, func(g model.Grant) []string { return g.Groups })
+				note(mention{entry.At, "group", name}, open, func(g *index.Rule) []string { return g.Groups })
 			}
 		}
 	}
@@ -138,20 +132,22 @@ func (l *linter) prioritiesWithoutAccess() {
 	}
 }
 
-// aclsWithin returns the grants that hold somewhere under a queue's priority list.
-func aclsWithin(top *model.Queue) (submit, administer []model.Grant) {
-	var add func(q *model.Queue)
-	add = func(q *model.Queue) {
-		for _, below := range q.Below() {
-			if below.Priorities == nil {
-				submit, administer = append(submit, below.Submit...), append(administer, below.Administer...)
-				add(below)
+// grantsUnderEachList returns, for each set with a priority list, the grants
+// that hold in some queue where that list applies.
+func (l *linter) grantsUnderEachList() map[*index.Set][]*index.Rule {
+	grants, seen := map[*index.Set][]*index.Rule{}, map[[2]*index.Set]bool{}
+	for _, q := range l.queues {
+		scope := l.index.InQueue(q)
+		list := scope.PriorityOwner()
+		if list == nil {
+			continue
+		}
+		for set := range scope.Sets() {
+			if !seen[[2]*index.Set{list, set}] {
+				seen[[2]*index.Set{list, set}] = true
+				grants[list] = append(grants[list], slices.Concat(set.Of(index.Admins), set.Of(index.Submit), set.Of(index.Administer))...)
 			}
 		}
 	}
-	for q := range top.Lineage() {
-		submit, administer = append(submit, q.Submit...), append(administer, q.Administer...)
-	}
-	add(top)
-	return submit, administer
+	return grants
 }

@@ -2,9 +2,9 @@ package lint
 
 import (
 	"fmt"
-	"slices"
 	"time"
 
+	"github.com/yarn-authzd/authzd/internal/engine/index"
 	"github.com/yarn-authzd/authzd/internal/format/text"
 	"github.com/yarn-authzd/authzd/policies/model"
 )
@@ -16,13 +16,11 @@ func (l *linter) lostLifetimes() {
 		if !leaf.IsLeaf() {
 			continue
 		}
-		for q := range leaf.Lineage() {
-			if written := q.DefaultLifetime; written.Set && !q.DefaultLifetimeImplied {
-				if _, got := leaf.Lifetimes(); written.Value > 0 && (got.Value == 0 || got.Value > written.Value) {
-					lost[q] = append(lost[q], leaf.Path)
-				}
-				break
-			}
+		scope := l.index.Inherited(leaf)
+		_, got := scope.Lifetimes()
+		q := scope.Nearest(func(q *model.Queue) bool { return q.DefaultLifetime.Set && !q.DefaultLifetimeImplied })
+		if q != nil && q.DefaultLifetime.Value > 0 && (got.Value == 0 || got.Value > q.DefaultLifetime.Value) {
+			lost[q] = append(lost[q], leaf.Path)
 		}
 	}
 	for q, leaves := range lost {
@@ -34,27 +32,24 @@ func (l *linter) lostLifetimes() {
 }
 
 func (l *linter) lapsedRules() {
-	check := func(q *model.Queue, what string, who model.Who, window model.Window, at model.Position) {
-		if !window.Until.IsZero() && !window.Until.After(l.now) {
-			l.report(LapsedRule, at, q.Path,
-				fmt.Sprintf("the %s for %s lapsed at %s, and does nothing now", what, describe(who), window.Until.UTC().Format(time.RFC3339)),
-				`remove it, or move "until" if it is still needed`)
+	for _, rule := range l.index.Rules {
+		if rule.Until.IsZero() || rule.Until.After(l.now) {
+			continue
 		}
+		what := "grant"
+		if rule.Refuses() || rule.Kind == index.Priorities {
+			what = rule.Kind.Noun()
+		}
+		l.report(LapsedRule, rule.At, queueOf(rule),
+			fmt.Sprintf("the %s for %s lapsed at %s, and does nothing now", what, describe(rule.Who), rule.Until.UTC().Format(time.RFC3339)),
+			`remove it, or move "until" if it is still needed`)
 	}
-	for _, grant := range l.policy.Admins {
-		check(l.policy.Root, "grant", grant.Who, grant.Window, grant.At)
+}
+
+// queueOf returns the path of the queue on which a rule is written, or "" for one in a block.
+func queueOf(rule *index.Rule) string {
+	if rule.Set.Queue == nil {
+		return ""
 	}
-	for _, q := range l.queues {
-		for _, grant := range slices.Concat(q.Submit, q.Administer) {
-			check(q, "grant", grant.Who, grant.Window, grant.At)
-		}
-		for _, deny := range q.Denies {
-			check(q, "deny", deny.Who, deny.Window, deny.At)
-		}
-		if q.Priorities != nil {
-			for _, entry := range q.Priorities.Entries {
-				check(q, "priority entry", entry.Who, entry.Window, entry.At)
-			}
-		}
-	}
+	return rule.Set.Queue.Path
 }

@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	"github.com/yarn-authzd/authzd/entity"
+	"github.com/yarn-authzd/authzd/internal/engine/index"
 	"github.com/yarn-authzd/authzd/internal/format/text"
 	"github.com/yarn-authzd/authzd/internal/review/callers"
 )
@@ -27,7 +28,7 @@ type Priorities struct {
 
 // Priorities tries a submission on both sides of each priority at which the
 // rules that name its caller, or custom Rego, could change the answer.
-func (p *Probe) Priorities(r entity.Request, site callers.Site, rules []*callers.Rule) Priorities {
+func (p *Probe) Priorities(r entity.Request, site callers.Site, rules []*index.Rule) Priorities {
 	try := func(priority *int) int {
 		r.Priority = priority
 		if d := p.Try(r); d.Allowed {
@@ -35,7 +36,7 @@ func (p *Probe) Priorities(r entity.Request, site callers.Site, rules []*callers
 		}
 		return Refused
 	}
-	edges := []int{0, p.policy.MaxPriority.Value, site.Queue.DefaultPriority.Value}
+	edges := []int{0, site.MaxPriority().Value, site.Queue.DefaultPriority.Value}
 	for _, rule := range rules {
 		if rule.Entry != nil {
 			edges = append(edges, rule.Entry.Min.Value, rule.Entry.Max)

@@ -21,7 +21,7 @@ const (
 	Entrances     Part = 1 << iota // placement rules, and that only they lead into some leaves
 	Stops                          // stopped queues
 	ACLs                           // and denies: without them everyone may submit
-	PriorityLists                  // without them every priority is granted
+	PriorityLists                  // and quotas: without them every priority is granted
 	CustomRego
 )
 
@@ -53,8 +53,8 @@ func (p *Probe) Try(r entity.Request) entity.Decision {
 		d.Refuse(entity.ProviderError, "", "%v", p.err)
 		return d
 	}
-	d := p.pipeline.Try(p.ctx, r)
-	if cause := Cause(&d); cause.Code == entity.ProviderError || cause.Code == entity.PolicyError && p.leftOut&CustomRego != 0 {
+	d := p.pipeline.Try(p.ctx, r.WithoutHost())
+	if cause := d.Cause(); cause.Code == entity.ProviderError || cause.Code == entity.PolicyError && p.leftOut&CustomRego != 0 {
 		p.err = errors.New(cause.Message)
 	}
 	return d
@@ -62,14 +62,6 @@ func (p *Probe) Try(r entity.Request) entity.Decision {
 
 // Err is the failure, if any, that makes the answers worthless.
 func (p *Probe) Err() error { return p.err }
-
-// Cause returns the reason that refused, or none for an allow.
-func Cause(d *entity.Decision) entity.Reason {
-	if d.Allowed || len(d.Reasons) == 0 {
-		return entity.Reason{}
-	}
-	return d.Reasons[len(d.Reasons)-1]
-}
 
 // Aim turns a submission into a request for an action in a queue. An action on
 // an application is on one that owner has had running there for a second.
@@ -101,6 +93,7 @@ func without(policy *model.Policy, parts Part) *model.Policy {
 		p.Placement = model.Placement{}
 	}
 	if parts&ACLs != 0 {
+		p.Blocks = nil
 		p.Root.Submit = []model.Grant{{Who: model.Who{Everyone: true}}}
 	}
 	if parts&CustomRego != 0 {
@@ -120,10 +113,10 @@ func copyTree(from, parent *model.Queue, leftOut Part) *model.Queue {
 		q.Stopped = model.Setting[bool]{}
 	}
 	if leftOut&ACLs != 0 {
-		q.Submit, q.Administer, q.Denies = nil, nil, nil
+		q.Submit, q.Administer, q.View, q.Revokes, q.Denies = nil, nil, nil, nil, nil
 	}
 	if leftOut&PriorityLists != 0 {
-		q.Priorities = nil
+		q.Priorities, q.Quotas = nil, nil
 	}
 	for _, child := range from.Children {
 		q.Children = append(q.Children, copyTree(child, &q, leftOut))
@@ -137,7 +130,8 @@ func copyTree(from, parent *model.Queue, leftOut Part) *model.Queue {
 			return copies
 		}
 		auto := *from.AutoCreate
-		auto.Leaves, auto.Parents, auto.ByRuleOnly = copyAll(auto.Leaves), copyAll(auto.Parents), auto.ByRuleOnly && leftOut&Entrances == 0
+		auto.Leaves, auto.Parents = copyAll(auto.Leaves), copyAll(auto.Parents)
+		auto.ByRuleOnly = auto.ByRuleOnly && leftOut&Entrances == 0
 		q.AutoCreate = &auto
 	}
 	return &q

@@ -9,7 +9,6 @@ import (
 
 	"github.com/yarn-authzd/authzd/admission"
 	"github.com/yarn-authzd/authzd/entity"
-	"github.com/yarn-authzd/authzd/internal/review/probe"
 	"github.com/yarn-authzd/authzd/policies/model"
 )
 
@@ -77,7 +76,7 @@ func tryListed(ctx context.Context, pipeline *admission.Pipeline, r entity.Reque
 		unnamed := r
 		unnamed.Queue = ""
 		d := pipeline.Try(ctx, unnamed)
-		settled := d.Queue != "" || probe.Cause(&d).Code == entity.PlacementRefused
+		settled := d.Queue != "" || d.Cause().Code == entity.PlacementRefused
 		if sameQueue(ran, d.Queue) || byRuleOnly || wasDefault && settled {
 			return d
 		}

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/yarn-authzd/authzd/admission"
 	"github.com/yarn-authzd/authzd/entity"
 	"github.com/yarn-authzd/authzd/internal/engine/customrego"
 	"github.com/yarn-authzd/authzd/policies/model"
@@ -34,12 +33,16 @@ type Report struct {
 	Unreached []Rule `json:"unreached"`
 }
 
-// Run runs every test, through the built-in providers.
-func Run(ctx context.Context, policy *model.Policy) (*Report, error) {
-	report, reached := &Report{}, map[string]bool{}
-	if err := report.runRequests(ctx, policy, reached); err != nil {
-		return nil, err
-	}
+// A Pipeline decides the tests' requests, as admission.Pipeline does.
+type Pipeline interface {
+	Policy() *model.Policy
+	Try(ctx context.Context, request entity.Request) entity.Decision
+}
+
+// Run runs every test of the pipeline's policy.
+func Run(ctx context.Context, pipeline Pipeline) (*Report, error) {
+	policy, report, reached := pipeline.Policy(), &Report{}, map[string]bool{}
+	report.runRequests(ctx, pipeline, reached)
 	results, fired, err := customrego.Test(ctx, policy.Sources)
 	if err != nil {
 		return nil, err
@@ -54,18 +57,11 @@ func Run(ctx context.Context, policy *model.Policy) (*Report, error) {
 	return report, err
 }
 
-func (r *Report) runRequests(ctx context.Context, policy *model.Policy, reached map[string]bool) error {
-	if len(policy.Tests) == 0 {
-		return nil
-	}
-	pipeline, err := admission.New(ctx, policy, admission.Options{})
-	if err != nil {
-		return err
-	}
-	defer pipeline.Close()
+func (r *Report) runRequests(ctx context.Context, pipeline Pipeline, reached map[string]bool) {
+	policy := pipeline.Policy()
 	for _, test := range policy.Tests {
 		start := time.Now()
-		decision := pipeline.Try(ctx, test.Request)
+		decision := pipeline.Try(ctx, test.Request.WithoutHost())
 		r.Results = append(r.Results, Result{
 			Name: test.Name, Source: test.At.String(), Failure: compare(policy, &test, &decision), Decision: &decision, Took: time.Since(start),
 		})
@@ -73,7 +69,6 @@ func (r *Report) runRequests(ctx context.Context, policy *model.Policy, reached 
 			reached[reason.Source] = true
 		}
 	}
-	return nil
 }
 
 // Count returns how many tests passed, failed and were skipped.
@@ -91,17 +86,10 @@ func (r *Report) Count() (passed, failed, skipped int) {
 	return passed, failed, skipped
 }
 
-// Check returns an error that names the policy's failing tests, if any fail.
-func Check(ctx context.Context, policy *model.Policy) error {
-	if len(policy.Tests) == 0 && !policy.HasRego() {
-		return nil
-	}
-	report, err := Run(ctx, policy)
-	if err != nil {
-		return err
-	}
+// Err returns a model.Errors that names the failing tests, or nil if none fails.
+func (r *Report) Err() error {
 	var faults model.Errors
-	for _, result := range report.Results {
+	for _, result := range r.Results {
 		if len(result.Failure) > 0 {
 			faults = append(faults, model.Error{Message: fmt.Sprintf("%s: the test %q fails: %s", result.Source, result.Name, strings.Join(result.Failure, "; "))})
 		}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/yarn-authzd/authzd/internal/engine/customrego"
+	"github.com/yarn-authzd/authzd/internal/engine/index"
 	"github.com/yarn-authzd/authzd/policies/model"
 )
 
@@ -22,29 +23,17 @@ func unreached(policy *model.Policy, reached map[string]bool) ([]Rule, error) {
 			rules[at] = what
 		}
 	}
-	addGrants := func(grants []model.Grant, what string) {
-		for _, grant := range grants {
-			if !grant.Nobody() {
-				add(grant.At, what)
-			}
+	for _, rule := range index.Of(policy).Rules {
+		if !rule.Nobody() || rule.Refuses() || rule.Kind == index.Priorities {
+			add(rule.At, describe(rule))
 		}
 	}
-
-	addGrants(policy.Admins, "admins")
 	for _, rule := range policy.Placement.Rules {
 		if rule.Effect != model.SetDefault {
 			add(rule.At, "placement rule")
 		}
 	}
 	for q := range policy.Root.Subtree() {
-		addGrants(q.Submit, "submit on "+q.Path)
-		addGrants(q.Administer, "administer on "+q.Path)
-		for _, deny := range q.Denies {
-			add(deny.At, "deny on "+q.Path)
-		}
-		for i := 0; q.Priorities != nil && i < len(q.Priorities.Entries); i++ {
-			add(q.Priorities.Entries[i].At, "priority entry on "+q.Path)
-		}
 		if q.MaxLifetime.Value > 0 {
 			add(q.MaxLifetime.At, "maximum lifetime of "+q.Path)
 		}
@@ -52,7 +41,7 @@ func unreached(policy *model.Policy, reached map[string]bool) ([]Rule, error) {
 			add(q.DefaultLifetime.At, "default lifetime of "+q.Path)
 		}
 	}
-	custom, err := customrego.Compile(policy.Sources)
+	custom, err := customrego.Of(policy)
 	for at, effect := range custom.Effects() {
 		add(at, "custom rule "+effect)
 	}
@@ -62,4 +51,11 @@ func unreached(policy *model.Policy, reached map[string]bool) ([]Rule, error) {
 		list = append(list, Rule{at.String(), rules[at]})
 	}
 	return list, err
+}
+
+func describe(rule *index.Rule) string {
+	if rule.Kind == index.Admins {
+		return "admins"
+	}
+	return rule.Kind.Noun() + " on " + rule.Set.Place()
 }

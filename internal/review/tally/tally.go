@@ -20,9 +20,9 @@ const MaxRows = 50_000
 // is what breaks someone's work.
 var kinds = []audit.Difference{audit.WouldDeny, audit.WouldAllow, audit.OtherQueue, audit.OtherPriority, audit.OtherLifetime}
 
-var topics = map[audit.Difference]wording.Topic{
-	audit.WouldDeny: wording.OnAccess, audit.WouldAllow: wording.OnAccess,
-	audit.OtherQueue: wording.OnQueue, audit.OtherPriority: wording.OnPriority, audit.OtherLifetime: wording.OnLifetime,
+var topics = map[audit.Difference]entity.Topic{
+	audit.WouldDeny: entity.OnAccess, audit.WouldAllow: entity.OnAccess,
+	audit.OtherQueue: entity.OnQueue, audit.OtherPriority: entity.OnPriority, audit.OtherLifetime: entity.OnLifetime,
 }
 
 // A Report is the sum.

@@ -50,7 +50,7 @@ func ruleOf(reason entity.Reason, r *entity.Request) Rule {
 // verdict reads a decision for one right. A priority that was not asked about,
 // and a move's target, are other questions.
 func verdict(d *entity.Decision, r *entity.Request, priority *int) (bool, Rule) {
-	cause := probe.Cause(d)
+	cause := d.Cause()
 	switch {
 	case d.Allowed && priority != nil && *d.Priority != *priority:
 		for _, reason := range d.Reasons {
@@ -60,7 +60,7 @@ func verdict(d *entity.Decision, r *entity.Request, priority *int) (bool, Rule) 
 		}
 		return false, ruleOf(cause, r)
 	case d.Allowed,
-		r.Action.OnApplication() && priority == nil && probe.StateOf(d) == probe.Granted && cause.Code != entity.CustomDenied && cause.Code != entity.PolicyError:
+		r.Action.OnApplication() && priority == nil && probe.StateOf(d) == probe.Granted:
 		return true, ruleOf(d.Reasons[0], r)
 	default:
 		return false, ruleOf(cause, r)
@@ -69,10 +69,10 @@ func verdict(d *entity.Decision, r *entity.Request, priority *int) (bool, Rule) 
 
 // forbids reports whether a rule refuses whatever else is granted.
 func (r Rule) forbids() bool {
-	return r.Code == entity.ExplicitlyDenied || r.Code == entity.CustomDenied || r.Code == entity.PolicyError
+	return r.Code == entity.ExplicitlyDenied
 }
 
-const regoNote = "Custom Rego had its say, on plain requests at this moment. It may decide otherwise for other applications or times"
+const regoNote = "Custom Rego was asked about a request with no application details, at this moment. It may decide otherwise for other applications or times"
 
 // placementNote warns of rules that act before the ACLs on a submission that
 // asks for a queue by this name. The answers are found without them.

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/yarn-authzd/authzd/entity"
+	"github.com/yarn-authzd/authzd/internal/engine/index"
 	"github.com/yarn-authzd/authzd/internal/format/text"
 	"github.com/yarn-authzd/authzd/internal/format/wording"
 	"github.com/yarn-authzd/authzd/internal/review/callers"
@@ -35,6 +36,8 @@ type Grant struct {
 	// Scope is empty for the admin right.
 	scope.Scope `json:",inline"`
 	Rule        Rule `json:"rule"`
+	// DependsOn is a custom rule that refused a plain request which the ACLs allow.
+	DependsOn Rule `json:"depends_on,omitzero"`
 	// Limits is set for the right to submit.
 	Limits Limits `json:"limits,omitzero"`
 
@@ -54,19 +57,25 @@ func WhatCan(ctx context.Context, policy *model.Policy, subject entity.Subject, 
 	if err := base.Validate(); err != nil {
 		return nil, err
 	}
+	var notes []string
+	standIns := callers.StandInsFor(policy)
+	if elsewhere := standIns.Request(nil).RemoteAddress; elsewhere != "" && !subject.Address().IsValid() {
+		base.RemoteAddress = elsewhere
+		notes = append(notes, "Some rules hold only for certain addresses. This answer is for any other; ask again with --remote-address.")
+	}
 	whole := probe.New(ctx, policy, 0)
 	t := &tour{
-		base: base, caller: callers.Of(subject), index: callers.NewIndex(policy, callers.StandInsFor(policy)),
-		probe: probe.New(ctx, policy, probe.Entrances|probe.Stops), known: map[string][]Grant{},
+		base: base, caller: callers.Of(subject), sites: callers.SitesOf(policy, standIns),
+		judge: newJudge(ctx, policy, probe.Entrances|probe.Stops), known: map[string][]Grant{},
 	}
-	reach := &Reach{Subject: subject, Unnamed: whole.Try(base), Notes: placementNote(policy, "")}
+	reach := &Reach{Subject: subject, Unnamed: whole.Try(base), Notes: append(notes, placementNote(policy, "")...)}
 	reach.Unnamed.ID = ""
 	leaves := t.leaves(reach.Unnamed.Queue)
-	reach.Grants = t.ask(t.index.Site(model.RootName), probe.Admin)
+	reach.Grants = t.ask(t.sites.Site(model.RootName), probe.Admin)
 	places := map[string]int{}
 	for i, path := range leaves {
-		for _, grant := range t.grantsIn(t.index.Site(path), path == reach.Unnamed.Queue) {
-			key := fmt.Sprint(grant.Rights, grant.Allowed, grant.Rule, grant.Limits)
+		for _, grant := range t.grantsIn(t.sites.Site(path), path == reach.Unnamed.Queue) {
+			key := fmt.Sprint(grant.Rights, grant.Allowed, grant.Rule, grant.DependsOn, grant.Limits)
 			if _, seen := places[key]; !seen {
 				places[key], reach.Grants = len(reach.Grants), append(reach.Grants, grant)
 			}
@@ -88,29 +97,30 @@ func WhatCan(ctx context.Context, policy *model.Policy, subject entity.Subject, 
 	if policy.HasRego() {
 		reach.Notes = append(reach.Notes, regoNote+".")
 	}
-	return reach, errors.Join(whole.Err(), t.probe.Err())
+	return reach, errors.Join(whole.Err(), t.judge.err())
 }
 
 type tour struct {
 	base   entity.Request
 	caller callers.Caller
-	index  *callers.Index
-	probe  *probe.Probe
+	sites  *callers.Sites
+	judge  judge
 	// known has the answers for each set of rules that name the caller.
 	known map[string][]Grant
 }
 
 // leaves adds to the policy's those created leaves that are the caller's own.
 func (t *tour) leaves(placed string) []string {
-	paths := callers.Leaves(t.index.Policy)
+	paths := callers.Leaves(t.sites.Policy)
 	owner := callers.Principal{Kind: callers.LeafOwner}
 	for _, path := range paths {
-		site := t.index.Site(path)
-		if site.Queue.Template && slices.Contains(site.Named(callers.Submit, callers.Administer, callers.Denies, callers.Exceptions, callers.Priorities), owner) {
-			paths = append(paths, path[:len(path)-len(model.AnyName)]+model.LeafName(t.base.User))
+		site := t.sites.Site(path)
+		if site.Queue.Template && slices.Contains(site.Named(index.Kinds()...), owner) {
+			own, _ := site.PathFor(append(slices.Clip(t.caller), owner))
+			paths = append(paths, strings.ReplaceAll(own, t.sites.StandIns.Queue, model.AnyName))
 		}
 	}
-	paths = slices.DeleteFunc(append(paths, placed), func(path string) bool { return t.index.Leaf(path).Queue == nil })
+	paths = slices.DeleteFunc(append(paths, placed), func(path string) bool { return t.sites.Leaf(path).Queue == nil })
 	slices.Sort(paths)
 	return slices.Compact(paths)
 }
@@ -118,7 +128,7 @@ func (t *tour) leaves(placed string) []string {
 func (t *tour) grantsIn(site callers.Site, placedHere bool) []Grant {
 	recall := func(key []byte, rights ...probe.Right) []Grant {
 		grants, known := t.known[string(key)]
-		if !known || t.index.Policy.HasRego() { // which may read the queue's name
+		if !known || t.sites.Policy.HasRego() { // which may read the queue's name
 			grants = t.ask(site, rights...)
 			t.known[string(key)] = grants
 		}
@@ -126,30 +136,33 @@ func (t *tour) grantsIn(site callers.Site, placedHere bool) []Grant {
 	}
 	q, rules := site.Queue, callers.AppendKey(nil, site.Naming(t.caller))
 	others := recall(rules, probe.QueueRights()[2:]...)
-	if q.StoppedBy() != nil || q.Template && q.Parent.AutoCreate.ByRuleOnly && !placedHere {
+	if q.StoppedBy() != nil || q.ByPlacementOnly() && !placedHere {
 		return others
 	}
 	list, onExceed := q.PriorityRules()
 	limit, byDefault := q.Lifetimes()
-	key := fmt.Append(rules, ";", list != nil, onExceed.Value, q.DefaultPriority.Value, limit.Value, byDefault.Value)
+	key := fmt.Append(rules, ";", list != nil, onExceed.Value, q.DefaultPriority.Value, site.MaxPriority().Value, limit.Value, byDefault.Value)
 	return slices.Concat(recall(key, probe.Submit), others)
 }
 
 func (t *tour) ask(site callers.Site, rights ...probe.Right) (grants []Grant) {
 	path, _ := site.PathFor(nil)
 	for _, right := range rights {
-		r := right.Request(t.base, path, t.index.StandIns.Owner, t.base.Time)
-		d := t.probe.Try(r)
+		r := right.Request(t.base, path, t.sites.StandIns.Owner, t.base.Time)
+		d, dependsOn := t.judge.try(r)
 		allowed, rule := verdict(&d, &r, nil)
 		rule.Says = strings.ReplaceAll(rule.Says, path, site.Path)
-		if i := slices.IndexFunc(grants, func(g Grant) bool { return g.Rule == rule }); i >= 0 {
+		if !allowed {
+			dependsOn = Rule{}
+		}
+		if i := slices.IndexFunc(grants, func(g Grant) bool { return g.Rule == rule && g.DependsOn == dependsOn }); i >= 0 {
 			grants[i].Rights = append(grants[i].Rights, right)
 			continue
 		}
-		grant := Grant{Rights: []probe.Right{right}, Allowed: allowed, Rule: rule}
+		grant := Grant{Rights: []probe.Right{right}, Allowed: allowed, Rule: rule, DependsOn: dependsOn}
 		if allowed && right == probe.Submit {
-			grant.Limits.Priorities = t.probe.Priorities(r, site, site.Naming(t.caller)).String()
-			grant.Limits.MaxLifetime, grant.Limits.DefaultLifetime = t.probe.Lifetimes(r)
+			grant.Limits.Priorities = t.judge.probeFor(dependsOn).Priorities(r, site, site.Naming(t.caller)).String()
+			grant.Limits.MaxLifetime, grant.Limits.DefaultLifetime = t.judge.probeFor(dependsOn).Lifetimes(r)
 		}
 		if allowed || rule.forbids() {
 			grants = append(grants, grant)
@@ -166,7 +179,11 @@ func (r *Reach) WriteText(w io.Writer) error {
 	var rows [][]string
 	for _, g := range r.Grants {
 		word, what := "never", text.List(probe.Words(g.Rights), "and")
-		if g.Allowed {
+		why := g.Rule.String()
+		switch {
+		case g.DependsOn != (Rule{}):
+			word, why = "maybe", why+dependence(g.DependsOn)
+		case g.Allowed:
 			word = "yes"
 		}
 		if len(g.Queues) > 0 {
@@ -178,14 +195,14 @@ func (r *Reach) WriteText(w io.Writer) error {
 				what += " (default " + wording.Lifetime(limits.DefaultLifetime) + ")"
 			}
 		}
-		rows = append(rows, []string{word, what}, []string{"", "  " + g.Rule.String()})
+		rows = append(rows, []string{word, what}, []string{"", "  " + why})
 	}
 	if !r.Anything() {
 		rows = append(rows, []string{"no", "queue is open to them"})
 	}
 	unnamed := "A submission that names no queue goes to " + r.Unnamed.Queue + "."
 	if !r.Unnamed.Allowed {
-		unnamed = "A submission that names no queue is refused: " + probe.Cause(&r.Unnamed).Message
+		unnamed = "A submission that names no queue is refused: " + r.Unnamed.Cause().Message
 	}
 	return writeTable(w, callers.Of(r.Subject).String(), rows, append([]string{unnamed}, r.Notes...))
 }

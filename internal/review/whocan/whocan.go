@@ -11,9 +11,12 @@ import (
 	"time"
 
 	"github.com/yarn-authzd/authzd/entity"
+	"github.com/yarn-authzd/authzd/internal/engine/index"
 	"github.com/yarn-authzd/authzd/internal/format/text"
+	"github.com/yarn-authzd/authzd/internal/format/wording"
 	"github.com/yarn-authzd/authzd/internal/review/callers"
 	"github.com/yarn-authzd/authzd/internal/review/probe"
+	"github.com/yarn-authzd/authzd/policies/hadoop"
 	"github.com/yarn-authzd/authzd/policies/model"
 )
 
@@ -44,9 +47,13 @@ type Line struct {
 	Rule    Rule             `json:"rule"`
 	// Priorities describes those of an allowed submission.
 	Priorities string `json:"priorities,omitempty"`
+	// DependsOn is a custom rule that refused a plain request which the ACLs
+	// allow. It may allow the same callers other applications, or at other times.
+	DependsOn Rule `json:"depends_on,omitzero"`
 }
 
 type answer struct {
+	dependsOn  Rule
 	allowed    bool
 	rule       Rule
 	priorities string
@@ -63,25 +70,39 @@ func WhoCan(ctx context.Context, policy *model.Policy, q Question) (*Holders, er
 	if q.Right != probe.Submit {
 		leftOut |= probe.Stops
 	}
-	index := callers.NewIndex(policy, callers.StandInsFor(policy))
-	s := &survey{Holders: Holders{Question: q}, index: index, site: index.Site(path), probe: probe.New(ctx, policy, leftOut), lines: map[answer]int{}}
+	sites := callers.SitesOf(policy, callers.StandInsFor(policy))
+	s := &survey{Holders: Holders{Question: q}, sites: sites, site: sites.Site(path), judge: newJudge(ctx, policy, leftOut), lines: map[answer]int{}}
 	if q.Right != probe.Admin {
 		s.Queue = path
 	}
 	s.run()
 	slices.SortStableFunc(s.Lines, func(a, b Line) int { return rank(a) - rank(b) })
-	if queue := s.site.Queue; q.Right == probe.Submit && queue.Template && queue.Parent.AutoCreate.ByRuleOnly {
+	if queue := s.site.Queue; q.Right == probe.Submit && queue.ByPlacementOnly() {
 		s.Notes = append(s.Notes, "Only a placement rule leads into this queue, so these may submit only if one sends them here.")
 	} else if q.Right == probe.Submit {
 		s.Notes = append(s.Notes, placementNote(policy, queue.Name)...)
 	}
+	s.Notes = append(s.Notes, s.notes()...)
 	if policy.HasRego() {
-		s.Notes = append(s.Notes, regoNote+", and for people whom only it names.")
+		s.Notes = append(s.Notes, regoNote+", and allow people whom only it names.")
 	}
 	if s.Incomplete {
 		s.Notes = append(s.Notes, fmt.Sprintf("Incomplete: there are more than %d combinations of users and groups. Each was tried alone.", callers.MaxCombinations))
 	}
-	return &s.Holders, s.probe.Err()
+	return &s.Holders, s.judge.err()
+}
+
+// notes tells of the rules that give access which the rows don't show.
+func (s *survey) notes() (notes []string) {
+	for _, rule := range s.site.Rules(s.Right.Need().Grants...) {
+		switch {
+		case rule.Kind == index.Admins && rule.At.File == "":
+			notes = append(notes, hadoop.AdminACLKey+" is not set in the files that were read, so everyone is a cluster admin.")
+		case rule.Holds(s.Time) && !rule.InForce(s.Time):
+			notes = append(notes, wording.Cite("At other hours of the week, a rule also admits "+wording.Who(rule.Who), rule.Source)+"; ask again with --time.")
+		}
+	}
+	return notes
 }
 
 func rank(line Line) int {
@@ -124,9 +145,9 @@ func (q *Question) locate(policy *model.Policy) (string, error) {
 
 type survey struct {
 	Holders
-	index *callers.Index
+	sites *callers.Sites
 	site  callers.Site
-	probe *probe.Probe
+	judge judge
 	lines map[answer]int
 }
 
@@ -165,29 +186,35 @@ func stateOf(allowed bool, rule Rule) probe.State {
 }
 
 func (s *survey) run() {
-	named := callers.Distinct(s.site.Named(callers.Admins, callers.Submit, callers.Administer, callers.Denies, callers.Exceptions, callers.Priorities))
+	kinds := append(slices.Clone(callers.AccessKinds), index.Priorities)
+	named := callers.Distinct(s.site.Named(kinds...))
 	classes := callers.Classify(named, s.site)
+	rules := s.site.Rules(kinds...)
+	// Where one grant can be lost by an exception, it matters who else has one.
+	grantsDiffer := slices.ContainsFunc(rules, func(rule *index.Rule) bool { return !rule.Refuses() && len(rule.Exceptions) > 0 })
 	common, _ := s.ask(nil)
 	s.list(nil, common)
 	general := []row{{nil, stateOf(common.allowed, common.rule)}}
 	for _, p := range named {
 		who := callers.Caller{p}
-		if got, ok := s.ask(who); ok && got != common && (!got.allowed || !common.allowed || got.priorities != common.priorities) {
-			if s.list(who, got); classes.IsFirst(p) {
-				general = append(general, row{who, stateOf(got.allowed, got.rule)})
-			}
+		got, ok := s.ask(who)
+		alike := got.allowed && common.allowed && got.priorities == common.priorities && got.dependsOn == common.dependsOn && !grantsDiffer
+		if !ok || (got == common || alike) && stateOf(got.allowed, got.rule) == read(general, who) {
+			continue
+		}
+		s.list(who, got)
+		if classes.IsFirst(p) {
+			general = append(general, row{who, stateOf(got.allowed, got.rule)})
 		}
 	}
-	// It takes one principal for the queue, one for a priority, and one to escape each deny.
-	size := 1 + min(len(s.site.Rules(callers.Priorities)), 1) + len(s.site.Rules(callers.Exceptions))
-	complete := classes.Combine(size, func(who callers.Caller) {
+	complete := classes.Search(s.site.Seeds(rules...), s.turns, func(who callers.Caller) {
 		r, ok := s.request(who)
 		if !ok {
 			return
 		}
-		d := s.probe.Try(r)
+		d, _ := s.judge.try(r)
 		state := stateOf(verdict(&d, &r, s.Priority))
-		if state == read(general, who) {
+		if state == read(general, who) && (state != probe.Granted || !grantsDiffer || !s.needsAllOf(who)) {
 			return
 		}
 		general = append(general, row{who, state})
@@ -202,18 +229,56 @@ func (s *survey) run() {
 	s.Incomplete = s.Incomplete || !complete
 }
 
+// needsAllOf reports whether a grant names a caller and no part of them.
+func (s *survey) needsAllOf(who callers.Caller) bool {
+	return slices.ContainsFunc(s.site.Naming(who), func(rule *index.Rule) bool {
+		return !rule.Refuses() && slices.ContainsFunc(s.site.Seeds(rule), func(seed callers.Caller) bool { return seed.Includes(who) })
+	})
+}
+
+// turns returns the ways in which a caller could be more, and so fare otherwise.
+func (s *survey) turns(who callers.Caller, _ bool) []callers.Caller {
+	ways := s.site.Turns(who, s.Right.Need(), s.Time)
+	if s.Priority == nil && (s.Right != probe.Submit || s.site.OnExceed().Value != model.Reject) {
+		return ways
+	}
+	// The caller needs a priority too. Any entry can change what one with no entry
+	// gets, and after that only an entry that holds the priority can.
+	serves := func(rule *index.Rule) bool {
+		entry := rule.Entry
+		return s.Priority == nil || *s.Priority <= entry.Max && (!entry.Min.Set || *s.Priority >= min(entry.Min.Value, s.site.MaxPriority().Value))
+	}
+	own := slices.DeleteFunc(s.site.Naming(who), func(rule *index.Rule) bool { return rule.Entry == nil || !rule.InForce(s.Time) })
+	if i := slices.IndexFunc(own, serves); i >= 0 {
+		return append(ways, s.site.Escapes(own[i])...)
+	}
+	for _, rule := range s.site.Rules(index.Priorities) {
+		if len(own) == 0 || serves(rule) {
+			ways = append(ways, s.site.Seeds(rule)...)
+		}
+	}
+	if len(own) > 0 {
+		ways = append(ways, s.site.Escapes(own[0])...)
+	}
+	return ways
+}
+
 func (s *survey) request(who callers.Caller) (entity.Request, bool) {
 	path, ok := s.site.PathFor(who)
-	r := s.Right.Request(s.index.StandIns.Request(who), path, s.index.StandIns.Owner, s.Time)
+	r := s.Right.Request(s.sites.StandIns.Request(who), path, s.sites.StandIns.Owner, s.Time)
 	r.Priority = cmp.Or(s.Priority, r.Priority)
 	return r, ok
 }
 
 func (s *survey) ask(who callers.Caller) (got answer, ok bool) {
 	r, ok := s.request(who)
-	d := s.probe.Try(r)
-	if got.allowed, got.rule = verdict(&d, &r, s.Priority); got.allowed && s.Right == probe.Submit {
-		got.priorities = s.probe.Priorities(r, s.site, s.site.Naming(who)).String()
+	d, dependsOn := s.judge.try(r)
+	got.allowed, got.rule = verdict(&d, &r, s.Priority)
+	if got.allowed {
+		got.dependsOn = dependsOn
+	}
+	if got.allowed && s.Right == probe.Submit {
+		got.priorities = s.judge.probeFor(dependsOn).Priorities(r, s.site, s.site.Naming(who)).String()
 	}
 	got.rule.Says = strings.ReplaceAll(got.rule.Says, cmp.Or(d.Queue, s.site.Path), s.site.Path)
 	return got, ok
@@ -223,7 +288,7 @@ func (s *survey) list(who callers.Caller, got answer) {
 	i, known := s.lines[got]
 	if !known {
 		i, s.lines[got] = len(s.Lines), len(s.Lines)
-		s.Lines = append(s.Lines, Line{Allowed: got.allowed, Rule: got.rule, Priorities: got.priorities})
+		s.Lines = append(s.Lines, Line{Allowed: got.allowed, Rule: got.rule, Priorities: got.priorities, DependsOn: got.dependsOn})
 	}
 	s.Lines[i].Who = append(s.Lines[i].Who, who)
 }
@@ -247,6 +312,9 @@ func (h *Holders) WriteText(w io.Writer) error {
 		word, rule := words[stateOf(line.Allowed, line.Rule)], line.Rule.String()
 		if line.Priorities != "" {
 			rule += "; priority " + line.Priorities
+		}
+		if line.DependsOn != (Rule{}) {
+			word, rule = "maybe", rule+dependence(line.DependsOn)
 		}
 		for _, who := range line.Who {
 			rows = append(rows, []string{word, who.String(), rule})

@@ -1,6 +1,7 @@
 package whocan_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -40,4 +41,34 @@ func TestPlacementThatMayOverruleTheAnswerIsOwnedUpTo(t *testing.T) {
 		require.NoError(t, err)
 		assert.Len(t, reach.Notes, c.whatCan, c)
 	}
+}
+
+func TestAThousandDeniesWithExceptionsAreListedInFull(t *testing.T) {
+	var denies strings.Builder
+	for i := range 1000 {
+		fmt.Fprintf(&denies, "  - {groups: g%d, except: {users: u%d}}\n", i, i)
+	}
+	policy := policytest.YAML(t, "version: 1\ndeny:\n"+denies.String()+"queues: {default: {submit: everyone}}")
+	holders, err := whocan.WhoCan(t.Context(), policy, whocan.Question{Queue: "default", Right: "submit", Time: policytest.Hours[0]})
+	require.NoError(t, err)
+	assert.False(t, holders.Incomplete)
+	assert.Len(t, holders.Lines[0].Who, 1001, "anyone else, and each user who is excepted from their group's deny")
+	assert.Len(t, holders.Lines, 1001)
+}
+
+func TestACustomRuleNeverHidesWhomTheACLsAllow(t *testing.T) {
+	policy := policytest.Load(t, map[string]string{
+		"authzd.yaml": "version: 1\nqueues: {default: {submit: {groups: [eng]}}}",
+		"tag.rego":    "package authzd.custom\ndeny contains \"a tag is needed\" if not \"approved\" in input.application.tags",
+	})
+	want := whocan.Rule{Code: entity.CustomDenied, Source: "tag.rego:2", Says: "a tag is needed"}
+	holders, err := whocan.WhoCan(t.Context(), policy, whocan.Question{Queue: "default", Right: "submit", Time: policytest.Hours[0]})
+	require.NoError(t, err)
+	require.Len(t, holders.Lines, 2)
+	assert.Equal(t, []any{true, "group eng", want}, []any{holders.Lines[0].Allowed, holders.Lines[0].Who[0].String(), holders.Lines[0].DependsOn})
+
+	reach, err := whocan.WhatCan(t.Context(), policy, entity.Subject{User: "ann", Groups: []string{"eng"}}, policytest.Hours[0])
+	require.NoError(t, err)
+	require.True(t, reach.Anything())
+	assert.Equal(t, want, reach.Grants[0].DependsOn)
 }

@@ -9,10 +9,10 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/yarn-authzd/authzd/internal/engine/tables"
 	"github.com/yarn-authzd/authzd/policies"
 	"github.com/yarn-authzd/authzd/policies/language"
 	"github.com/yarn-authzd/authzd/policies/model"
-	"github.com/yarn-authzd/authzd/policies/translate"
 )
 
 var escape = strings.NewReplacer("&", "&amp;", "<", "&lt;")
@@ -93,7 +93,7 @@ func LoadsOrSaysWhere(t testing.TB, sources []model.Source) {
 		}
 		return
 	}
-	translate.New(policy)
+	tables.Of(policy)
 	yaml := language.Write(policy)
 	_, err = policies.Parse([]model.Source{{Name: "imported.yaml", Kind: model.YAMLSource, Content: yaml}})
 	require.NoError(t, err, yaml)

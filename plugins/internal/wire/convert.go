@@ -50,3 +50,17 @@ func optional[To, From int | int64](n *From) *To {
 	}
 	return new(To(*n))
 }
+
+func convert[To, From int | int64](n From) To { return To(n) }
+
+// eachValue converts a map. An empty one gives nil.
+func eachValue[From, To any](values map[string]From, convert func(From) To) map[string]To {
+	if len(values) == 0 {
+		return nil
+	}
+	converted := make(map[string]To, len(values))
+	for key, value := range values {
+		converted[Text(key)] = convert(value)
+	}
+	return converted
+}

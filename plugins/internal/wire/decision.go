@@ -13,9 +13,7 @@ func FromDecision(d *entity.Decision) *Decision {
 		ExpiresAt:       fromTime(d.ExpiresAt),
 		Kill:            d.Kill,
 		Revision:        Text(d.Revision),
-		Reasons: Each(d.Reasons, func(r entity.Reason) *Reason {
-			return &Reason{Code: Text(r.Code), Source: Text(r.Source), Message: Text(r.Message)}
-		}),
+		Reasons:         Each(d.Reasons, fromReason),
 	}
 	if p := d.Placement; p != nil {
 		message.Placement = &Placement{Queue: Text(p.Queue), Parent: Text(p.Parent), Rule: Text(p.Rule), Created: p.Created}
@@ -37,12 +35,26 @@ func (d *Decision) Entity() entity.Decision {
 		ExpiresAt:       toTime(d.ExpiresAt),
 		Kill:            d.Kill,
 		Revision:        d.Revision,
-		Reasons: Each(d.Reasons, func(r *Reason) entity.Reason {
-			return entity.Reason{Code: entity.Code(r.Code), Source: r.Source, Message: r.Message}
-		}),
+		Reasons:         Each(d.Reasons, (*Reason).entity),
 	}
 	if p := d.Placement; p != nil {
 		decision.Placement = &entity.Placement{Queue: p.Queue, Parent: p.Parent, Rule: p.Rule, Created: p.Created}
 	}
 	return decision
+}
+
+func fromReason(r entity.Reason) *Reason {
+	message := &Reason{Code: Text(r.Code), Source: Text(r.Source), Message: Text(r.Message), Topic: Text(r.Topic), Justification: Text(r.Justification)}
+	if e := r.Entity; e.Type != "" {
+		message.Entity = &PrivilegedEntity{Type: Text(e.Type), Queue: Text(e.Queue), Priority: int64(e.Priority)}
+	}
+	return message
+}
+
+func (r *Reason) entity() entity.Reason {
+	e := r.Entity
+	return entity.Reason{
+		Code: entity.Code(r.Code), Source: r.Source, Message: r.Message, Topic: entity.Topic(r.Topic), Justification: r.Justification,
+		Entity: entity.PrivilegedEntity{Type: entity.Type(e.GetType()), Queue: e.GetQueue(), Priority: int(e.GetPriority())},
+	}
 }

@@ -35,6 +35,7 @@ type Description struct {
 	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	Version       string                 `protobuf:"bytes,2,opt,name=version,proto3" json:"version,omitempty"`
 	Questions     []string               `protobuf:"bytes,3,rep,name=questions,proto3" json:"questions,omitempty"`
+	Unary         bool                   `protobuf:"varint,4,opt,name=unary,proto3" json:"unary,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -88,6 +89,13 @@ func (x *Description) GetQuestions() []string {
 		return x.Questions
 	}
 	return nil
+}
+
+func (x *Description) GetUnary() bool {
+	if x != nil {
+		return x.Unary
+	}
+	return false
 }
 
 type Revision struct {
@@ -206,6 +214,7 @@ type Interest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Actions       []string               `protobuf:"bytes,1,rep,name=actions,proto3" json:"actions,omitempty"`
 	SubmissionsTo []string               `protobuf:"bytes,2,rep,name=submissions_to,json=submissionsTo,proto3" json:"submissions_to,omitempty"`
+	Placement     *PlacementInterest     `protobuf:"bytes,3,opt,name=placement,proto3" json:"placement,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -254,6 +263,89 @@ func (x *Interest) GetSubmissionsTo() []string {
 	return nil
 }
 
+func (x *Interest) GetPlacement() *PlacementInterest {
+	if x != nil {
+		return x.Placement
+	}
+	return nil
+}
+
+type PlacementInterest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	NamedQueues   bool                   `protobuf:"varint,1,opt,name=named_queues,json=namedQueues,proto3" json:"named_queues,omitempty"`
+	Everyone      bool                   `protobuf:"varint,2,opt,name=everyone,proto3" json:"everyone,omitempty"`
+	Users         []string               `protobuf:"bytes,3,rep,name=users,proto3" json:"users,omitempty"`
+	Groups        []string               `protobuf:"bytes,4,rep,name=groups,proto3" json:"groups,omitempty"`
+	Applications  []string               `protobuf:"bytes,5,rep,name=applications,proto3" json:"applications,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PlacementInterest) Reset() {
+	*x = PlacementInterest{}
+	mi := &file_provider_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PlacementInterest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PlacementInterest) ProtoMessage() {}
+
+func (x *PlacementInterest) ProtoReflect() protoreflect.Message {
+	mi := &file_provider_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PlacementInterest.ProtoReflect.Descriptor instead.
+func (*PlacementInterest) Descriptor() ([]byte, []int) {
+	return file_provider_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *PlacementInterest) GetNamedQueues() bool {
+	if x != nil {
+		return x.NamedQueues
+	}
+	return false
+}
+
+func (x *PlacementInterest) GetEveryone() bool {
+	if x != nil {
+		return x.Everyone
+	}
+	return false
+}
+
+func (x *PlacementInterest) GetUsers() []string {
+	if x != nil {
+		return x.Users
+	}
+	return nil
+}
+
+func (x *PlacementInterest) GetGroups() []string {
+	if x != nil {
+		return x.Groups
+	}
+	return nil
+}
+
+func (x *PlacementInterest) GetApplications() []string {
+	if x != nil {
+		return x.Applications
+	}
+	return nil
+}
+
 type ReleaseRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Revision      string                 `protobuf:"bytes,1,opt,name=revision,proto3" json:"revision,omitempty"`
@@ -263,7 +355,7 @@ type ReleaseRequest struct {
 
 func (x *ReleaseRequest) Reset() {
 	*x = ReleaseRequest{}
-	mi := &file_provider_proto_msgTypes[4]
+	mi := &file_provider_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -275,7 +367,7 @@ func (x *ReleaseRequest) String() string {
 func (*ReleaseRequest) ProtoMessage() {}
 
 func (x *ReleaseRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_provider_proto_msgTypes[4]
+	mi := &file_provider_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -288,7 +380,7 @@ func (x *ReleaseRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReleaseRequest.ProtoReflect.Descriptor instead.
 func (*ReleaseRequest) Descriptor() ([]byte, []int) {
-	return file_provider_proto_rawDescGZIP(), []int{4}
+	return file_provider_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *ReleaseRequest) GetRevision() string {
@@ -308,7 +400,7 @@ type PolicyInfo struct {
 
 func (x *PolicyInfo) Reset() {
 	*x = PolicyInfo{}
-	mi := &file_provider_proto_msgTypes[5]
+	mi := &file_provider_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -320,7 +412,7 @@ func (x *PolicyInfo) String() string {
 func (*PolicyInfo) ProtoMessage() {}
 
 func (x *PolicyInfo) ProtoReflect() protoreflect.Message {
-	mi := &file_provider_proto_msgTypes[5]
+	mi := &file_provider_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -333,7 +425,7 @@ func (x *PolicyInfo) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PolicyInfo.ProtoReflect.Descriptor instead.
 func (*PolicyInfo) Descriptor() ([]byte, []int) {
-	return file_provider_proto_rawDescGZIP(), []int{5}
+	return file_provider_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *PolicyInfo) GetRevision() string {
@@ -359,7 +451,7 @@ type Queries struct {
 
 func (x *Queries) Reset() {
 	*x = Queries{}
-	mi := &file_provider_proto_msgTypes[6]
+	mi := &file_provider_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -371,7 +463,7 @@ func (x *Queries) String() string {
 func (*Queries) ProtoMessage() {}
 
 func (x *Queries) ProtoReflect() protoreflect.Message {
-	mi := &file_provider_proto_msgTypes[6]
+	mi := &file_provider_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -384,7 +476,7 @@ func (x *Queries) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Queries.ProtoReflect.Descriptor instead.
 func (*Queries) Descriptor() ([]byte, []int) {
-	return file_provider_proto_rawDescGZIP(), []int{6}
+	return file_provider_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Queries) GetQueries() []*Query {
@@ -403,7 +495,7 @@ type Answers struct {
 
 func (x *Answers) Reset() {
 	*x = Answers{}
-	mi := &file_provider_proto_msgTypes[7]
+	mi := &file_provider_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -415,7 +507,7 @@ func (x *Answers) String() string {
 func (*Answers) ProtoMessage() {}
 
 func (x *Answers) ProtoReflect() protoreflect.Message {
-	mi := &file_provider_proto_msgTypes[7]
+	mi := &file_provider_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -428,7 +520,7 @@ func (x *Answers) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Answers.ProtoReflect.Descriptor instead.
 func (*Answers) Descriptor() ([]byte, []int) {
-	return file_provider_proto_rawDescGZIP(), []int{7}
+	return file_provider_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Answers) GetAnswers() []*Answer {
@@ -448,13 +540,14 @@ type Query struct {
 	Request             *Request  `protobuf:"bytes,5,opt,name=request,proto3" json:"request,omitempty"`
 	Draft               *Decision `protobuf:"bytes,6,opt,name=draft,proto3" json:"draft,omitempty"`
 	Snapshot            *Snapshot `protobuf:"bytes,7,opt,name=snapshot,proto3" json:"snapshot,omitempty"`
+	DryRun              bool      `protobuf:"varint,8,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
 	unknownFields       protoimpl.UnknownFields
 	sizeCache           protoimpl.SizeCache
 }
 
 func (x *Query) Reset() {
 	*x = Query{}
-	mi := &file_provider_proto_msgTypes[8]
+	mi := &file_provider_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -466,7 +559,7 @@ func (x *Query) String() string {
 func (*Query) ProtoMessage() {}
 
 func (x *Query) ProtoReflect() protoreflect.Message {
-	mi := &file_provider_proto_msgTypes[8]
+	mi := &file_provider_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -479,7 +572,7 @@ func (x *Query) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Query.ProtoReflect.Descriptor instead.
 func (*Query) Descriptor() ([]byte, []int) {
-	return file_provider_proto_rawDescGZIP(), []int{8}
+	return file_provider_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Query) GetId() uint64 {
@@ -531,20 +624,28 @@ func (x *Query) GetSnapshot() *Snapshot {
 	return nil
 }
 
+func (x *Query) GetDryRun() bool {
+	if x != nil {
+		return x.DryRun
+	}
+	return false
+}
+
 type Answer struct {
 	state    protoimpl.MessageState    `protogen:"open.v1"`
 	Id       uint64                    `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
 	Decision *Decision                 `protobuf:"bytes,2,opt,name=decision,proto3" json:"decision,omitempty"`
 	Changes  []*QueueEntitlementChange `protobuf:"bytes,3,rep,name=changes,proto3" json:"changes,omitempty"`
 	// With an error, the other fields are not read.
-	Error         *Error `protobuf:"bytes,4,opt,name=error,proto3" json:"error,omitempty"`
+	Error         *Error     `protobuf:"bytes,4,opt,name=error,proto3" json:"error,omitempty"`
+	Counters      []*Counter `protobuf:"bytes,5,rep,name=counters,proto3" json:"counters,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Answer) Reset() {
 	*x = Answer{}
-	mi := &file_provider_proto_msgTypes[9]
+	mi := &file_provider_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -556,7 +657,7 @@ func (x *Answer) String() string {
 func (*Answer) ProtoMessage() {}
 
 func (x *Answer) ProtoReflect() protoreflect.Message {
-	mi := &file_provider_proto_msgTypes[9]
+	mi := &file_provider_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -569,7 +670,7 @@ func (x *Answer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Answer.ProtoReflect.Descriptor instead.
 func (*Answer) Descriptor() ([]byte, []int) {
-	return file_provider_proto_rawDescGZIP(), []int{9}
+	return file_provider_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Answer) GetId() uint64 {
@@ -600,6 +701,13 @@ func (x *Answer) GetError() *Error {
 	return nil
 }
 
+func (x *Answer) GetCounters() []*Counter {
+	if x != nil {
+		return x.Counters
+	}
+	return nil
+}
+
 type Error struct {
 	state           protoimpl.MessageState `protogen:"open.v1"`
 	Message         string                 `protobuf:"bytes,1,opt,name=message,proto3" json:"message,omitempty"`
@@ -610,7 +718,7 @@ type Error struct {
 
 func (x *Error) Reset() {
 	*x = Error{}
-	mi := &file_provider_proto_msgTypes[10]
+	mi := &file_provider_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -622,7 +730,7 @@ func (x *Error) String() string {
 func (*Error) ProtoMessage() {}
 
 func (x *Error) ProtoReflect() protoreflect.Message {
-	mi := &file_provider_proto_msgTypes[10]
+	mi := &file_provider_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -635,7 +743,7 @@ func (x *Error) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Error.ProtoReflect.Descriptor instead.
 func (*Error) Descriptor() ([]byte, []int) {
-	return file_provider_proto_rawDescGZIP(), []int{10}
+	return file_provider_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Error) GetMessage() string {
@@ -668,13 +776,14 @@ type Request struct {
 	Time            *timestamppb.Timestamp `protobuf:"bytes,12,opt,name=time,proto3" json:"time,omitempty"`
 	Application     *Application           `protobuf:"bytes,13,opt,name=application,proto3" json:"application,omitempty"`
 	PlaceFor        *EndUser               `protobuf:"bytes,14,opt,name=place_for,json=placeFor,proto3" json:"place_for,omitempty"`
+	Usage           *Usage                 `protobuf:"bytes,15,opt,name=usage,proto3" json:"usage,omitempty"`
 	unknownFields   protoimpl.UnknownFields
 	sizeCache       protoimpl.SizeCache
 }
 
 func (x *Request) Reset() {
 	*x = Request{}
-	mi := &file_provider_proto_msgTypes[11]
+	mi := &file_provider_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -686,7 +795,7 @@ func (x *Request) String() string {
 func (*Request) ProtoMessage() {}
 
 func (x *Request) ProtoReflect() protoreflect.Message {
-	mi := &file_provider_proto_msgTypes[11]
+	mi := &file_provider_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -699,7 +808,7 @@ func (x *Request) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Request.ProtoReflect.Descriptor instead.
 func (*Request) Descriptor() ([]byte, []int) {
-	return file_provider_proto_rawDescGZIP(), []int{11}
+	return file_provider_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Request) GetAction() string {
@@ -800,6 +909,117 @@ func (x *Request) GetPlaceFor() *EndUser {
 	return nil
 }
 
+func (x *Request) GetUsage() *Usage {
+	if x != nil {
+		return x.Usage
+	}
+	return nil
+}
+
+type Usage struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Revision      string                 `protobuf:"bytes,1,opt,name=revision,proto3" json:"revision,omitempty"`
+	Applications  map[string]int64       `protobuf:"bytes,2,rep,name=applications,proto3" json:"applications,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"zigzag64,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Usage) Reset() {
+	*x = Usage{}
+	mi := &file_provider_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Usage) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Usage) ProtoMessage() {}
+
+func (x *Usage) ProtoReflect() protoreflect.Message {
+	mi := &file_provider_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Usage.ProtoReflect.Descriptor instead.
+func (*Usage) Descriptor() ([]byte, []int) {
+	return file_provider_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *Usage) GetRevision() string {
+	if x != nil {
+		return x.Revision
+	}
+	return ""
+}
+
+func (x *Usage) GetApplications() map[string]int64 {
+	if x != nil {
+		return x.Applications
+	}
+	return nil
+}
+
+type Counter struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	FromPriority  *int64                 `protobuf:"zigzag64,2,opt,name=from_priority,json=fromPriority,proto3,oneof" json:"from_priority,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Counter) Reset() {
+	*x = Counter{}
+	mi := &file_provider_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Counter) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Counter) ProtoMessage() {}
+
+func (x *Counter) ProtoReflect() protoreflect.Message {
+	mi := &file_provider_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Counter.ProtoReflect.Descriptor instead.
+func (*Counter) Descriptor() ([]byte, []int) {
+	return file_provider_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *Counter) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Counter) GetFromPriority() int64 {
+	if x != nil && x.FromPriority != nil {
+		return *x.FromPriority
+	}
+	return 0
+}
+
 type EndUser struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	User          string                 `protobuf:"bytes,1,opt,name=user,proto3" json:"user,omitempty"`
@@ -810,7 +1030,7 @@ type EndUser struct {
 
 func (x *EndUser) Reset() {
 	*x = EndUser{}
-	mi := &file_provider_proto_msgTypes[12]
+	mi := &file_provider_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -822,7 +1042,7 @@ func (x *EndUser) String() string {
 func (*EndUser) ProtoMessage() {}
 
 func (x *EndUser) ProtoReflect() protoreflect.Message {
-	mi := &file_provider_proto_msgTypes[12]
+	mi := &file_provider_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -835,7 +1055,7 @@ func (x *EndUser) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EndUser.ProtoReflect.Descriptor instead.
 func (*EndUser) Descriptor() ([]byte, []int) {
-	return file_provider_proto_rawDescGZIP(), []int{12}
+	return file_provider_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *EndUser) GetUser() string {
@@ -864,13 +1084,21 @@ type Application struct {
 	ExpiresAt     *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=expires_at,json=expiresAt,proto3" json:"expires_at,omitempty"`
 	ViewAcl       string                 `protobuf:"bytes,9,opt,name=view_acl,json=viewAcl,proto3" json:"view_acl,omitempty"`
 	ModifyAcl     string                 `protobuf:"bytes,10,opt,name=modify_acl,json=modifyAcl,proto3" json:"modify_acl,omitempty"`
+	Type          string                 `protobuf:"bytes,11,opt,name=type,proto3" json:"type,omitempty"`
+	NodeLabel     string                 `protobuf:"bytes,12,opt,name=node_label,json=nodeLabel,proto3" json:"node_label,omitempty"`
+	Image         string                 `protobuf:"bytes,13,opt,name=image,proto3" json:"image,omitempty"`
+	Resources     map[string]int64       `protobuf:"bytes,14,rep,name=resources,proto3" json:"resources,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"zigzag64,2,opt,name=value"`
+	Unmanaged     bool                   `protobuf:"varint,15,opt,name=unmanaged,proto3" json:"unmanaged,omitempty"`
+	Attributes    map[string]string      `protobuf:"bytes,16,rep,name=attributes,proto3" json:"attributes,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	OwnerGroups   []string               `protobuf:"bytes,17,rep,name=owner_groups,json=ownerGroups,proto3" json:"owner_groups,omitempty"`
+	OwnerRealUser string                 `protobuf:"bytes,18,opt,name=owner_real_user,json=ownerRealUser,proto3" json:"owner_real_user,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Application) Reset() {
 	*x = Application{}
-	mi := &file_provider_proto_msgTypes[13]
+	mi := &file_provider_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -882,7 +1110,7 @@ func (x *Application) String() string {
 func (*Application) ProtoMessage() {}
 
 func (x *Application) ProtoReflect() protoreflect.Message {
-	mi := &file_provider_proto_msgTypes[13]
+	mi := &file_provider_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -895,7 +1123,7 @@ func (x *Application) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Application.ProtoReflect.Descriptor instead.
 func (*Application) Descriptor() ([]byte, []int) {
-	return file_provider_proto_rawDescGZIP(), []int{13}
+	return file_provider_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Application) GetId() string {
@@ -968,6 +1196,62 @@ func (x *Application) GetModifyAcl() string {
 	return ""
 }
 
+func (x *Application) GetType() string {
+	if x != nil {
+		return x.Type
+	}
+	return ""
+}
+
+func (x *Application) GetNodeLabel() string {
+	if x != nil {
+		return x.NodeLabel
+	}
+	return ""
+}
+
+func (x *Application) GetImage() string {
+	if x != nil {
+		return x.Image
+	}
+	return ""
+}
+
+func (x *Application) GetResources() map[string]int64 {
+	if x != nil {
+		return x.Resources
+	}
+	return nil
+}
+
+func (x *Application) GetUnmanaged() bool {
+	if x != nil {
+		return x.Unmanaged
+	}
+	return false
+}
+
+func (x *Application) GetAttributes() map[string]string {
+	if x != nil {
+		return x.Attributes
+	}
+	return nil
+}
+
+func (x *Application) GetOwnerGroups() []string {
+	if x != nil {
+		return x.OwnerGroups
+	}
+	return nil
+}
+
+func (x *Application) GetOwnerRealUser() string {
+	if x != nil {
+		return x.OwnerRealUser
+	}
+	return ""
+}
+
 type Decision struct {
 	state           protoimpl.MessageState `protogen:"open.v1"`
 	Id              string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
@@ -986,7 +1270,7 @@ type Decision struct {
 
 func (x *Decision) Reset() {
 	*x = Decision{}
-	mi := &file_provider_proto_msgTypes[14]
+	mi := &file_provider_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -998,7 +1282,7 @@ func (x *Decision) String() string {
 func (*Decision) ProtoMessage() {}
 
 func (x *Decision) ProtoReflect() protoreflect.Message {
-	mi := &file_provider_proto_msgTypes[14]
+	mi := &file_provider_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1011,7 +1295,7 @@ func (x *Decision) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Decision.ProtoReflect.Descriptor instead.
 func (*Decision) Descriptor() ([]byte, []int) {
-	return file_provider_proto_rawDescGZIP(), []int{14}
+	return file_provider_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Decision) GetId() string {
@@ -1096,7 +1380,7 @@ type Placement struct {
 
 func (x *Placement) Reset() {
 	*x = Placement{}
-	mi := &file_provider_proto_msgTypes[15]
+	mi := &file_provider_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1108,7 +1392,7 @@ func (x *Placement) String() string {
 func (*Placement) ProtoMessage() {}
 
 func (x *Placement) ProtoReflect() protoreflect.Message {
-	mi := &file_provider_proto_msgTypes[15]
+	mi := &file_provider_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1121,7 +1405,7 @@ func (x *Placement) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Placement.ProtoReflect.Descriptor instead.
 func (*Placement) Descriptor() ([]byte, []int) {
-	return file_provider_proto_rawDescGZIP(), []int{15}
+	return file_provider_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Placement) GetQueue() string {
@@ -1153,17 +1437,21 @@ func (x *Placement) GetCreated() bool {
 }
 
 type Reason struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Code          string                 `protobuf:"bytes,1,opt,name=code,proto3" json:"code,omitempty"`
-	Source        string                 `protobuf:"bytes,2,opt,name=source,proto3" json:"source,omitempty"`
-	Message       string                 `protobuf:"bytes,3,opt,name=message,proto3" json:"message,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Code    string                 `protobuf:"bytes,1,opt,name=code,proto3" json:"code,omitempty"`
+	Source  string                 `protobuf:"bytes,2,opt,name=source,proto3" json:"source,omitempty"`
+	Message string                 `protobuf:"bytes,3,opt,name=message,proto3" json:"message,omitempty"`
+	// A host fills in the topic and the entity where a provider leaves them out.
+	Topic         string            `protobuf:"bytes,4,opt,name=topic,proto3" json:"topic,omitempty"`
+	Entity        *PrivilegedEntity `protobuf:"bytes,5,opt,name=entity,proto3" json:"entity,omitempty"`
+	Justification string            `protobuf:"bytes,6,opt,name=justification,proto3" json:"justification,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Reason) Reset() {
 	*x = Reason{}
-	mi := &file_provider_proto_msgTypes[16]
+	mi := &file_provider_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1175,7 +1463,7 @@ func (x *Reason) String() string {
 func (*Reason) ProtoMessage() {}
 
 func (x *Reason) ProtoReflect() protoreflect.Message {
-	mi := &file_provider_proto_msgTypes[16]
+	mi := &file_provider_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1188,7 +1476,7 @@ func (x *Reason) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reason.ProtoReflect.Descriptor instead.
 func (*Reason) Descriptor() ([]byte, []int) {
-	return file_provider_proto_rawDescGZIP(), []int{16}
+	return file_provider_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Reason) GetCode() string {
@@ -1212,6 +1500,87 @@ func (x *Reason) GetMessage() string {
 	return ""
 }
 
+func (x *Reason) GetTopic() string {
+	if x != nil {
+		return x.Topic
+	}
+	return ""
+}
+
+func (x *Reason) GetEntity() *PrivilegedEntity {
+	if x != nil {
+		return x.Entity
+	}
+	return nil
+}
+
+func (x *Reason) GetJustification() string {
+	if x != nil {
+		return x.Justification
+	}
+	return ""
+}
+
+type PrivilegedEntity struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Type          string                 `protobuf:"bytes,1,opt,name=type,proto3" json:"type,omitempty"`
+	Queue         string                 `protobuf:"bytes,2,opt,name=queue,proto3" json:"queue,omitempty"`
+	Priority      int64                  `protobuf:"zigzag64,3,opt,name=priority,proto3" json:"priority,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PrivilegedEntity) Reset() {
+	*x = PrivilegedEntity{}
+	mi := &file_provider_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PrivilegedEntity) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PrivilegedEntity) ProtoMessage() {}
+
+func (x *PrivilegedEntity) ProtoReflect() protoreflect.Message {
+	mi := &file_provider_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PrivilegedEntity.ProtoReflect.Descriptor instead.
+func (*PrivilegedEntity) Descriptor() ([]byte, []int) {
+	return file_provider_proto_rawDescGZIP(), []int{20}
+}
+
+func (x *PrivilegedEntity) GetType() string {
+	if x != nil {
+		return x.Type
+	}
+	return ""
+}
+
+func (x *PrivilegedEntity) GetQueue() string {
+	if x != nil {
+		return x.Queue
+	}
+	return ""
+}
+
+func (x *PrivilegedEntity) GetPriority() int64 {
+	if x != nil {
+		return x.Priority
+	}
+	return 0
+}
+
 type Snapshot struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Parent        string                 `protobuf:"bytes,1,opt,name=parent,proto3" json:"parent,omitempty"`
@@ -1223,7 +1592,7 @@ type Snapshot struct {
 
 func (x *Snapshot) Reset() {
 	*x = Snapshot{}
-	mi := &file_provider_proto_msgTypes[17]
+	mi := &file_provider_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1235,7 +1604,7 @@ func (x *Snapshot) String() string {
 func (*Snapshot) ProtoMessage() {}
 
 func (x *Snapshot) ProtoReflect() protoreflect.Message {
-	mi := &file_provider_proto_msgTypes[17]
+	mi := &file_provider_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1248,7 +1617,7 @@ func (x *Snapshot) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Snapshot.ProtoReflect.Descriptor instead.
 func (*Snapshot) Descriptor() ([]byte, []int) {
-	return file_provider_proto_rawDescGZIP(), []int{17}
+	return file_provider_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Snapshot) GetParent() string {
@@ -1284,7 +1653,7 @@ type LeafState struct {
 
 func (x *LeafState) Reset() {
 	*x = LeafState{}
-	mi := &file_provider_proto_msgTypes[18]
+	mi := &file_provider_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1296,7 +1665,7 @@ func (x *LeafState) String() string {
 func (*LeafState) ProtoMessage() {}
 
 func (x *LeafState) ProtoReflect() protoreflect.Message {
-	mi := &file_provider_proto_msgTypes[18]
+	mi := &file_provider_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1309,7 +1678,7 @@ func (x *LeafState) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LeafState.ProtoReflect.Descriptor instead.
 func (*LeafState) Descriptor() ([]byte, []int) {
-	return file_provider_proto_rawDescGZIP(), []int{18}
+	return file_provider_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *LeafState) GetQueue() string {
@@ -1352,7 +1721,7 @@ type QueueEntitlementChange struct {
 
 func (x *QueueEntitlementChange) Reset() {
 	*x = QueueEntitlementChange{}
-	mi := &file_provider_proto_msgTypes[19]
+	mi := &file_provider_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1364,7 +1733,7 @@ func (x *QueueEntitlementChange) String() string {
 func (*QueueEntitlementChange) ProtoMessage() {}
 
 func (x *QueueEntitlementChange) ProtoReflect() protoreflect.Message {
-	mi := &file_provider_proto_msgTypes[19]
+	mi := &file_provider_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1377,7 +1746,7 @@ func (x *QueueEntitlementChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use QueueEntitlementChange.ProtoReflect.Descriptor instead.
 func (*QueueEntitlementChange) Descriptor() ([]byte, []int) {
-	return file_provider_proto_rawDescGZIP(), []int{19}
+	return file_provider_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *QueueEntitlementChange) GetQueue() string {
@@ -1412,21 +1781,29 @@ var File_provider_proto protoreflect.FileDescriptor
 
 const file_provider_proto_rawDesc = "" +
 	"\n" +
-	"\x0eprovider.proto\x12\x12authzd.provider.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1bgoogle/protobuf/empty.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"Y\n" +
+	"\x0eprovider.proto\x12\x12authzd.provider.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1bgoogle/protobuf/empty.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"o\n" +
 	"\vDescription\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\tR\aversion\x12\x1c\n" +
-	"\tquestions\x18\x03 \x03(\tR\tquestions\"P\n" +
+	"\tquestions\x18\x03 \x03(\tR\tquestions\x12\x14\n" +
+	"\x05unary\x18\x04 \x01(\bR\x05unary\"P\n" +
 	"\bRevision\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x124\n" +
 	"\asources\x18\x02 \x03(\v2\x1a.authzd.provider.v1.SourceR\asources\"J\n" +
 	"\x06Source\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\fR\x04name\x12\x12\n" +
 	"\x04kind\x18\x02 \x01(\tR\x04kind\x12\x18\n" +
-	"\acontent\x18\x03 \x01(\fR\acontent\"K\n" +
+	"\acontent\x18\x03 \x01(\fR\acontent\"\x90\x01\n" +
 	"\bInterest\x12\x18\n" +
 	"\aactions\x18\x01 \x03(\tR\aactions\x12%\n" +
-	"\x0esubmissions_to\x18\x02 \x03(\tR\rsubmissionsTo\",\n" +
+	"\x0esubmissions_to\x18\x02 \x03(\tR\rsubmissionsTo\x12C\n" +
+	"\tplacement\x18\x03 \x01(\v2%.authzd.provider.v1.PlacementInterestR\tplacement\"\xa4\x01\n" +
+	"\x11PlacementInterest\x12!\n" +
+	"\fnamed_queues\x18\x01 \x01(\bR\vnamedQueues\x12\x1a\n" +
+	"\beveryone\x18\x02 \x01(\bR\beveryone\x12\x14\n" +
+	"\x05users\x18\x03 \x03(\tR\x05users\x12\x16\n" +
+	"\x06groups\x18\x04 \x03(\tR\x06groups\x12\"\n" +
+	"\fapplications\x18\x05 \x03(\tR\fapplications\",\n" +
 	"\x0eReleaseRequest\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\tR\brevision\"v\n" +
 	"\n" +
@@ -1436,7 +1813,7 @@ const file_provider_proto_rawDesc = "" +
 	"\aQueries\x123\n" +
 	"\aqueries\x18\x01 \x03(\v2\x19.authzd.provider.v1.QueryR\aqueries\"?\n" +
 	"\aAnswers\x124\n" +
-	"\aanswers\x18\x01 \x03(\v2\x1a.authzd.provider.v1.AnswerR\aanswers\"\xa7\x02\n" +
+	"\aanswers\x18\x01 \x03(\v2\x1a.authzd.provider.v1.AnswerR\aanswers\"\xc0\x02\n" +
 	"\x05Query\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x121\n" +
 	"\x14timeout_microseconds\x18\x02 \x01(\x03R\x13timeoutMicroseconds\x12\x1a\n" +
@@ -1444,15 +1821,17 @@ const file_provider_proto_rawDesc = "" +
 	"\brevision\x18\x04 \x01(\tR\brevision\x125\n" +
 	"\arequest\x18\x05 \x01(\v2\x1b.authzd.provider.v1.RequestR\arequest\x122\n" +
 	"\x05draft\x18\x06 \x01(\v2\x1c.authzd.provider.v1.DecisionR\x05draft\x128\n" +
-	"\bsnapshot\x18\a \x01(\v2\x1c.authzd.provider.v1.SnapshotR\bsnapshot\"\xc9\x01\n" +
+	"\bsnapshot\x18\a \x01(\v2\x1c.authzd.provider.v1.SnapshotR\bsnapshot\x12\x17\n" +
+	"\adry_run\x18\b \x01(\bR\x06dryRun\"\x82\x02\n" +
 	"\x06Answer\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x128\n" +
 	"\bdecision\x18\x02 \x01(\v2\x1c.authzd.provider.v1.DecisionR\bdecision\x12D\n" +
 	"\achanges\x18\x03 \x03(\v2*.authzd.provider.v1.QueueEntitlementChangeR\achanges\x12/\n" +
-	"\x05error\x18\x04 \x01(\v2\x19.authzd.provider.v1.ErrorR\x05error\"L\n" +
+	"\x05error\x18\x04 \x01(\v2\x19.authzd.provider.v1.ErrorR\x05error\x127\n" +
+	"\bcounters\x18\x05 \x03(\v2\x1b.authzd.provider.v1.CounterR\bcounters\"L\n" +
 	"\x05Error\x12\x18\n" +
 	"\amessage\x18\x01 \x01(\tR\amessage\x12)\n" +
-	"\x10unknown_revision\x18\x02 \x01(\bR\x0funknownRevision\"\xb0\x04\n" +
+	"\x10unknown_revision\x18\x02 \x01(\bR\x0funknownRevision\"\xe1\x04\n" +
 	"\aRequest\x12\x16\n" +
 	"\x06action\x18\x01 \x01(\tR\x06action\x12\x12\n" +
 	"\x04user\x18\x02 \x01(\tR\x04user\x12\x16\n" +
@@ -1469,12 +1848,23 @@ const file_provider_proto_rawDesc = "" +
 	"\x05force\x18\v \x01(\bR\x05force\x12.\n" +
 	"\x04time\x18\f \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12A\n" +
 	"\vapplication\x18\r \x01(\v2\x1f.authzd.provider.v1.ApplicationR\vapplication\x128\n" +
-	"\tplace_for\x18\x0e \x01(\v2\x1b.authzd.provider.v1.EndUserR\bplaceForB\v\n" +
+	"\tplace_for\x18\x0e \x01(\v2\x1b.authzd.provider.v1.EndUserR\bplaceFor\x12/\n" +
+	"\x05usage\x18\x0f \x01(\v2\x19.authzd.provider.v1.UsageR\x05usageB\v\n" +
 	"\t_priorityB\x13\n" +
-	"\x11_lifetime_seconds\"5\n" +
+	"\x11_lifetime_seconds\"\xb5\x01\n" +
+	"\x05Usage\x12\x1a\n" +
+	"\brevision\x18\x01 \x01(\tR\brevision\x12O\n" +
+	"\fapplications\x18\x02 \x03(\v2+.authzd.provider.v1.Usage.ApplicationsEntryR\fapplications\x1a?\n" +
+	"\x11ApplicationsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\x12R\x05value:\x028\x01\"Y\n" +
+	"\aCounter\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12(\n" +
+	"\rfrom_priority\x18\x02 \x01(\x12H\x00R\ffromPriority\x88\x01\x01B\x10\n" +
+	"\x0e_from_priority\"5\n" +
 	"\aEndUser\x12\x12\n" +
 	"\x04user\x18\x01 \x01(\tR\x04user\x12\x16\n" +
-	"\x06groups\x18\x02 \x03(\tR\x06groups\"\xd3\x02\n" +
+	"\x06groups\x18\x02 \x03(\tR\x06groups\"\xa1\x06\n" +
 	"\vApplication\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
@@ -1488,7 +1878,24 @@ const file_provider_proto_rawDesc = "" +
 	"\bview_acl\x18\t \x01(\tR\aviewAcl\x12\x1d\n" +
 	"\n" +
 	"modify_acl\x18\n" +
-	" \x01(\tR\tmodifyAclB\v\n" +
+	" \x01(\tR\tmodifyAcl\x12\x12\n" +
+	"\x04type\x18\v \x01(\tR\x04type\x12\x1d\n" +
+	"\n" +
+	"node_label\x18\f \x01(\tR\tnodeLabel\x12\x14\n" +
+	"\x05image\x18\r \x01(\tR\x05image\x12L\n" +
+	"\tresources\x18\x0e \x03(\v2..authzd.provider.v1.Application.ResourcesEntryR\tresources\x12\x1c\n" +
+	"\tunmanaged\x18\x0f \x01(\bR\tunmanaged\x12O\n" +
+	"\n" +
+	"attributes\x18\x10 \x03(\v2/.authzd.provider.v1.Application.AttributesEntryR\n" +
+	"attributes\x12!\n" +
+	"\fowner_groups\x18\x11 \x03(\tR\vownerGroups\x12&\n" +
+	"\x0fowner_real_user\x18\x12 \x01(\tR\rownerRealUser\x1a<\n" +
+	"\x0eResourcesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\x12R\x05value:\x028\x01\x1a=\n" +
+	"\x0fAttributesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\v\n" +
 	"\t_priority\"\x9b\x03\n" +
 	"\bDecision\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
@@ -1509,11 +1916,18 @@ const file_provider_proto_rawDesc = "" +
 	"\x05queue\x18\x01 \x01(\tR\x05queue\x12\x16\n" +
 	"\x06parent\x18\x02 \x01(\tR\x06parent\x12\x12\n" +
 	"\x04rule\x18\x03 \x01(\tR\x04rule\x12\x18\n" +
-	"\acreated\x18\x04 \x01(\bR\acreated\"N\n" +
+	"\acreated\x18\x04 \x01(\bR\acreated\"\xc8\x01\n" +
 	"\x06Reason\x12\x12\n" +
 	"\x04code\x18\x01 \x01(\tR\x04code\x12\x16\n" +
 	"\x06source\x18\x02 \x01(\tR\x06source\x12\x18\n" +
-	"\amessage\x18\x03 \x01(\tR\amessage\"s\n" +
+	"\amessage\x18\x03 \x01(\tR\amessage\x12\x14\n" +
+	"\x05topic\x18\x04 \x01(\tR\x05topic\x12<\n" +
+	"\x06entity\x18\x05 \x01(\v2$.authzd.provider.v1.PrivilegedEntityR\x06entity\x12$\n" +
+	"\rjustification\x18\x06 \x01(\tR\rjustification\"X\n" +
+	"\x10PrivilegedEntity\x12\x12\n" +
+	"\x04type\x18\x01 \x01(\tR\x04type\x12\x14\n" +
+	"\x05queue\x18\x02 \x01(\tR\x05queue\x12\x1a\n" +
+	"\bpriority\x18\x03 \x01(\x12R\bpriority\"s\n" +
 	"\bSnapshot\x12\x16\n" +
 	"\x06parent\x18\x01 \x01(\tR\x06parent\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\x04R\aversion\x125\n" +
@@ -1535,7 +1949,9 @@ const file_provider_proto_rawDesc = "" +
 	"\bDescribe\x12\x16.google.protobuf.Empty\x1a\x1f.authzd.provider.v1.Description\x12G\n" +
 	"\tConfigure\x12\x1c.authzd.provider.v1.Revision\x1a\x1c.authzd.provider.v1.Interest\x12E\n" +
 	"\aRelease\x12\".authzd.provider.v1.ReleaseRequest\x1a\x16.google.protobuf.Empty\x12F\n" +
-	"\x06Decide\x12\x1b.authzd.provider.v1.Queries\x1a\x1b.authzd.provider.v1.Answers(\x010\x012\x87\x01\n" +
+	"\x06Decide\x12\x1b.authzd.provider.v1.Queries\x1a\x1b.authzd.provider.v1.Answers(\x010\x012P\n" +
+	"\rUnaryProvider\x12?\n" +
+	"\x06Decide\x12\x19.authzd.provider.v1.Query\x1a\x1a.authzd.provider.v1.Answer2\x87\x01\n" +
 	"\tAdmission\x12@\n" +
 	"\x06Policy\x12\x16.google.protobuf.Empty\x1a\x1e.authzd.provider.v1.PolicyInfo\x128\n" +
 	"\x06Reload\x12\x16.google.protobuf.Empty\x1a\x16.google.protobuf.EmptyB5Z3github.com/yarn-authzd/authzd/plugins/internal/wireb\x06proto3"
@@ -1552,73 +1968,89 @@ func file_provider_proto_rawDescGZIP() []byte {
 	return file_provider_proto_rawDescData
 }
 
-var file_provider_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
+var file_provider_proto_msgTypes = make([]protoimpl.MessageInfo, 28)
 var file_provider_proto_goTypes = []any{
 	(*Description)(nil),            // 0: authzd.provider.v1.Description
 	(*Revision)(nil),               // 1: authzd.provider.v1.Revision
 	(*Source)(nil),                 // 2: authzd.provider.v1.Source
 	(*Interest)(nil),               // 3: authzd.provider.v1.Interest
-	(*ReleaseRequest)(nil),         // 4: authzd.provider.v1.ReleaseRequest
-	(*PolicyInfo)(nil),             // 5: authzd.provider.v1.PolicyInfo
-	(*Queries)(nil),                // 6: authzd.provider.v1.Queries
-	(*Answers)(nil),                // 7: authzd.provider.v1.Answers
-	(*Query)(nil),                  // 8: authzd.provider.v1.Query
-	(*Answer)(nil),                 // 9: authzd.provider.v1.Answer
-	(*Error)(nil),                  // 10: authzd.provider.v1.Error
-	(*Request)(nil),                // 11: authzd.provider.v1.Request
-	(*EndUser)(nil),                // 12: authzd.provider.v1.EndUser
-	(*Application)(nil),            // 13: authzd.provider.v1.Application
-	(*Decision)(nil),               // 14: authzd.provider.v1.Decision
-	(*Placement)(nil),              // 15: authzd.provider.v1.Placement
-	(*Reason)(nil),                 // 16: authzd.provider.v1.Reason
-	(*Snapshot)(nil),               // 17: authzd.provider.v1.Snapshot
-	(*LeafState)(nil),              // 18: authzd.provider.v1.LeafState
-	(*QueueEntitlementChange)(nil), // 19: authzd.provider.v1.QueueEntitlementChange
-	nil,                            // 20: authzd.provider.v1.LeafState.CapacityEntry
-	(*durationpb.Duration)(nil),    // 21: google.protobuf.Duration
-	(*timestamppb.Timestamp)(nil),  // 22: google.protobuf.Timestamp
-	(*emptypb.Empty)(nil),          // 23: google.protobuf.Empty
+	(*PlacementInterest)(nil),      // 4: authzd.provider.v1.PlacementInterest
+	(*ReleaseRequest)(nil),         // 5: authzd.provider.v1.ReleaseRequest
+	(*PolicyInfo)(nil),             // 6: authzd.provider.v1.PolicyInfo
+	(*Queries)(nil),                // 7: authzd.provider.v1.Queries
+	(*Answers)(nil),                // 8: authzd.provider.v1.Answers
+	(*Query)(nil),                  // 9: authzd.provider.v1.Query
+	(*Answer)(nil),                 // 10: authzd.provider.v1.Answer
+	(*Error)(nil),                  // 11: authzd.provider.v1.Error
+	(*Request)(nil),                // 12: authzd.provider.v1.Request
+	(*Usage)(nil),                  // 13: authzd.provider.v1.Usage
+	(*Counter)(nil),                // 14: authzd.provider.v1.Counter
+	(*EndUser)(nil),                // 15: authzd.provider.v1.EndUser
+	(*Application)(nil),            // 16: authzd.provider.v1.Application
+	(*Decision)(nil),               // 17: authzd.provider.v1.Decision
+	(*Placement)(nil),              // 18: authzd.provider.v1.Placement
+	(*Reason)(nil),                 // 19: authzd.provider.v1.Reason
+	(*PrivilegedEntity)(nil),       // 20: authzd.provider.v1.PrivilegedEntity
+	(*Snapshot)(nil),               // 21: authzd.provider.v1.Snapshot
+	(*LeafState)(nil),              // 22: authzd.provider.v1.LeafState
+	(*QueueEntitlementChange)(nil), // 23: authzd.provider.v1.QueueEntitlementChange
+	nil,                            // 24: authzd.provider.v1.Usage.ApplicationsEntry
+	nil,                            // 25: authzd.provider.v1.Application.ResourcesEntry
+	nil,                            // 26: authzd.provider.v1.Application.AttributesEntry
+	nil,                            // 27: authzd.provider.v1.LeafState.CapacityEntry
+	(*durationpb.Duration)(nil),    // 28: google.protobuf.Duration
+	(*timestamppb.Timestamp)(nil),  // 29: google.protobuf.Timestamp
+	(*emptypb.Empty)(nil),          // 30: google.protobuf.Empty
 }
 var file_provider_proto_depIdxs = []int32{
 	2,  // 0: authzd.provider.v1.Revision.sources:type_name -> authzd.provider.v1.Source
-	21, // 1: authzd.provider.v1.PolicyInfo.entitlement_interval:type_name -> google.protobuf.Duration
-	8,  // 2: authzd.provider.v1.Queries.queries:type_name -> authzd.provider.v1.Query
-	9,  // 3: authzd.provider.v1.Answers.answers:type_name -> authzd.provider.v1.Answer
-	11, // 4: authzd.provider.v1.Query.request:type_name -> authzd.provider.v1.Request
-	14, // 5: authzd.provider.v1.Query.draft:type_name -> authzd.provider.v1.Decision
-	17, // 6: authzd.provider.v1.Query.snapshot:type_name -> authzd.provider.v1.Snapshot
-	14, // 7: authzd.provider.v1.Answer.decision:type_name -> authzd.provider.v1.Decision
-	19, // 8: authzd.provider.v1.Answer.changes:type_name -> authzd.provider.v1.QueueEntitlementChange
-	10, // 9: authzd.provider.v1.Answer.error:type_name -> authzd.provider.v1.Error
-	22, // 10: authzd.provider.v1.Request.expires_at:type_name -> google.protobuf.Timestamp
-	22, // 11: authzd.provider.v1.Request.time:type_name -> google.protobuf.Timestamp
-	13, // 12: authzd.provider.v1.Request.application:type_name -> authzd.provider.v1.Application
-	12, // 13: authzd.provider.v1.Request.place_for:type_name -> authzd.provider.v1.EndUser
-	22, // 14: authzd.provider.v1.Application.submitted_at:type_name -> google.protobuf.Timestamp
-	22, // 15: authzd.provider.v1.Application.expires_at:type_name -> google.protobuf.Timestamp
-	22, // 16: authzd.provider.v1.Decision.expires_at:type_name -> google.protobuf.Timestamp
-	15, // 17: authzd.provider.v1.Decision.placement:type_name -> authzd.provider.v1.Placement
-	16, // 18: authzd.provider.v1.Decision.reasons:type_name -> authzd.provider.v1.Reason
-	18, // 19: authzd.provider.v1.Snapshot.leaves:type_name -> authzd.provider.v1.LeafState
-	22, // 20: authzd.provider.v1.LeafState.oldest_submitted_at:type_name -> google.protobuf.Timestamp
-	20, // 21: authzd.provider.v1.LeafState.capacity:type_name -> authzd.provider.v1.LeafState.CapacityEntry
-	23, // 22: authzd.provider.v1.Provider.Describe:input_type -> google.protobuf.Empty
-	1,  // 23: authzd.provider.v1.Provider.Configure:input_type -> authzd.provider.v1.Revision
-	4,  // 24: authzd.provider.v1.Provider.Release:input_type -> authzd.provider.v1.ReleaseRequest
-	6,  // 25: authzd.provider.v1.Provider.Decide:input_type -> authzd.provider.v1.Queries
-	23, // 26: authzd.provider.v1.Admission.Policy:input_type -> google.protobuf.Empty
-	23, // 27: authzd.provider.v1.Admission.Reload:input_type -> google.protobuf.Empty
-	0,  // 28: authzd.provider.v1.Provider.Describe:output_type -> authzd.provider.v1.Description
-	3,  // 29: authzd.provider.v1.Provider.Configure:output_type -> authzd.provider.v1.Interest
-	23, // 30: authzd.provider.v1.Provider.Release:output_type -> google.protobuf.Empty
-	7,  // 31: authzd.provider.v1.Provider.Decide:output_type -> authzd.provider.v1.Answers
-	5,  // 32: authzd.provider.v1.Admission.Policy:output_type -> authzd.provider.v1.PolicyInfo
-	23, // 33: authzd.provider.v1.Admission.Reload:output_type -> google.protobuf.Empty
-	28, // [28:34] is the sub-list for method output_type
-	22, // [22:28] is the sub-list for method input_type
-	22, // [22:22] is the sub-list for extension type_name
-	22, // [22:22] is the sub-list for extension extendee
-	0,  // [0:22] is the sub-list for field type_name
+	4,  // 1: authzd.provider.v1.Interest.placement:type_name -> authzd.provider.v1.PlacementInterest
+	28, // 2: authzd.provider.v1.PolicyInfo.entitlement_interval:type_name -> google.protobuf.Duration
+	9,  // 3: authzd.provider.v1.Queries.queries:type_name -> authzd.provider.v1.Query
+	10, // 4: authzd.provider.v1.Answers.answers:type_name -> authzd.provider.v1.Answer
+	12, // 5: authzd.provider.v1.Query.request:type_name -> authzd.provider.v1.Request
+	17, // 6: authzd.provider.v1.Query.draft:type_name -> authzd.provider.v1.Decision
+	21, // 7: authzd.provider.v1.Query.snapshot:type_name -> authzd.provider.v1.Snapshot
+	17, // 8: authzd.provider.v1.Answer.decision:type_name -> authzd.provider.v1.Decision
+	23, // 9: authzd.provider.v1.Answer.changes:type_name -> authzd.provider.v1.QueueEntitlementChange
+	11, // 10: authzd.provider.v1.Answer.error:type_name -> authzd.provider.v1.Error
+	14, // 11: authzd.provider.v1.Answer.counters:type_name -> authzd.provider.v1.Counter
+	29, // 12: authzd.provider.v1.Request.expires_at:type_name -> google.protobuf.Timestamp
+	29, // 13: authzd.provider.v1.Request.time:type_name -> google.protobuf.Timestamp
+	16, // 14: authzd.provider.v1.Request.application:type_name -> authzd.provider.v1.Application
+	15, // 15: authzd.provider.v1.Request.place_for:type_name -> authzd.provider.v1.EndUser
+	13, // 16: authzd.provider.v1.Request.usage:type_name -> authzd.provider.v1.Usage
+	24, // 17: authzd.provider.v1.Usage.applications:type_name -> authzd.provider.v1.Usage.ApplicationsEntry
+	29, // 18: authzd.provider.v1.Application.submitted_at:type_name -> google.protobuf.Timestamp
+	29, // 19: authzd.provider.v1.Application.expires_at:type_name -> google.protobuf.Timestamp
+	25, // 20: authzd.provider.v1.Application.resources:type_name -> authzd.provider.v1.Application.ResourcesEntry
+	26, // 21: authzd.provider.v1.Application.attributes:type_name -> authzd.provider.v1.Application.AttributesEntry
+	29, // 22: authzd.provider.v1.Decision.expires_at:type_name -> google.protobuf.Timestamp
+	18, // 23: authzd.provider.v1.Decision.placement:type_name -> authzd.provider.v1.Placement
+	19, // 24: authzd.provider.v1.Decision.reasons:type_name -> authzd.provider.v1.Reason
+	20, // 25: authzd.provider.v1.Reason.entity:type_name -> authzd.provider.v1.PrivilegedEntity
+	22, // 26: authzd.provider.v1.Snapshot.leaves:type_name -> authzd.provider.v1.LeafState
+	29, // 27: authzd.provider.v1.LeafState.oldest_submitted_at:type_name -> google.protobuf.Timestamp
+	27, // 28: authzd.provider.v1.LeafState.capacity:type_name -> authzd.provider.v1.LeafState.CapacityEntry
+	30, // 29: authzd.provider.v1.Provider.Describe:input_type -> google.protobuf.Empty
+	1,  // 30: authzd.provider.v1.Provider.Configure:input_type -> authzd.provider.v1.Revision
+	5,  // 31: authzd.provider.v1.Provider.Release:input_type -> authzd.provider.v1.ReleaseRequest
+	7,  // 32: authzd.provider.v1.Provider.Decide:input_type -> authzd.provider.v1.Queries
+	9,  // 33: authzd.provider.v1.UnaryProvider.Decide:input_type -> authzd.provider.v1.Query
+	30, // 34: authzd.provider.v1.Admission.Policy:input_type -> google.protobuf.Empty
+	30, // 35: authzd.provider.v1.Admission.Reload:input_type -> google.protobuf.Empty
+	0,  // 36: authzd.provider.v1.Provider.Describe:output_type -> authzd.provider.v1.Description
+	3,  // 37: authzd.provider.v1.Provider.Configure:output_type -> authzd.provider.v1.Interest
+	30, // 38: authzd.provider.v1.Provider.Release:output_type -> google.protobuf.Empty
+	8,  // 39: authzd.provider.v1.Provider.Decide:output_type -> authzd.provider.v1.Answers
+	10, // 40: authzd.provider.v1.UnaryProvider.Decide:output_type -> authzd.provider.v1.Answer
+	6,  // 41: authzd.provider.v1.Admission.Policy:output_type -> authzd.provider.v1.PolicyInfo
+	30, // 42: authzd.provider.v1.Admission.Reload:output_type -> google.protobuf.Empty
+	36, // [36:43] is the sub-list for method output_type
+	29, // [29:36] is the sub-list for method input_type
+	29, // [29:29] is the sub-list for extension type_name
+	29, // [29:29] is the sub-list for extension extendee
+	0,  // [0:29] is the sub-list for field type_name
 }
 
 func init() { file_provider_proto_init() }
@@ -1626,18 +2058,19 @@ func file_provider_proto_init() {
 	if File_provider_proto != nil {
 		return
 	}
-	file_provider_proto_msgTypes[11].OneofWrappers = []any{}
-	file_provider_proto_msgTypes[13].OneofWrappers = []any{}
+	file_provider_proto_msgTypes[12].OneofWrappers = []any{}
 	file_provider_proto_msgTypes[14].OneofWrappers = []any{}
+	file_provider_proto_msgTypes[16].OneofWrappers = []any{}
+	file_provider_proto_msgTypes[17].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_provider_proto_rawDesc), len(file_provider_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   21,
+			NumMessages:   28,
 			NumExtensions: 0,
-			NumServices:   2,
+			NumServices:   3,
 		},
 		GoTypes:           file_provider_proto_goTypes,
 		DependencyIndexes: file_provider_proto_depIdxs,

@@ -42,6 +42,7 @@ type ProviderClient interface {
 	Release(ctx context.Context, in *ReleaseRequest, opts ...grpc.CallOption) (*emptypb.Empty, error)
 	// Decide is one stream for the life of the process. Each query gets one
 	// answer with its id, in any order and in any batch.
+	// A provider that serves UnaryProvider may leave it out.
 	Decide(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[Queries, Answers], error)
 }
 
@@ -106,6 +107,7 @@ type ProviderServer interface {
 	Release(context.Context, *ReleaseRequest) (*emptypb.Empty, error)
 	// Decide is one stream for the life of the process. Each query gets one
 	// answer with its id, in any order and in any batch.
+	// A provider that serves UnaryProvider may leave it out.
 	Decide(grpc.BidiStreamingServer[Queries, Answers]) error
 	mustEmbedUnimplementedProviderServer()
 }
@@ -243,6 +245,114 @@ var Provider_ServiceDesc = grpc.ServiceDesc{
 }
 
 const (
+	UnaryProvider_Decide_FullMethodName = "/authzd.provider.v1.UnaryProvider/Decide"
+)
+
+// UnaryProviderClient is the client API for UnaryProvider service.
+//
+// For semantics around ctx use and closing/ending streaming RPCs, please refer to https://pkg.go.dev/google.golang.org/grpc/?tab=doc#ClientConn.NewStream.
+//
+// UnaryProvider is the simple way to answer: one call for each query, whose id
+// it may ignore. A host uses it in place of the stream if the Description says `unary`.
+type UnaryProviderClient interface {
+	Decide(ctx context.Context, in *Query, opts ...grpc.CallOption) (*Answer, error)
+}
+
+type unaryProviderClient struct {
+	cc grpc.ClientConnInterface
+}
+
+func NewUnaryProviderClient(cc grpc.ClientConnInterface) UnaryProviderClient {
+	return &unaryProviderClient{cc}
+}
+
+func (c *unaryProviderClient) Decide(ctx context.Context, in *Query, opts ...grpc.CallOption) (*Answer, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Answer)
+	err := c.cc.Invoke(ctx, UnaryProvider_Decide_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+// UnaryProviderServer is the server API for UnaryProvider service.
+// All implementations must embed UnimplementedUnaryProviderServer
+// for forward compatibility.
+//
+// UnaryProvider is the simple way to answer: one call for each query, whose id
+// it may ignore. A host uses it in place of the stream if the Description says `unary`.
+type UnaryProviderServer interface {
+	Decide(context.Context, *Query) (*Answer, error)
+	mustEmbedUnimplementedUnaryProviderServer()
+}
+
+// UnimplementedUnaryProviderServer must be embedded to have
+// forward compatible implementations.
+//
+// NOTE: this should be embedded by value instead of pointer to avoid a nil
+// pointer dereference when methods are called.
+type UnimplementedUnaryProviderServer struct{}
+
+func (UnimplementedUnaryProviderServer) Decide(context.Context, *Query) (*Answer, error) {
+	return nil, status.Error(codes.Unimplemented, "method Decide not implemented")
+}
+func (UnimplementedUnaryProviderServer) mustEmbedUnimplementedUnaryProviderServer() {}
+func (UnimplementedUnaryProviderServer) testEmbeddedByValue()                       {}
+
+// UnsafeUnaryProviderServer may be embedded to opt out of forward compatibility for this service.
+// Use of this interface is not recommended, as added methods to UnaryProviderServer will
+// result in compilation errors.
+type UnsafeUnaryProviderServer interface {
+	mustEmbedUnimplementedUnaryProviderServer()
+}
+
+func RegisterUnaryProviderServer(s grpc.ServiceRegistrar, srv UnaryProviderServer) {
+	// If the following call panics, it indicates UnimplementedUnaryProviderServer was
+	// embedded by pointer and is nil.  This will cause panics if an
+	// unimplemented method is ever invoked, so we test this at initialization
+	// time to prevent it from happening at runtime later due to I/O.
+	if t, ok := srv.(interface{ testEmbeddedByValue() }); ok {
+		t.testEmbeddedByValue()
+	}
+	s.RegisterService(&UnaryProvider_ServiceDesc, srv)
+}
+
+func _UnaryProvider_Decide_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(Query)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(UnaryProviderServer).Decide(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: UnaryProvider_Decide_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(UnaryProviderServer).Decide(ctx, req.(*Query))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+// UnaryProvider_ServiceDesc is the grpc.ServiceDesc for UnaryProvider service.
+// It's only intended for direct use with grpc.RegisterService,
+// and not to be introspected or modified (even as a copy)
+var UnaryProvider_ServiceDesc = grpc.ServiceDesc{
+	ServiceName: "authzd.provider.v1.UnaryProvider",
+	HandlerType: (*UnaryProviderServer)(nil),
+	Methods: []grpc.MethodDesc{
+		{
+			MethodName: "Decide",
+			Handler:    _UnaryProvider_Decide_Handler,
+		},
+	},
+	Streams:  []grpc.StreamDesc{},
+	Metadata: "provider.proto",
+}
+
+const (
 	Admission_Policy_FullMethodName = "/authzd.provider.v1.Admission/Policy"
 	Admission_Reload_FullMethodName = "/authzd.provider.v1.Admission/Reload"
 )
@@ -252,7 +362,7 @@ const (
 // For semantics around ctx use and closing/ending streaming RPCs, please refer to https://pkg.go.dev/google.golang.org/grpc/?tab=doc#ClientConn.NewStream.
 //
 // Admission is served beside Provider by `authzd plugin admission`, which has
-// its own policy and answers the questions "admit" and "entitle".
+// its own policy and answers the questions "admit", "counters" and "entitle".
 type AdmissionClient interface {
 	Policy(ctx context.Context, in *emptypb.Empty, opts ...grpc.CallOption) (*PolicyInfo, error)
 	Reload(ctx context.Context, in *emptypb.Empty, opts ...grpc.CallOption) (*emptypb.Empty, error)
@@ -291,7 +401,7 @@ func (c *admissionClient) Reload(ctx context.Context, in *emptypb.Empty, opts ..
 // for forward compatibility.
 //
 // Admission is served beside Provider by `authzd plugin admission`, which has
-// its own policy and answers the questions "admit" and "entitle".
+// its own policy and answers the questions "admit", "counters" and "entitle".
 type AdmissionServer interface {
 	Policy(context.Context, *emptypb.Empty) (*PolicyInfo, error)
 	Reload(context.Context, *emptypb.Empty) (*emptypb.Empty, error)

@@ -29,10 +29,22 @@ func FromRequest(r *entity.Request) *Request {
 			ExpiresAt:   fromTime(app.ExpiresAt),
 			ViewAcl:     Text(app.ViewACL),
 			ModifyAcl:   Text(app.ModifyACL),
+
+			Type:          Text(app.Type),
+			NodeLabel:     Text(app.NodeLabel),
+			Image:         Text(app.Image),
+			Resources:     eachValue(app.Resources, convert[int64, int64]),
+			Unmanaged:     app.Unmanaged,
+			Attributes:    eachValue(app.Attributes, Text),
+			OwnerGroups:   Each(app.OwnerGroups, Text),
+			OwnerRealUser: Text(app.OwnerRealUser),
 		},
 	}
 	if r.PlaceFor.User != "" {
 		message.PlaceFor = &EndUser{User: Text(r.PlaceFor.User), Groups: Each(r.PlaceFor.Groups, Text)}
+	}
+	if r.Usage != nil {
+		message.Usage = &Usage{Revision: Text(r.Usage.Revision), Applications: eachValue(r.Usage.Applications, convert[int64, int])}
 	}
 	return message
 }
@@ -54,6 +66,7 @@ func (r *Request) Entity() entity.Request {
 		Force:           r.Force,
 		Time:            toTime(r.Time),
 		Application:     r.Application.entity(),
+		Usage:           r.Usage.entity(),
 	}
 }
 
@@ -72,5 +85,31 @@ func (a *Application) entity() entity.Application {
 		ExpiresAt:   toTime(a.ExpiresAt),
 		ViewACL:     a.ViewAcl,
 		ModifyACL:   a.ModifyAcl,
+
+		Type:          a.Type,
+		NodeLabel:     a.NodeLabel,
+		Image:         a.Image,
+		Resources:     a.Resources,
+		Unmanaged:     a.Unmanaged,
+		Attributes:    a.Attributes,
+		OwnerGroups:   a.OwnerGroups,
+		OwnerRealUser: a.OwnerRealUser,
 	}
+}
+
+func (u *Usage) entity() *entity.Usage {
+	if u == nil {
+		return nil
+	}
+	return &entity.Usage{Revision: u.Revision, Applications: eachValue(u.Applications, convert[int, int64])}
+}
+
+// FromCounter returns the message for a counter.
+func FromCounter(c entity.Counter) *Counter {
+	return &Counter{Name: Text(c.Name), FromPriority: optional[int64](c.FromPriority)}
+}
+
+// Entity returns the counter that the message holds.
+func (c *Counter) Entity() entity.Counter {
+	return entity.Counter{Name: c.Name, FromPriority: optional[int](c.FromPriority)}
 }

@@ -29,7 +29,10 @@ func fill(v reflect.Value, n *int64) {
 		v.Set(reflect.MakeSlice(v.Type(), 1, 1))
 		fill(v.Index(0), n)
 	case reflect.Map:
-		v.Set(reflect.ValueOf(map[string]float64{"gpu": float64(*n)}))
+		item := reflect.New(v.Type().Elem()).Elem()
+		fill(item, n)
+		v.Set(reflect.MakeMap(v.Type()))
+		v.SetMapIndex(reflect.ValueOf("gpu"), item)
 	case reflect.Struct:
 		if v.Type() == reflect.TypeFor[time.Time]() {
 			v.Set(reflect.ValueOf(time.Unix(*n, *n).UTC()))

@@ -1,85 +1,102 @@
 # METADATA
-# title: Queue ACLs and denies
+# title: The QUEUE entity
 # description: |
-#   A queue's row names the ACLs that it inherits, nearest first, and each ACL
-#   is indexed by principal. So a check costs a few look-ups, whatever the size
-#   of the policy.
+#   Queue ACLs, revokes and denies. A deny wins over everything. Otherwise a
+#   grant holds unless a revoke of its right has the same rank or a higher one.
 #
-#   A check has `ok`, a reason `code`, and the `rules` that decided it.
+#   A check has `ok`, a reason `code`, and the `rules` that decided it. Its
+#   `party` names whom it is about, where that is not the caller in the queue at stake.
 package authzd.access
 
-import data.authzd.tables
+import data.authzd.rules
 
 # METADATA
 # description: May the caller submit to the queue, or move an application into it?
-to_submit := {"ok": false, "code": "explicitly_denied", "rules": rules} if {
+to_submit := _check(false, "explicitly_denied", found) if {
 	# A move counts as a submission too, or a deny could be dodged by moving.
-	rules := _denies(input.queue.denies, input.principals, {"submit", input.action})
-} else := {"ok": true, "code": "queue_acl_granted", "rules": rules} if {
-	# _in_force, written out: this is the commonest check, and a call is costly.
-	acls := tables.acls
-	rules := [rule |
-		rule := acls[input.queue.submit_or_administer[_]][input.principals[_]][_]
-		rule.from <= input.time
-		input.time < rule.until
-	]
-	rules[0]
-} else := {"ok": false, "code": "queue_acl_denied"}
+	input.queue.denies
+	found := _denies(input, {"submit", input.action})
+} else := object.union(_check(false, "explicitly_denied", found), {"party": "end_user"}) if {
+	# A deny of everyone has been judged for the service itself.
+	input.end_user
+	named := [principal | some principal in input.end_user.principals; principal != "everyone"]
+	found := _denies({"queue": input.end_user.queue, "principals": named}, {"submit"})
+} else := {"entity": "QUEUE", "ok": true, "code": "queue_acl_granted", "rules": found} if {
+	found := _grants(input, input.queue.submit_or_administer)
+} else := _refusal(input, "submit", "queue_acl_denied")
 
 # METADATA
 # description: Is the caller in the one ACL that `input.access` names?
-to_acl := {"ok": false, "code": "explicitly_denied", "rules": rules} if {
+to_acl := _check(false, "explicitly_denied", found) if {
 	action := {"submit": "submit", "administer": "kill"}[input.access]
-	rules := _denies(input.queue.denies, input.principals, {action})
-} else := {"ok": true, "code": "queue_acl_granted", "rules": rules} if {
-	rules := _in_force(input.queue[input.access], input.principals)
-} else := {"ok": false, "code": "queue_acl_denied"}
+	found := _denies(input, {action})
+} else := _check(true, "queue_acl_granted", found) if {
+	found := _grants(input, input.queue[input.access])
+} else := _refusal(input, input.access, "queue_acl_denied")
 
 # METADATA
 # description: May the caller run the cluster's administrative commands?
-to_cluster := {"ok": false, "code": "explicitly_denied", "rules": rules} if {
-	rules := _denies(input.queue.denies, input.principals, {"admin"})
-} else := {"ok": true, "code": "admin_granted", "rules": rules} if {
-	rules := _in_force(["admins root"], input.principals)
-} else := {"ok": false, "code": "admin_denied"}
+to_cluster := _check(false, "explicitly_denied", found) if {
+	found := _denies(input, {"admin"})
+} else := _check(true, "admin_granted", found) if {
+	found := rules.in_force(input, ["admins root"])
+} else := _check(false, "admin_denied", [])
 
 # METADATA
-# description: May the caller act on the running application?
-to_application := {"ok": true, "code": "owner_granted"} if {
+# description: May the caller act on the running application, in its own queue?
+to_application := object.union(_to_application, {"party": "application"})
+
+_to_application := _check(true, "owner_granted", []) if {
 	input.application.owned
 	input.action in {"kill", "view"}
-} else := {"ok": false, "code": "explicitly_denied", "rules": rules} if {
-	rules := _denies(input.application.queue.denies, input.application.principals, {input.action})
-} else := {"ok": true, "code": "owner_granted"} if {
+} else := _check(false, "explicitly_denied", found) if {
+	found := _denies(input.application, {input.action})
+} else := _check(true, "owner_granted", []) if {
 	input.application.owned
-} else := {"ok": true, "code": "admin_granted", "rules": rules} if {
-	rules := _in_force(["admins root"], input.application.principals)
-} else := {"ok": true, "code": "application_acl_granted"} if {
+} else := _check(true, "admin_granted", found) if {
+	found := rules.in_force(input.application, ["admins root"])
+} else := _check(true, "application_acl_granted", []) if {
 	_has_any(input.application.acl, input.application.principals)
-} else := {"ok": true, "code": "queue_acl_granted", "rules": rules} if {
-	input.application.gone == false
-	rules := _in_force(input.application.queue.administer, input.application.principals)
-} else := {"ok": false, "code": "application_denied"}
+} else := _check(false, "application_denied", []) if {
+	input.application.gone
+} else := _check(true, "queue_acl_granted", found) if {
+	found := _grants(input.application, input.application.queue.administer)
+} else := _check(true, "queue_acl_granted", found) if {
+	input.action == "view"
+	found := _grants(input.application, input.application.queue.view)
+} else := _refusal(input.application, "administer", "application_denied")
 
-# The rules in the named ACLs that hold for these principals just now. It is
-# undefined where there are none.
-_in_force(names, principals) := rules if {
-	acls := tables.acls # read once: a look-up in data costs more than one in a value
-	rules := [rule |
-		rule := acls[names[_]][principals[_]][_]
-		rule.from <= input.time
-		input.time < rule.until
+_check(ok, code, found) := {"entity": "QUEUE", "ok": ok, "code": code, "rules": found}
+
+# A refusal cites the revokes of the right, if any name the party.
+_refusal(party, right, code) := _check(false, "explicitly_denied", found) if {
+	found := [rule | some rule in _revokes(party); rule.rights[right]]
+	found != []
+} else := _check(false, code, [])
+
+_grants(party, names) := rules.in_force(party, names) if {
+	not party.queue.revokes
+} else := found if {
+	blocked := {[right, rank] |
+		some rule in _revokes(party)
+		some right, _ in rule.rights
+		some rank in numbers.range(0, rule.rank)
+	}
+	found := [rule |
+		some rule in rules.in_force(party, names)
+		not [rule.right, rule.rank] in blocked
 	]
-	rules[0]
+	found != []
 }
 
-_denies(names, principals, actions) := rules if {
-	rules := [rule |
-		some rule in _in_force(names, principals)
+_revokes(party) := rules.in_force(party, party.queue.revokes)
+
+_denies(party, actions) := found if {
+	found := [rule |
+		some rule in rules.in_force(party, party.queue.denies)
 		_has_any(rule.actions, actions)
-		not _has_any(rule.except, principals)
 	]
-	rules[0]
+	found != []
 }
 
 _has_any(index, keys) if {

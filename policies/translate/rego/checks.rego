@@ -1,25 +1,35 @@
 # METADATA
-# title: What each action needs
+# title: The entities that each action needs
 # description: |
 #   authzd resolves a request's names, and then evaluates `needs` for its
-#   action. The request is allowed if every check in that list is `ok`.
+#   action. That is a list of checks, each on one `entity`: a QUEUE or a
+#   PRIORITY. The request is allowed if every check is `ok`.
 #
 #   The input here is the resolved request, which request.rego builds for a
 #   stock OPA:
-#     action, access  as in the request
-#     time            milliseconds since 1970
-#     priority        the priority at stake, where there is one
-#     queue           a row of tables.queues: the queue to use, or for an
-#                     action on an application, its queue or its target
-#     principals      all that the caller is there, such as "group:analysts"
-#     application     its own queue and principals, the principals in its
-#                     `acl`, and whether it is `owned` or its queue is `gone`
+#     action, access    as in the request
+#     time              milliseconds since 1970
+#     priority          the priority at stake, where there is one
+#     service, address  who acts for the caller, and from which IP address
+#     queue             a row of tables.queues, with the blocks that match: the
+#                       queue to use, or for an action on an application, its
+#                       queue or its target
+#     principals        all that the caller is there, such as "group:analysts"
+#     end_user, owner   the queue and the principals of the user whom a service
+#                       submits for, and of the application's owner
+#     usage, counting   the count of each quota, and whether the host will
+#                       count again where one is missing
+#     application       its own queue and the caller's principals there, those
+#                       in its `acl`, its `priority` and `submitted_at`, and
+#                       whether it is `owned` or its queue is `gone`
 package authzd.checks
 
 import data.authzd.access
+import data.authzd.expiry
 import data.authzd.priority
+import data.authzd.quota
 
-needs["submit"] := [access.to_submit, priority.check]
+needs["submit"] := array.concat([access.to_submit, priority.check], _limits)
 
 needs["access"] := [access.to_acl]
 
@@ -29,8 +39,18 @@ needs["view"] := [access.to_application]
 
 needs["kill"] := [access.to_application]
 
-needs["update-lifetime"] := [access.to_application]
+needs["update-lifetime"] := array.concat([access.to_application], _expiries)
 
-needs["update-priority"] := [access.to_application, priority.check]
+needs["update-priority"] := array.concat([access.to_application, priority.check], _limits)
 
-needs["move"] := [access.to_application, access.to_submit, priority.check]
+needs["move"] := array.concat([access.to_application, access.to_submit, priority.check], _limits)
+
+# authzd gives the owner only where the queue has a quota or a rule that ends work.
+_limits := [] if {
+	not input.owner
+} else := array.concat(quota.checks, _expiries)
+
+_expiries := [] if {
+	not input.owner.queue.ends_work
+	not input.queue.ends_work
+} else := expiry.checks

@@ -7,7 +7,7 @@
 #   Placement rules and lifetimes are the work of authzd's other providers.
 package authzd.stock
 
-import data.authzd.checks
+import data.authzd.combined
 import data.authzd.custom
 import data.authzd.request
 import data.authzd.tables
@@ -19,58 +19,61 @@ default decision := {"allowed": false, "reasons": [{"code": "invalid_request"}]}
 decision := {"allowed": false, "reasons": [{"code": request.refusal}]} if {
 	request.refusal
 } else := object.union_n([{"allowed": true, "reasons": _reasons}, _queue, _priority]) if {
-	every check in _results {
-		_passes(check)
+	every check in _checks {
+		check.ok
 	}
-	_effects.deny == set()
 } else := object.union({"allowed": false, "reasons": _reasons}, _queue)
 
-_results := results if {
+# The outcome before custom rules, which is what they are shown.
+_draft := outcome if {
 	resolved := request.resolved
-	results := checks.needs[resolved.action] with input as resolved
+	outcome := combined.outcome with input as resolved
 }
 
-_passes(check) if check.ok
-
-_passes(check) if {
-	check.code == "queue_acl_denied"
-	object.get(input, "access", "submit") == "submit"
-	_effects.allow_submit != set()
+_checks := _draft.checks if {
+	not tables.custom
+} else := outcome.checks if {
+	summary := object.union(
+		{name: true | some name in ["allow_submit", "deny"]; _effects[name] != set()},
+		{"max_priority": n | n := min(_effects.max_priority)},
+	)
+	resolved := object.union(request.resolved, {"custom": summary})
+	outcome := combined.outcome with input as resolved
 }
 
 _queue := {"queue": request.target.path | request.target.path != ""}
 
-_granted := {"priority": check.priority | some check in _results}
+# Each check only lowers the priority that those before it gave.
+_priority := {"priority": n | n := min({check.priority | some check in _checks})}
 
-_priority := {"priority": min({n} | _effects.max_priority) | some n in _granted}
+_reasons := [reason | some check in _checks; some reason in _reasons_of(check)]
 
-_reasons := array.concat(
-	[{"code": check.code, "sources": {rule.source | some rule in check.rules}} | some check in _results],
-	[{"code": "custom_denied", "message": message} | some message in _effects.deny],
-)
+_reasons_of(check) := [{"code": "custom_denied", "message": message} | some message in _effects.deny] if {
+	check.code == "custom_denied"
+} else := [{"code": check.code, "sources": {rule.source | some rule in check.rules}}]
 
 # What the rules in package authzd.custom say, if there are any.
 _effects := effects if {
-	tables.custom
-	resolved := _custom_input
+	resolved := object.union_n(_custom_input)
 	effects := {
 		"deny": {message | some message in custom.deny},
 		"allow_submit": {message | some message in custom.allow_submit},
 		"max_priority": {n | some n in custom.max_priority},
 	} with input as resolved
-} else := {"deny": set(), "allow_submit": set(), "max_priority": set()} if not tables.custom
+}
 
-_custom_input := object.union_n([
-	{"groups": [], "real_user": "", "remote_address": "", "access": "", "force": false},
-	{"application": {"id": "", "name": "", "tags": [], "owner": "", "queue": "", "view_acl": "", "modify_acl": ""}},
+_custom_input := [
+	tables.empty_request,
 	{"time": time.format(time.now_ns())},
 	input,
 	{"action": request.action, "queue": request.target.path},
-	{"requested": object.union({"queue": ""}, object.filter(input, {"queue", "priority", "lifetime_seconds", "expires_at"}))},
+	{"requested": object.union({"queue": ""}, object.filter(input, _requested_fields))},
 	{"application": {"queue": request.home.path} | request.home},
 	{"lifetime_seconds": _lifetime(tables.queues[request.target.key]) | request.action == "submit"},
-	_granted,
-])
+	object.filter(_draft, {"priority"}),
+]
+
+_requested_fields := {"queue", "priority", "lifetime_seconds", "expires_at"}
 
 _lifetime(queue) := min({input.lifetime_seconds, queue.max_lifetime} - {0}) if {
 	input.lifetime_seconds > 0

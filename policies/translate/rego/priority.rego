@@ -1,54 +1,60 @@
 # METADATA
-# title: Priority ACLs
+# title: The PRIORITY entity
 # description: |
-#   A queue's row names the nearest list. Every figure in the tables is already
-#   cut to the cluster's maximum, and an entry with no minimum has the lowest
-#   number that YARN knows.
+#   A queue's row names the nearest priority list. Every figure in the tables is
+#   already cut to the cluster's maximum, and an entry with no minimum has the
+#   lowest number that YARN knows.
 #
 #   A check has `ok`, a reason `code`, the `priority` granted, and the `rules`
 #   that decided it: for a refusal, all the ranges that the caller has.
 package authzd.priority
 
-import data.authzd.tables
+import data.authzd.rules
 
 # METADATA
 # description: Which priority does the caller get?
-check := {"ok": true, "code": "priority_granted", "priority": wanted, "rules": holding} if {
-	# One of the caller's ranges holds what they asked for.
+check := {"entity": "PRIORITY", "ok": true, "code": "priority_granted", "priority": wanted, "rules": found} if {
 	wanted := min([input.priority, input.queue.max_priority])
-	list := tables.acls[input.queue.priorities]
-	holding := [entry |
-		entry := list[input.principals[_]][_]
-		wanted <= entry.max
-		entry.min <= wanted
-		entry.from <= input.time
-		input.time < entry.until
-	]
-	holding[0]
-} else := {"ok": true, "code": "priority_defaulted", "priority": n, "rules": [entry]} if {
+	found := holding(wanted)
+	found != []
+} else := _grant("priority_defaulted", min([n, input.queue.max_priority]), [entry]) if {
 	# They asked for none, and their entry that ranks highest gives the default.
 	not input.priority
 	[_, entry] := max([[e.rank, e] | some e in _entries])
 	n := max([entry.min, min([entry.max, object.get(entry, "default", input.queue.default_priority)])])
-} else := {"ok": false, "code": "priority_denied", "rules": _entries} if {
+} else := {"entity": "PRIORITY", "ok": false, "code": "priority_denied", "rules": _entries} if {
+	input.queue.priorities
 	input.queue.rejects
-} else := {"ok": true, "code": "priority_defaulted", "priority": input.queue.default_priority} if {
+} else := _grant("priority_defaulted", input.queue.default_priority, []) if {
 	not input.priority
 } else := _fall_back(min([input.priority, input.queue.max_priority]))
 
-# To the top of the nearest range below, or else to the queue's default. It
-# never raises a priority, and where no list applies it lowers none.
-_fall_back(wanted) := {"ok": true, "code": "priority_lowered", "priority": n, "rules": [entry]} if {
+# METADATA
+# description: The caller's entries whose ranges hold a priority.
+holding(priority) := [entry |
+	some entry in _entries
+	priority <= entry.max
+	entry.min <= priority
+]
+
+# METADATA
+# description: The caller's highest priority that is not above a limit.
+at_most(limit) := limit if {
+	holding(limit) != []
+} else := _fall_back(limit).priority
+
+# A priority falls back to the top of the nearest range below, or else to the
+# queue's default. That never raises one, and where no list applies it lowers none.
+_fall_back(wanted) := _grant("priority_lowered", n, [entry]) if {
 	[n, entry] := max([[e.max, e] | some e in _entries; e.max < wanted])
-} else := {"ok": true, "code": "priority_lowered", "priority": input.queue.default_priority} if {
+} else := _grant("priority_lowered", input.queue.default_priority, []) if {
 	input.queue.priorities
 	input.queue.default_priority < wanted
-} else := {"ok": true, "code": "priority_granted", "priority": wanted}
+} else := _grant("priority_granted", wanted, [])
+
+_grant(code, priority, found) := {"entity": "PRIORITY", "ok": true, "code": code, "priority": priority, "rules": found}
 
 # The caller's entries in the list, just now.
-_entries := [entry |
-	list := tables.acls[input.queue.priorities]
-	entry := list[input.principals[_]][_]
-	entry.from <= input.time
-	input.time < entry.until
-]
+default _entries := []
+
+_entries := rules.in_force(input, [input.queue.priorities])

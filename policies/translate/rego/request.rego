@@ -14,6 +14,7 @@ _on_application if action in {"view", "kill", "update-priority", "update-lifetim
 _names_queue if action in {"submit", "access", "move"}
 
 # METADATA
+# scope: document
 # description: The queue at stake, with its full `path` and the `key` of its row.
 target := _resolve(object.get(input, "queue", "default")) if _names_queue
 
@@ -39,6 +40,9 @@ refusal := "invalid_request" if {
 	action in {"move", "update-lifetime", "update-priority"}
 	home.gone
 	count(_namesakes(home.path)) > 1
+} else := "placement_refused" if {
+	action == "submit"
+	tables.queues[target.key].by_placement_only
 } else := tables.queues[target.key].refusal if action in {"move", "submit"}
 
 _namesakes(name) := {path |
@@ -57,15 +61,36 @@ _complete if {
 # METADATA
 # description: The input of checks.rego.
 resolved := object.union_n([
-	{
-		"action": action,
-		"time": _milliseconds,
-		"queue": tables.queues[target.key],
-		"principals": _principals(target),
-	},
+	{"action": action, "time": _milliseconds},
+	_party(target, input),
 	object.filter(input, {"access", "priority"}),
+	{"service": input.real_user | input.real_user != ""},
+	{"address": input.remote_address | net.cidr_is_valid(concat("/", [input.remote_address, "32"]))},
+	{"end_user": _party(target, input.place_for) | input.place_for.user},
+	{"owner": _party(target, _owner), "usage": _usage},
 	_about_application,
 ])
+
+_owner := input if {
+	not _on_application
+} else := input if {
+	input.user == input.application.owner
+	object.filter(input.application, {"owner_groups", "owner_real_user"}) == {}
+} else := {
+	"user": input.application.owner,
+	"groups": object.get(input.application, "owner_groups", []),
+	"real_user": object.get(input.application, "owner_real_user", ""),
+}
+
+_usage := {format_int(rule.id, 10): object.get(input.usage, ["applications", _counter(rule)], 0) |
+	some name in tables.queues[target.key].quotas
+	some rules in tables.acls[name]
+	some rule in rules
+}
+
+_counter(rule) := concat("", [rule.counter, _owner.user]) if {
+	rule.per_user
+} else := rule.counter
 
 _milliseconds := floor(time.parse_rfc3339_ns(input.time) / 1000000)
 
@@ -73,23 +98,64 @@ _milliseconds := floor(time.now_ns() / 1000000) if not input.time
 
 default _about_application := {}
 
-_about_application := object.union(carried, {"application": {
-	"queue": tables.queues[home.key],
+_about_application := object.union(carried, {"application": object.union(_party(home, input), {
 	"gone": object.get(home, "gone", false),
-	"principals": _principals(home),
 	"owned": input.user == input.application.owner,
 	"acl": {principal: true | some principal in _parse_acl(object.get(input.application, field, ""))},
-}}) if {
+	"priority": object.get(input.application, "priority", 0),
+	"submitted_at": floor(time.parse_rfc3339_ns(object.get(input.application, "submitted_at", _epoch)) / 1000000),
+})}) if {
 	_on_application
 	field := object.get({"view": "view_acl"}, action, "modify_acl")
 	carried := {"priority": input.application.priority | action == "move"}
 }
 
-_principals(queue) := array.flatten([
-	["everyone", concat(":", ["user", input.user])],
-	[concat(":", ["group", group]) | some group in input.groups],
-	[concat(":", ["service", input.real_user]) | input.real_user != ""],
-	["leaf-owner" | tables.queues[queue.key].template; _named_after(queue.path, input.user)],
+_epoch := "1970-01-01T00:00:00Z"
+
+_party(queue, subject) := {"queue": _row(queue, subject.user), "principals": _principals(queue, subject)}
+
+# A queue's row, with the rules of the blocks that match its path. An ambiguous
+# short name also has the rules of every queue that it could mean.
+_row(queue, user) := row if {
+	own := tables.queues[queue.key]
+	meant := {path | queue.gone; some path in _namesakes(queue.path)}
+	others := array.concat(
+		[block.row | some block in tables.blocks; some path in ({queue.path} | meant); _selects(block, path, user)],
+		[tables.queues[path] | some path in meant],
+	)
+	rows := array.concat([own], others)
+	lists := {field: names |
+		some field in {"submit", "administer", "submit_or_administer", "view", "revokes", "denies", "exceptions"}
+		names := [name | some each in rows; some name in each[field]]
+		names != []
+	}
+	flags := {flag: true | some flag in {"conditional", "ends_work"}; some each in others; each[flag]}
+	row := object.union_n([own, lists, flags])
+}
+
+_selects(block, path, user) if {
+	_any_matches(block.queues, path, user)
+	not _any_matches(block.except, path, user)
+	_is_within(block, path, user)
+}
+
+_is_within(block, _, _) if block.within == []
+
+_is_within(block, path, user) if _any_matches(block.within, path, user)
+
+_any_matches(patterns, path, user) if {
+	quoted := concat("", [`\Q`, replace(user, `\E`, `\E\\E\Q`), `\E`])
+	some pattern in patterns
+	regex.match(replace(pattern, `\{USER\}`, quoted), path)
+}
+
+_principals(queue, subject) := array.flatten([
+	["everyone", concat(":", ["user", subject.user])],
+	[concat(":", ["group", group]) | some group in subject.groups],
+	[concat(":", ["service", subject.real_user]) | subject.real_user != ""],
+	[name | some name, pattern in tables.users_like; regex.match(pattern, subject.user)],
+	[name | some name, pattern in tables.groups_like; some group in subject.groups; regex.match(pattern, group)],
+	["leaf-owner" | tables.queues[queue.key].template; _named_after(queue.path, subject.user)],
 ])
 
 _named_after(path, user) if endswith(path, concat(".", ["", replace(user, ".", "_dot_")]))

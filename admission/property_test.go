@@ -1,17 +1,26 @@
-package authz_test
+package admission_test
 
 import (
 	"encoding/json"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/yarn-authzd/authzd/admission"
 	"github.com/yarn-authzd/authzd/authz"
 	"github.com/yarn-authzd/authzd/entity"
 	"github.com/yarn-authzd/authzd/internal/testing/policytest"
+	"github.com/yarn-authzd/authzd/policies/model"
 )
+
+func uncachedPipeline(t *testing.T, policy *model.Policy) *admission.Pipeline {
+	pipeline, err := admission.New(t.Context(), policy, admission.Options{Authorizer: authz.NewProviderWith(authz.WithoutCache()), Timeout: time.Minute})
+	require.NoError(t, err)
+	return pipeline
+}
 
 func TestOPAAgreesWithTheReference(t *testing.T) {
 	t.Parallel()
@@ -19,19 +28,25 @@ func TestOPAAgreesWithTheReference(t *testing.T) {
 	for seed := range 150 {
 		random := policytest.Seeded(seed)
 		policy := random.Policy(t)
-		authorizer, err := authz.New(t.Context(), policy, authz.WithoutCache())
-		require.NoError(t, err)
+		pipeline := uncachedPipeline(t, policy)
 		for range 100 {
 			request := random.Request(policy)
-			got, err := authorizer.Authorize(t.Context(), request)
-			require.NoError(t, err)
-			if allowed, priority := (reference{request, policy}).decide(); allowed != got.Allowed || !assert.ObjectsAreEqual(priority, got.Priority) {
+			got := pipeline.Try(t.Context(), request)
+			// The reference knows neither placement nor lifetimes.
+			if cause := got.Cause(); cause.Topic == entity.OnQueue || cause.Topic == entity.OnLifetime {
+				continue
+			}
+			target := policy.Home(&entity.Application{Queue: got.Queue})
+			if allowed, priority := (reference{request, policy}).decide(target); allowed != got.Allowed || !assert.ObjectsAreEqual(priority, got.Priority) {
 				text, _ := json.Marshal([]any{allowed, priority, got, request})
 				t.Fatalf("seed %d: [want allowed, want priority, got, request] = %s\n%s", seed, text, policy.Sources[0].Content)
 			}
 			require.NotEmpty(t, got.Reasons)
 			for _, reason := range got.Reasons {
 				seen[reason.Code]++
+				require.NotEmpty(t, reason.Topic)
+				require.Equal(t, reason.Topic == entity.OnPriority, reason.Entity.Type == entity.Priority, "%+v", reason)
+				require.NotEmpty(t, reason.Entity.Queue)
 				for _, other := range []string{"zed", "j.doe", "007"} {
 					if other != request.User {
 						require.NotContains(t, reason.Message, other, "a message names no other user")
@@ -63,6 +78,15 @@ func TestTheCacheChangesNoDecision(t *testing.T) {
 			r.Groups = append(slices.Repeat([]string{"x"}, 9), other.Groups...)
 		},
 		func(r *entity.Request, other entity.Request) { r.RealUser = other.RealUser },
+		func(r *entity.Request, other entity.Request) { r.RemoteAddress = other.RemoteAddress },
+		func(r *entity.Request, other entity.Request) { r.PlaceFor = other.PlaceFor },
+		func(r *entity.Request, other entity.Request) { r.Usage = other.Usage },
+		func(r *entity.Request, other entity.Request) {
+			r.Application.OwnerGroups = other.Application.OwnerGroups
+		},
+		func(r *entity.Request, other entity.Request) {
+			r.Application.SubmittedAt = other.Application.SubmittedAt
+		},
 		func(r *entity.Request, other entity.Request) { r.Queue = other.Queue },
 		func(r *entity.Request, other entity.Request) { r.Priority = other.Priority },
 		func(r *entity.Request, other entity.Request) { r.Access = other.Access },
@@ -82,10 +106,9 @@ func TestTheCacheChangesNoDecision(t *testing.T) {
 			files["time.rego"] = readsTheTime
 		}
 		policy := policytest.Load(t, files)
-		cached, err := authz.New(t.Context(), policy)
+		cached, err := admission.New(t.Context(), policy, admission.Options{})
 		require.NoError(t, err)
-		uncached, err := authz.New(t.Context(), policy, authz.WithoutCache())
-		require.NoError(t, err)
+		uncached := uncachedPipeline(t, policy)
 
 		request := random.Request(policy)
 		for range 600 {
@@ -94,12 +117,43 @@ func TestTheCacheChangesNoDecision(t *testing.T) {
 				continue
 			}
 			request = next
-			want, _ := uncached.Authorize(t.Context(), request)
-			got, _ := cached.Authorize(t.Context(), request)
+			want, got := uncached.Try(t.Context(), request), cached.Try(t.Context(), request)
+			got.ID = want.ID
 			require.Equal(t, want, got, "seed %d: %+v", seed, request)
 			if got.Reasons[0].Message = "scribbled on"; got.Priority != nil {
 				*got.Priority = 99
 			}
 		}
 	}
+}
+
+// Authorize is a wrapper around the check that a pipeline makes. So custom Rego
+// sees the lifetime that the queue grants, and not the one that was asked for.
+func TestAuthorizeDecidesAsThePipelineDoes(t *testing.T) {
+	t.Parallel()
+	const readsTheLifetime = `package authzd.custom
+		deny contains "a queue with a limit" if { input.action == "submit"; input.lifetime_seconds in {600, 3600, 7200} }`
+	denied := 0
+	for seed := range 20 {
+		random := policytest.Seeded(seed)
+		policy := policytest.Load(t, map[string]string{"authzd.yaml": random.YAML(), "lifetime.rego": readsTheLifetime})
+		pipeline, err := admission.New(t.Context(), policy, admission.Options{})
+		require.NoError(t, err)
+		authorizer, err := authz.New(t.Context(), policy)
+		require.NoError(t, err)
+		for range 100 {
+			request := random.Request(policy)
+			want := pipeline.Try(t.Context(), request)
+			if want.Cause().Topic == entity.OnLifetime {
+				continue
+			}
+			got, err := authorizer.Authorize(t.Context(), request)
+			require.NoError(t, err)
+			require.Equal(t, []any{want.Allowed, want.Priority, want.Cause()}, []any{got.Allowed, got.Priority, got.Cause()}, "seed %d: %+v", seed, request)
+			if got.Cause().Code == entity.CustomDenied {
+				denied++
+			}
+		}
+	}
+	assert.Greater(t, denied, 20)
 }

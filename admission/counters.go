@@ -1,0 +1,44 @@
+package admission
+
+import (
+	"context"
+	"errors"
+
+	"github.com/yarn-authzd/authzd/entity"
+	"github.com/yarn-authzd/authzd/internal/engine"
+	"github.com/yarn-authzd/authzd/internal/engine/index"
+)
+
+// Counters returns the counters of the quotas in which a request's application
+// counts, at any priority: in the queue where a submission is placed, in a
+// move's target, or else in the application's own queue. It does not ask whether
+// the request is allowed, and it records nothing.
+func (p *Pipeline) Counters(ctx context.Context, request entity.Request) (entity.Counters, error) {
+	rev := p.acquire()
+	defer rev.leave()
+	a := attempt{pipeline: p, revision: rev, request: request.WithDefaults(), dryRun: true}
+	if err := a.request.Validate(); err != nil {
+		return entity.Counters{}, err
+	}
+	if rev.closed {
+		return entity.Counters{}, ErrClosed
+	}
+	found := entity.Counters{Revision: rev.policy.Revision, Counters: []entity.Counter{}}
+	if !index.Of(rev.policy).Has(index.Quotas) {
+		return found, nil
+	}
+	a.place(ctx)
+	if cause := a.decision.Cause(); cause.Code == entity.ProviderError {
+		return entity.Counters{}, errors.New(cause.Message)
+	}
+	if a.decision.Queue == "" {
+		return found, nil
+	}
+	compiled, err := engine.Of(rev.policy)
+	if err != nil {
+		return entity.Counters{}, err
+	}
+	owner := a.request.Owner()
+	found.Counters, err = compiled.Counters(ctx, &owner, rev.policy.Home(&entity.Application{Queue: a.decision.Queue}))
+	return found, err
+}

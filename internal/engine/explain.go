@@ -1,0 +1,116 @@
+package engine
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+
+	"github.com/yarn-authzd/authzd/entity"
+	"github.com/yarn-authzd/authzd/internal/engine/customrego"
+	"github.com/yarn-authzd/authzd/internal/engine/index"
+)
+
+// An explainer puts OPA's checks into a decision, and into words. Its messages
+// reach the caller, so they name groups that would work, and never another user.
+type explainer struct {
+	*entity.Request
+	index *index.Index
+	// scope is the queue at stake.
+	scope   index.Scope
+	effects *customrego.Effects
+}
+
+// apply adds one check's result and its reason to the decision.
+func (x *explainer) apply(c *check, d *entity.Decision) {
+	switch c.code {
+	case entity.LifetimeCut:
+		endOfRule(c.rules[0]).apply(x.Request, d)
+		return
+	case entity.CustomDenied:
+		for _, deny := range x.effects.Deny {
+			refuse(d, x.customReason(c, deny))
+		}
+		return
+	default:
+	}
+	reason := x.reason(c, d)
+	if !c.ok {
+		refuse(d, reason)
+		return
+	}
+	d.Reasons = append(d.Reasons, reason)
+	if c.priority.Set {
+		d.Priority = new(c.priority.Value)
+	}
+}
+
+// refuse takes back all that a decision grants, and adds the cause.
+func refuse(d *entity.Decision, cause entity.Reason) {
+	*d = entity.Decision{ID: d.ID, Queue: d.Queue, Revision: d.Revision, Reasons: append(d.Reasons, cause)}
+}
+
+// reason takes the decision as the earlier checks have left it.
+func (x *explainer) reason(c *check, d *entity.Decision) entity.Reason {
+	if c.code == entity.CustomGranted {
+		return x.customReason(c, x.effects.AllowSubmit[0])
+	}
+	reason := entity.Reason{Code: c.code, Topic: entity.OnAccess, Entity: x.entityOf(c, d)}
+	if len(c.rules) > 0 {
+		reason.Source, reason.Justification = c.rules[0].Source, c.rules[0].Reason
+	}
+	switch {
+	case c.entity == entity.Queue:
+		x.explainAccess(c, &reason)
+	case c.code == entity.CustomCapped:
+		reason.Topic, reason.Source = entity.OnPriority, x.effects.MaxPriority.At.String()
+		reason.Message = fmt.Sprintf("a custom rule lowers priority %d to %d", *d.Priority, c.priority.Value)
+	default:
+		reason.Topic = entity.OnPriority
+		x.explainPriority(c, &reason)
+	}
+	return reason
+}
+
+func (x *explainer) customReason(c *check, given customrego.Message) entity.Reason {
+	return entity.Reason{Code: c.code, Source: given.At.String(), Message: given.Message, Topic: entity.OnAccess, Entity: x.entityOf(c, nil)}
+}
+
+// entityOf returns the entity that a check is about. For a priority that is the
+// one granted, or else the one refused.
+func (x *explainer) entityOf(c *check, d *entity.Decision) entity.PrivilegedEntity {
+	switch {
+	case c.party == "application":
+		return entity.QueueEntity(x.home().Path)
+	case c.entity == entity.Queue:
+		return entity.QueueEntity(cmp.Or(x.scope.Path, x.index.Policy.Root.Path))
+	case c.priority.Set:
+		return entity.PriorityEntity(x.scope.Path, c.priority.Value)
+	}
+	if refused := cmp.Or(d.Priority, x.PriorityAtStake()); refused != nil {
+		return entity.PriorityEntity(x.scope.Path, *refused)
+	}
+	return entity.PriorityEntity(x.scope.Path, x.scope.Own.Queue.DefaultPriority.Value)
+}
+
+// home is the running application's own queue.
+func (x *explainer) home() index.Scope {
+	if x.Action != entity.Move {
+		return x.scope
+	}
+	return x.index.In(x.index.Policy.Home(&x.Application), x.User)
+}
+
+// byName ends a message with the name of the rule's block, if it has one.
+func byName(rule *index.Rule) string {
+	if block := rule.Set.Block; block != nil && block.Name != "" {
+		return ", by the policy " + strconv.Quote(block.Name)
+	}
+	return ""
+}
+
+func until(rule *index.Rule) string {
+	if rule.Until.IsZero() {
+		return ""
+	}
+	return ", until " + stamp(rule.Until)
+}

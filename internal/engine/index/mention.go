@@ -1,0 +1,52 @@
+package index
+
+import (
+	"slices"
+
+	"github.com/yarn-authzd/authzd/entity"
+	"github.com/yarn-authzd/authzd/policies/model"
+)
+
+// A Mention is a place in a rule that names a principal.
+type Mention struct {
+	*Rule
+	// Exception is the rule's exception that names the principal, or nil if the rule itself does.
+	Exception *model.Exception
+}
+
+// Mentions returns the set's mentions of each principal. A decision needs none,
+// so they are gathered on first use.
+func (s *Set) Mentions() map[Principal][]Mention {
+	s.gather.Do(func() {
+		s.mentions = map[Principal][]Mention{}
+		add := func(who model.Who, mention Mention) {
+			for principal := range PrincipalsOf(who) {
+				s.mentions[principal] = append(s.mentions[principal], mention)
+			}
+		}
+		for _, rule := range s.Rules {
+			add(rule.Who, Mention{Rule: rule})
+			for i := range rule.Exceptions {
+				add(rule.Exceptions[i].Who, Mention{rule, &rule.Exceptions[i]})
+			}
+		}
+	})
+	return s.mentions
+}
+
+// Mentions returns the places where the rules here name a caller, whatever
+// their conditions, in the order of the rules' IDs.
+func (s Scope) Mentions(caller *entity.Subject) (found []Mention) {
+	ownsLeaf := s.NamedAfter(caller.User)
+	for set := range s.Sets() {
+		for _, principal := range set.Named.Append(nil, caller, ownsLeaf) {
+			for _, mention := range set.Mentions()[principal] {
+				if s.Gives(set, mention.Kind) {
+					found = append(found, mention)
+				}
+			}
+		}
+	}
+	slices.SortStableFunc(found, func(a, b Mention) int { return a.ID - b.ID })
+	return found
+}

@@ -1,0 +1,64 @@
+package tables
+
+import (
+	"encoding/json"
+	"strconv"
+
+	"github.com/open-policy-agent/opa/v1/ast"
+)
+
+// An object is a Rego object that is being built.
+type object struct{ ast.Object }
+
+func newObject() object { return object{ast.NewObject()} }
+
+func (o object) set(field string, value *ast.Term) { o.Insert(ast.InternedTerm(field), value) }
+
+// setFlag leaves a false flag out, since a missing field is false in Rego too.
+func (o object) setFlag(field string, value bool) {
+	if value {
+		o.set(field, ast.InternedTerm(true))
+	}
+}
+
+// setList leaves an empty list out, so that Rego can ask whether there is one.
+func (o object) setList(field string, items []*ast.Term) {
+	if len(items) > 0 {
+		o.set(field, ast.ArrayTerm(items...))
+	}
+}
+
+func (o object) term() *ast.Term { return ast.NewTerm(o.Object) }
+
+func number[T int | int64](n T) *ast.Term {
+	if ast.HasInternedIntNumberTerm(int(n)) {
+		return ast.InternedTerm(int(n))
+	}
+	return ast.NumberTerm(json.Number(strconv.FormatInt(int64(n), 10)))
+}
+
+func texts[S ~string](values []S) []*ast.Term {
+	terms := make([]*ast.Term, len(values))
+	for i, value := range values {
+		terms[i] = ast.StringTerm(string(value))
+	}
+	return terms
+}
+
+// setOf returns an object with these keys, since a bundle's JSON has no sets.
+func setOf[S ~string](keys []S) *ast.Term {
+	set := newObject()
+	for _, key := range keys {
+		set.setFlag(string(key), true)
+	}
+	return set.term()
+}
+
+// The tables hold these words many thousands of times, so they share one term for each.
+func init() {
+	ast.InternStringTerm("id", "from", "until", "right", "rights", "rank", "actions", "min", "max", "default", "rule",
+		"template", "max_priority", "default_priority", "submit_or_administer", "submit", "administer", "view",
+		"denies", "revokes", "exceptions", "priorities", "rejects", "refusal", "conditional", "source",
+		"entity", "ok", "code", "party", "rules", "open", "checks",
+		"action", "time", "queue", "principals", "priority")
+}

@@ -1,0 +1,171 @@
+package callers
+
+import (
+	"slices"
+	"time"
+
+	"github.com/yarn-authzd/authzd/entity"
+	"github.com/yarn-authzd/authzd/internal/engine/index"
+	"github.com/yarn-authzd/authzd/policies/model"
+)
+
+// Search visits the callers who are several principals at once and who may fare
+// otherwise than their parts, the smallest first. It begins with the seeds, and
+// grows each caller by every way that next returns. So its work follows the
+// rules, and not the number of combinations. It reports false if it stopped at
+// MaxCombinations.
+func (cs Classes) Search(seeds []Caller, next func(c Caller, isSeed bool) []Caller, visit func(Caller)) (complete bool) {
+	type pending struct {
+		caller Caller
+		isSeed bool
+	}
+	bySize, seen, budget := [][]pending{nil}, map[string]bool{}, MaxCombinations
+	add := func(c Caller, smallest int, isSeed bool) {
+		if slices.ContainsFunc(c, func(p Principal) bool { return !cs.IsFirst(p) }) {
+			return
+		}
+		c = slices.SortedFunc(slices.Values(c), Principal.Compare)
+		key := c.String()
+		if seen[key] {
+			return
+		}
+		seen[key] = true
+		size := max(len(c), smallest)
+		for len(bySize) <= size {
+			bySize = append(bySize, nil)
+		}
+		bySize[size] = append(bySize[size], pending{c, isSeed})
+		if len(c) > 1 {
+			budget--
+		}
+	}
+	add(nil, 0, true)
+	for _, seed := range seeds {
+		add(seed, 0, true)
+	}
+	for size := 0; size < len(bySize); size++ {
+		for i := 0; i < len(bySize[size]); i++ {
+			current := bySize[size][i]
+			if len(current.caller) > 1 {
+				visit(current.caller)
+			}
+			for _, way := range next(current.caller, current.isSeed) {
+				if grown, ok := current.caller.With(way...); ok {
+					add(grown, size, false)
+				}
+			}
+			if budget < 0 {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// Seeds returns, for each of some rules here, the smallest callers that it names.
+func (s Site) Seeds(rules ...*index.Rule) (seeds []Caller) {
+	for _, rule := range rules {
+		own := s.seedsOf(rule.Who, rule.Conditions)
+		if rule.Set.Block == nil || slices.Contains(s.Others, rule.Set) {
+			seeds = append(seeds, own...)
+			continue
+		}
+		// The rule is here only for the user whose name is in the queue's path.
+		for _, user := range s.specialUsers() {
+			for _, seed := range own {
+				if grown, ok := seed.With(user); ok || seed.is(user) {
+					seeds = append(seeds, grown)
+				}
+			}
+		}
+	}
+	return seeds
+}
+
+// Escapes returns the smallest callers that a rule's exceptions name.
+func (s Site) Escapes(rule *index.Rule) (ways []Caller) {
+	for _, exception := range rule.Exceptions {
+		ways = append(ways, s.seedsOf(exception.Who, exception.Conditions)...)
+	}
+	return ways
+}
+
+func (s Site) seedsOf(who model.Who, conditions model.Conditions) (seeds []Caller) {
+	if who.Everyone {
+		seeds = append(seeds, nil)
+	}
+	for _, p := range s.appendAsked(nil, slices.Collect(index.PrincipalsOf(who))) {
+		seeds = append(seeds, Caller{p})
+	}
+	for _, condition := range []model.Conditions{{Through: conditions.Through}, {Addresses: conditions.Addresses}} {
+		choices := principalsIn(condition)
+		if len(choices) == 0 {
+			continue
+		}
+		var narrowed []Caller
+		for _, seed := range seeds {
+			for _, choice := range choices {
+				if grown, ok := seed.With(choice); ok || seed.is(choice) {
+					narrowed = append(narrowed, grown)
+				}
+			}
+		}
+		seeds = narrowed
+	}
+	return seeds
+}
+
+// A Need is what a request asks of the rules on access in one queue.
+type Need struct {
+	// Grants are the kinds of rule that can meet the need. A revoke of the first refuses by name.
+	Grants []index.Kind
+	// Denied are the actions whose deny refuses it.
+	Denied []entity.Action
+}
+
+// Turns returns the ways in which a caller could be more, and so have a need
+// decided otherwise: by escaping the first deny, revoke or grant that names them,
+// or by a grant that a revoke does not reach.
+func (s Site) Turns(c Caller, need Need, at time.Time) (ways []Caller) {
+	rules := slices.DeleteFunc(s.Naming(c), func(rule *index.Rule) bool { return !rule.InForce(at) })
+	for _, rule := range rules {
+		if rule.Deny != nil && slices.ContainsFunc(rule.Deny.Actions, func(a entity.Action) bool { return slices.Contains(need.Denied, a) }) {
+			return s.Escapes(rule)
+		}
+	}
+	for _, kind := range need.Grants {
+		var revoke *index.Rule
+		for _, rule := range rules {
+			if revokes(rule, kind) && (revoke == nil || rule.Overrides() && !revoke.Overrides()) {
+				revoke = rule
+			}
+		}
+		if revoke != nil {
+			ways = append(append(ways, s.Escapes(revoke)...), s.Seeds(s.beside(revoke, need)...)...)
+		}
+		for _, rule := range rules {
+			if rule.Kind == kind && (revoke == nil || outranks(rule, revoke)) {
+				ways = append(ways, s.Escapes(rule)...)
+				break
+			}
+		}
+	}
+	return ways
+}
+
+func revokes(rule *index.Rule, kind index.Kind) bool {
+	return rule.Revoke != nil && slices.Contains(rule.Revoke.Rights, model.Right(kind))
+}
+
+func outranks(grant, revoke *index.Rule) bool { return grant.Overrides() && !revoke.Overrides() }
+
+// beside returns the grants with which a caller whom a revoke names fares
+// otherwise than with the revoke alone.
+func (s Site) beside(revoke *index.Rule, need Need) []*index.Rule {
+	if !revokes(revoke, need.Grants[0]) {
+		return s.Rules(need.Grants...)
+	}
+	return slices.DeleteFunc(s.Rules(need.Grants...), func(grant *index.Rule) bool {
+		return revokes(revoke, grant.Kind) && !outranks(grant, revoke)
+	})
+}

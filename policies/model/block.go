@@ -1,0 +1,28 @@
+package model
+
+// UserToken stands for the caller's name in a pattern of queues.
+const UserToken = "{USER}"
+
+// A RuleBlock is rules that hold in every queue whose full path matches,
+// whether the queue is configured or auto-created.
+//
+// In a pattern, * stands for any text, dots too, ? for one character, and
+// UserToken for the caller's name.
+type RuleBlock struct {
+	Name, Description string
+	// Queues has the patterns of which one must match, and ExceptQueues those of
+	// which none may. Unless Exact is set, a match takes in the queues below too.
+	Queues, ExceptQueues []string
+	Exact                bool
+	// Within and Outside narrow the block further, and always take in the queues
+	// below a match. They stand for a security zone or a delegated subtree.
+	Within, Outside []string
+	// Override makes the block's grants win over other blocks' revokes, and its
+	// revokes win over every grant.
+	Override bool
+
+	Submit, Administer, View []Grant
+	Revokes                  []Revoke
+	Denies                   []Deny
+	At                       Position
+}

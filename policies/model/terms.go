@@ -1,0 +1,104 @@
+package model
+
+import (
+	"fmt"
+	"net/netip"
+	"strings"
+	"time"
+	_ "time/tzdata" // so that a schedule's zone works on a host that has none
+)
+
+// Terms are what a rule may say beside whom it names and its Window.
+type Terms struct {
+	Conditions
+	// During, unless empty, has the schedules of which one must hold.
+	During []Schedule
+	// Exceptions are the callers whom this one rule leaves out.
+	Exceptions []Exception
+	// Reason says why the rule exists. It is recorded with each decision that cites the rule.
+	Reason string
+	// EndsWork makes an application that only this rule admits expire when the rule does.
+	EndsWork bool
+	// Teams are the teams among the rule's callers. Who has their members too.
+	Teams []string
+}
+
+// Conditions narrow a rule, or an exception, to some of its callers' requests.
+// Each list that is not empty must have a match.
+type Conditions struct {
+	// Through has services, of which one must act for the caller.
+	Through []string
+	// Addresses has networks, of which one must hold the caller's address. Where
+	// a request has no address, whichever reading refuses is taken.
+	Addresses []netip.Prefix
+}
+
+// An Exception is some callers whom a rule leaves out.
+type Exception struct {
+	Who
+	Conditions
+	// Teams are the teams among the callers. Who has their members too.
+	Teams []string
+}
+
+// A Team is a named set of callers.
+type Team struct {
+	Name, Description string
+	// Who has all the members, those of the nested Teams too.
+	Who
+	Teams []string
+	At    Position
+}
+
+// MinutesPerDay is the length of a Schedule that lasts all day.
+const MinutesPerDay = 24 * 60
+
+// A Schedule is the same hours on some days of every week, by a zone's clock.
+type Schedule struct {
+	// Days is indexed by time.Weekday.
+	Days [7]bool
+	// Start is a minute of the day, and Length a number of minutes up to
+	// MinutesPerDay. Hours that pass midnight belong to the day of their start.
+	Start, Length int
+	Zone          *time.Location
+}
+
+// Holds reports whether t lies in the schedule.
+func (s Schedule) Holds(t time.Time) bool {
+	local := t.In(s.Zone)
+	day := int(local.Weekday())
+	elapsed := local.Hour()*60 + local.Minute() - s.Start
+	if elapsed < 0 {
+		day = (day + 6) % 7
+		elapsed += MinutesPerDay
+	}
+	return s.Days[day] && elapsed < s.Length
+}
+
+// DayRanges writes the days from Monday on, as in "mon-fri" and "sun".
+func (s Schedule) DayRanges() (ranges []string) {
+	has := func(day int) bool { return day >= 1 && day <= 7 && s.Days[day%7] }
+	name := func(day int) string { return strings.ToLower(time.Weekday(day % 7).String()[:3]) }
+	for day := 1; day <= 7; day++ {
+		switch {
+		case has(day) && !has(day-1):
+			ranges = append(ranges, name(day))
+		case has(day) && !has(day+1):
+			ranges[len(ranges)-1] += "-" + name(day)
+		}
+	}
+	return ranges
+}
+
+// Hours writes the hours, as in "09:00-17:00".
+func (s Schedule) Hours() string {
+	end := s.Start + s.Length
+	if end > MinutesPerDay {
+		end -= MinutesPerDay
+	}
+	return fmt.Sprintf("%02d:%02d-%02d:%02d", s.Start/60, s.Start%60, end/60, end%60)
+}
+
+func (s Schedule) String() string {
+	return strings.Join(s.DayRanges(), ",") + " " + s.Hours() + " " + s.Zone.String()
+}

@@ -1,0 +1,87 @@
+# METADATA
+# title: Which rules hold for a caller
+# description: |
+#   A party is a subject in a queue: the `queue`'s row, and the subject's
+#   `principals`. A row names the ACLs that hold in the queue, the nearest first,
+#   and each ACL is indexed by principal. So a check costs a few look-ups,
+#   whatever the size of the policy.
+package authzd.rules
+
+import data.authzd.tables
+
+# METADATA
+# description: |
+#   The rules in the named ACLs that hold for a party just now. It is undefined
+#   where there are none.
+in_force(party, names) := rules if {
+	acls := tables.acls # read once: a look-up in data costs more than one in a value
+	named := [rule |
+		some name in names
+		some principal in party.principals
+		some rule in acls[name][principal]
+		rule.from <= input.time
+		input.time < rule.until
+	]
+	rules := _whose_conditions_hold(party, named)
+	rules != []
+}
+
+_whose_conditions_hold(party, named) := named if {
+	not party.queue.conditional
+} else := rules if {
+	acls := tables.acls
+	excepted := {exception.rule |
+		some name in party.queue.exceptions
+		some principal in party.principals
+		some exception in acls[name][principal]
+		_origin_matches(exception)
+	}
+	rules := [rule |
+		some rule in named
+		not rule.id in excepted
+		_origin_matches(rule)
+		_time_matches(rule)
+	]
+}
+
+# The origin of an application that is already running is not known. A rule that
+# ends work is then taken to have admitted it.
+_origin_matches(rule) if {
+	input.running
+	rule.ends_work
+} else if {
+	_service_matches(rule)
+	_address_matches(rule)
+}
+
+_service_matches(rule) if not rule.through
+
+_service_matches(rule) if rule.through[input.service]
+
+_address_matches(rule) if not rule.addresses
+
+_address_matches(rule) if {
+	some network in rule.addresses
+	net.cidr_contains(network, input.address)
+}
+
+# With no address, what would refuse matches, and what would grant does not.
+_address_matches(rule) if {
+	rule.refuses
+	not input.address
+}
+
+_time_matches(rule) if not rule.during
+
+_time_matches(rule) if {
+	some schedule in rule.during
+	moment := [input.time * 1000000, schedule.zone]
+	[hour, minute, _] := time.clock(moment)
+	now := (((_day_numbers[time.weekday(moment)] * 24) + hour) * 60) + minute
+	some start in schedule.starts
+	((now - start) + _minutes_per_week) % _minutes_per_week < schedule.minutes
+}
+
+_minutes_per_week := 10080
+
+_day_numbers := {"Sunday": 0, "Monday": 1, "Tuesday": 2, "Wednesday": 3, "Thursday": 4, "Friday": 5, "Saturday": 6}
