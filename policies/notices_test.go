@@ -74,6 +74,7 @@ func TestWhatIsNotReadOrAssumedIsNamed(t *testing.T) {
 		"a missing include":    {files{"priority-acls.xml": properties(`<xi:include href="gone.xml"><xi:fallback/></xi:include>`)}, "not-read priority-acls.xml:1"},
 		"a field of a rule": {files{schedulerFile: scheduler("mapping-rule-format=json",
 			`mapping-rule-json={"rules":[{"type":"user","matches":"*","policy":"user","parentqueue":"x"}]}`)}, "not-read capacity-scheduler.xml:4"},
+		"no rules":           {files{schedulerFile: scheduler("mapping-rule-format=json", `mapping-rule-json={"Rules":[]}`)}, "not-read capacity-scheduler.xml:4"},
 		"another scheduler":  {files{siteFile: site("yarn.resourcemanager.scheduler.class=a.b.FifoScheduler")}, "not-in-force yarn-site.xml:4"},
 		"our scheduler":      {files{siteFile: site("yarn.resourcemanager.scheduler.class=io.github.yarnauthzd.X", "yarn.scheduler.configuration.store.class=file")}, ""},
 		"a placement class":  {files{siteFile: site("yarn.scheduler.queue-placement-rules=user-group, com.example.Rule")}, "not-in-force yarn-site.xml:4"},
@@ -190,4 +191,18 @@ func TestAStoredRevisionOpensThoughItsFilesAreNowRefused(t *testing.T) {
 	again, err := policies.Load(policytest.Folder(t, files{"b.tar.gz": bundle.String()}) + "/b.tar.gz")
 	require.NoError(t, err)
 	assert.Equal(t, stored.Revision, again.Revision)
+}
+
+// The first release opened each of these.
+func TestWhatIsOnlyNoticedStopsNoStoredRevision(t *testing.T) {
+	for _, setting := range []string{
+		"root.a.reservable={{ x }}", "workflow-priority-mappings-override.enable=<% x %>", "mapping-rule-json={{ x }}",
+		"root.a.state= RUNNING", "queue-mappings=u:ann:a.%user",
+	} {
+		_, err := policies.Parse([]model.Source{
+			{Name: siteFile, Kind: model.HadoopSource, Content: site("yarn.cluster.max-application-priority=${yarn.highest}")},
+			{Name: schedulerFile, Kind: model.HadoopSource, Content: scheduler("yarn.highest=9", setting)},
+		})
+		assert.NoError(t, err, setting)
+	}
 }

@@ -58,6 +58,7 @@ func Build(sources []model.Source) (*model.Policy, error) {
 	b.handDownLifetimes(p.Root, inheritedLifetime{})
 	b.checkQueues()
 	b.checkVariableTargets()
+	b.checkInlineRules()
 	b.checkWorkflowPriorities()
 	p.Properties = b.asWritten(r.properties)
 	p.Notices = b.notices

@@ -58,7 +58,7 @@ func (b *builder) percent(v, whole *value, unset float64) float64 {
 		}
 		return min(share, 100)
 	}
-	share, err := strconv.ParseFloat(strings.TrimSuffix(trim(v.text), "%"), 64)
+	share, err := strconv.ParseFloat(strings.TrimRight(trim(v.text), "%fFdD"), 64) // Java takes 10f and 10d
 	if err != nil || math.IsNaN(share) || share < 0 || share > 100 {
 		b.fail(v, "must be a percentage from 0 to 100, or resources in brackets, and is %.40q", v.text)
 		return unset

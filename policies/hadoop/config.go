@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
+	"github.com/yarn-authzd/authzd/internal/format/text"
 	"github.com/yarn-authzd/authzd/policies/model"
 )
 
@@ -42,7 +44,35 @@ func (c *config) get(key string) *value {
 		return nil
 	}
 	c.noticeVariables(p, expanded)
+	c.noticeInvisible(p, text)
 	return &value{p, text}
+}
+
+// peek is get for a key that only a notice is about. It reports no fault, since
+// a revision that was stored without looking at the key must still open.
+func (c *config) peek(key string) *value {
+	p, ok := c.inForce[key]
+	if !ok {
+		return nil
+	}
+	expanded, _ := c.expand(p)
+	return &value{p, expanded}
+}
+
+// noticeInvisible is for the values that name users, groups or queues.
+func (c *config) noticeInvisible(p *property, value string) {
+	at := strings.IndexFunc(value, text.Invisible)
+	if at < 0 {
+		return
+	}
+	if queue, read := Reads(p.key); read {
+		found, _ := utf8.DecodeRuneInString(value[at:])
+		c.notices.Add(model.Notice{
+			Code: model.InvisibleCharacter, At: p.at, Queue: queue,
+			Message: fmt.Sprintf("%s has the character %U, which can't be seen; a name that holds it matches nobody", strings.TrimPrefix(p.key, prefix), found),
+			Fix:     "type the value again, with plain spaces",
+		})
+	}
 }
 
 func (c *config) noticeVariables(p *property, expanded expansion) {

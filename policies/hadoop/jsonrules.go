@@ -32,15 +32,24 @@ func (b *builder) jsonRules(content string, start model.Position, multiline bool
 		return start
 	}
 	tree, line, err := parseJSON(content)
-	if err == nil && tree.get("rules") == nil {
+	if err == nil && tree.kind != '{' {
 		line, err = 1, errors.New(`want an object with "rules"`)
 	}
 	if err != nil {
 		b.errs.Add(at(line), "mapping rules: %v", err)
 		return nil
 	}
+	list := tree.field("rules")
+	switch {
+	case list == nil:
+		b.notices.Add(model.Notice{
+			Code: model.NotRead, At: at(1), Message: `the mapping rules have no field "rules", so there are none`, Fix: `write {"rules": […]}`,
+		})
+	case list.kind != '[':
+		b.refusedAtStart(at(list.line), "", `"rules" is not a list`, `write {"rules": […]}`)
+	}
 	var rules []model.PlacementRule
-	for _, item := range tree.get("rules").list() {
+	for _, item := range list.list() {
 		for _, member := range item.members() {
 			if !slices.Contains(jsonRuleFields, member.key) {
 				b.notices.Add(model.Notice{

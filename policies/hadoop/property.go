@@ -76,6 +76,12 @@ var (
 	envDefault = regexp.MustCompile(`^env\.[^-]*?:?-(.*)`)
 )
 
+// sees reports whether a variable in p can take its value from another property.
+// Hadoop expands the keys of yarn-site.xml before it opens capacity-scheduler.xml.
+func sees(p, other *property) bool {
+	return !isSiteKey(p.key) || other.configType != capacityScheduler || p.configType == capacityScheduler
+}
+
 // An expansion is a value with its variables replaced.
 type expansion struct {
 	text          string
@@ -106,7 +112,7 @@ func (t *table) expansionOf(p *property) (expansion, error) {
 		if env := envDefault.FindStringSubmatch(key); env != nil {
 			replacement = env[1]
 			e.defaulted = reference
-		} else if named, ok := t.inForce[key]; ok {
+		} else if named, ok := t.inForce[key]; ok && sees(p, named) {
 			replacement = named.value
 			t.referenced[key] = true
 		} else {

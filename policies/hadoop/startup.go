@@ -31,13 +31,15 @@ func (b *builder) checkQueues() {
 		if q.Template {
 			continue
 		}
-		get := b.own(q.Path)
-		b.checkUntrimmed(get(stateKey))
+		b.checkUntrimmed(b.own(q.Path)(stateKey))
 		if q.Parent != nil && q.Stopped.Set && !q.Stopped.Value && q.Parent.StoppedBy() != nil {
 			b.refusedAtStart(q.Stopped.At, q.Path, fmt.Sprintf("%s is RUNNING under %s, which is STOPPED", q.Path, q.Parent.StoppedBy().Path),
 				"remove this state, or set it to STOPPED")
 		}
-		if reservable := get("reservable"); reservable.isTrue() {
+		reservable := b.peek(prefix + q.Path + ".reservable")
+		if reservable.isTrue() && !q.IsLeaf() {
+			b.refusedAtStart(reservable.at, q.Path, q.Path+" is reservable, and is no leaf", "remove the setting")
+		} else if reservable.isTrue() {
 			b.notices.Add(model.Notice{
 				Code: model.NotInForce, At: reservable.at, Queue: q.Path,
 				Message: q.Path + " is reservable, and authzd reads neither its reservations nor their ACLs; it answers as for a plain queue",
@@ -47,8 +49,16 @@ func (b *builder) checkQueues() {
 	}
 }
 
+// checkInlineRules finds the blank value that authzd takes as no rules.
+func (b *builder) checkInlineRules() {
+	format, inline := b.peek(mappingFormatKey), b.peek(mappingJSONKey)
+	if format != nil && format.text == "json" && inline.isBlank() && inline != nil && inline.text != "" {
+		b.refusedAtStart(inline.at, "", mappingJSONKey+" is white space, which is not JSON", "remove the setting")
+	}
+}
+
 func (b *builder) checkWorkflowPriorities() {
-	if override := b.get(prefix + "workflow-priority-mappings-override.enable"); override.isTrue() {
+	if override := b.peek(prefix + "workflow-priority-mappings-override.enable"); override.isTrue() {
 		b.notices.Add(model.Notice{
 			Code: model.NotInForce, At: override.at,
 			Message: "workflow priority mappings replace an application's priority, and authzd does not read them; " +

@@ -3,6 +3,7 @@ package hadoop
 import (
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -112,7 +113,7 @@ func isOverlay(loser, winner *property) bool {
 func (r *reader) noticeLookalikes(settings *table) {
 	byFile := map[string][]*property{}
 	for _, p := range r.properties {
-		if !relevant(p.key) && !settings.referenced[p.key] && looksRelevant(p.key) {
+		if !relevant(p.key) && !settings.referenced[p.key] && relevantLetters.MatchString(lettersOf(p.key)) {
 			byFile[p.at.File] = append(byFile[p.at.File], p)
 		}
 	}
@@ -133,15 +134,13 @@ func andMore(count int) string {
 	return fmt.Sprintf(", with %d more like it,", count)
 }
 
-var keyMarks = []string{prefix, adminACLKey, aclEnableKey, maxPriorityKey}
-
-func looksRelevant(key string) bool {
-	letters := lettersOf(key)
-	return slices.ContainsFunc(keyMarks, func(mark string) bool { return strings.Contains(letters, lettersOf(mark)) }) ||
-		slices.ContainsFunc(ruleKeys, func(setting string) bool {
-			return setting != stateKey && strings.HasSuffix(letters, lettersOf(setting))
-		})
-}
+// relevantLetters matches the letters of our keys, and of a queue's settings under
+// any prefix. It leaves out "state", which many other keys end with.
+var relevantLetters = regexp.MustCompile(strings.Join([]string{
+	lettersOf(prefix), lettersOf(adminACLKey), lettersOf(aclEnableKey), lettersOf(maxPriorityKey),
+	lettersOf(submitKey) + "$", lettersOf(administerKey) + "$", lettersOf(priorityACLsKey) + "$", lettersOf(hadoopPriorityKey) + "$",
+	lettersOf(defaultPriorityKey) + "$", lettersOf(maxLifetimeKey) + "$", lettersOf(defaultLifetimeKey) + "$",
+}, "|"))
 
 func lettersOf(key string) string {
 	return strings.Map(func(r rune) rune {

@@ -30,6 +30,7 @@ const (
 	WrongFile          NoticeCode = "wrong-file"          // a key is in a file where Hadoop doesn't read it
 	DuplicateKey       NoticeCode = "duplicate-key"       // one file gives a key two values
 	ReplacedKey        NoticeCode = "replaced-key"        // two files give a key different values
+	InvisibleCharacter NoticeCode = "invisible-character" // a value has a character that can't be seen
 	UnexpandedVariable NoticeCode = "unexpanded-variable" // no file defines a variable
 )
 

@@ -19,7 +19,6 @@ const (
 	SpaceAfterComma       Code = "space-after-comma"
 	MissingComma          Code = "missing-comma"
 	IndentedACL           Code = "indented-acl"
-	InvisibleCharacter    Code = "invisible-character"
 	StarInList            Code = "star-in-list"
 	UnknownKey            Code = "unknown-key"
 	UnknownQueue          Code = "unknown-queue"
@@ -47,6 +46,7 @@ const (
 	WrongFile          = Code(model.WrongFile)
 	DuplicateKey       = Code(model.DuplicateKey)
 	ReplacedKey        = Code(model.ReplacedKey)
+	InvisibleCharacter = Code(model.InvisibleCharacter)
 	UnexpandedVariable = Code(model.UnexpandedVariable)
 )
 

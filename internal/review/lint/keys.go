@@ -4,11 +4,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/agnivade/levenshtein"
 
-	"github.com/yarn-authzd/authzd/internal/format/text"
 	"github.com/yarn-authzd/authzd/policies/hadoop"
 	"github.com/yarn-authzd/authzd/policies/model"
 )
@@ -164,20 +162,4 @@ func nearly(written string, settings []string) string {
 		}
 	}
 	return ""
-}
-
-// invisibleCharacters looks at the values that name users, groups or queues.
-func (l *linter) invisibleCharacters() {
-	for _, p := range l.inForce {
-		at := strings.IndexFunc(p.Value, text.Invisible)
-		if at < 0 {
-			continue
-		}
-		if queue, read := hadoop.Reads(p.Key); read {
-			found, _ := utf8.DecodeRuneInString(p.Value[at:])
-			l.report(InvisibleCharacter, p.At, queue,
-				fmt.Sprintf("%s has the character %U, which can't be seen; a name that holds it matches nobody", short(p.Key), found),
-				"type the value again, with plain spaces")
-		}
-	}
 }

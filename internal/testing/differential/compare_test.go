@@ -1,8 +1,8 @@
 package differential
 
 import (
+	"errors"
 	"fmt"
-	"html"
 	"maps"
 	"os"
 	"path/filepath"
@@ -15,15 +15,19 @@ import (
 
 	"github.com/yarn-authzd/authzd/admission"
 	"github.com/yarn-authzd/authzd/entity"
+	"github.com/yarn-authzd/authzd/internal/review/lint"
 	"github.com/yarn-authzd/authzd/policies"
+	"github.com/yarn-authzd/authzd/policies/model"
 )
 
 // A scenario is a configuration, requests, and what Hadoop made of them.
 type scenario struct {
 	Name       string            `json:"name"`
 	Properties map[string]string `json:"properties,omitempty"`
-	Requests   []entity.Request  `json:"requests"`
-	Result     result            `json:"result"`
+	// Folder has the content of each file, for a test of how files are loaded.
+	Folder   map[string]string `json:"folder,omitempty"`
+	Requests []entity.Request  `json:"requests"`
+	Result   result            `json:"result"`
 
 	policy string   // the path that authzd loads
 	files  []string // the XML files that Hadoop loads
@@ -76,29 +80,38 @@ func outcomeOf(r *entity.Request, d *entity.Decision) outcome {
 	return o
 }
 
-// write puts a generated configuration in a file that both sides read.
+// write puts a generated configuration in files that both sides read.
 func (s *scenario) write(t *testing.T) {
 	t.Helper()
-	var b strings.Builder
-	b.WriteString("<configuration>\n")
-	for _, key := range slices.Sorted(maps.Keys(s.Properties)) {
-		fmt.Fprintf(&b, "<property><name>%s</name><value>%s</value></property>\n", key, html.EscapeString(s.Properties[key]))
+	dir := t.TempDir()
+	if s.Folder == nil {
+		s.policy = filepath.Join(dir, schedulerFile)
+		s.files = []string{s.policy}
+		require.NoError(t, os.WriteFile(s.policy, []byte(asXML(s.Properties, "")), 0o600))
+		return
 	}
-	b.WriteString("</configuration>\n")
-	s.policy = filepath.Join(t.TempDir(), "capacity-scheduler.xml")
-	s.files = []string{s.policy}
-	require.NoError(t, os.WriteFile(s.policy, []byte(b.String()), 0o600))
+	s.policy = dir
+	for name, content := range s.Folder {
+		require.NoError(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o700))
+		require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600))
+	}
 }
 
 // A tally counts the requests that were compared, by how they came out.
 type tally map[string]int
 
-const same = "the same"
+const (
+	same       = "the same"
+	bothRefuse = "configurations that Hadoop refuses, and authzd refuses or lints"
+)
 
 // compare fails the test for each difference that is not a deliberate one.
 func (counts tally) compare(t *testing.T, s *scenario) {
 	t.Helper()
 	policy, err := policies.Load(s.policy)
+	if err == nil {
+		err = predictedRefusal(policy)
+	}
 	if err != nil || s.Result.LoadError != "" {
 		if name := explainLoad(err, s.Result.LoadError); name != "" {
 			counts[name]++
@@ -128,6 +141,16 @@ func (counts tally) compare(t *testing.T, s *scenario) {
 	}
 }
 
+// predictedRefusal returns the finding by which lint says that Hadoop will not start.
+func predictedRefusal(policy *model.Policy) error {
+	for _, finding := range lint.Check(policy, noon) {
+		if finding.Code == lint.HadoopRefuses {
+			return errors.New("lint: " + finding.Message)
+		}
+	}
+	return nil
+}
+
 func (counts tally) log(t *testing.T) {
 	t.Helper()
 	for _, name := range slices.Sorted(maps.Keys(counts)) {
@@ -139,6 +162,9 @@ func (s *scenario) describe() string {
 	var b strings.Builder
 	for _, key := range slices.Sorted(maps.Keys(s.Properties)) {
 		fmt.Fprintf(&b, "  %s=%s\n", strings.TrimPrefix(key, prefix), s.Properties[key])
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.Folder)) {
+		fmt.Fprintf(&b, "  %s:\n%s", name, s.Folder[name])
 	}
 	return b.String()
 }

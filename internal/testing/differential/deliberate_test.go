@@ -149,13 +149,17 @@ func (c *comparison) because(codes ...entity.Code) bool {
 func explainLoad(ours error, hadoop string) string {
 	switch {
 	case ours != nil && hadoop != "":
-		return "configurations that both refuse"
+		return bothRefuse
 	case ours != nil && strings.Contains(ours.Error(), "priority-acls:"):
 		return "configurations with a fault in a `priority-acls` key"
+	case ours != nil && strings.Contains(ours.Error(), "has a dot"):
+		return dottedName
 	default:
 		return ""
 	}
 }
+
+const dottedName = "a configured queue with a dot in its name"
 
 func TestEveryExcuseIsDocumented(t *testing.T) {
 	page, err := os.ReadFile(filepath.Join(testenv.Root(t), "docs", "hadoop-differences.md"))
@@ -163,4 +167,5 @@ func TestEveryExcuseIsDocumented(t *testing.T) {
 	for _, d := range deliberate {
 		assert.Contains(t, string(page), "\n| "+d.topic+" |")
 	}
+	assert.Contains(t, string(page), "\n| "+dottedName+" |")
 }

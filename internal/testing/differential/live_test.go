@@ -23,31 +23,41 @@ var (
 const (
 	recordedSeed   = 1
 	configurations = 150
+	folders        = 300
 )
 
 func TestWeDecideAsHadoopOnGeneratedConfigurations(t *testing.T) {
+	counts := compareGenerated(t, generate, configurations, decisionsRecording)
+	counts.log(t)
+	assert.GreaterOrEqual(t, counts[same], 5000)
+}
+
+func TestWeLoadAsHadoopOnGeneratedFolders(t *testing.T) {
+	compareGenerated(t, generateFolder, folders, loadingRecording).requireBothOutcomes(t)
+}
+
+func compareGenerated(t *testing.T, generate func(seed, n uint64) *scenario, count uint64, recording string) tally {
+	t.Helper()
 	var scenarios []*scenario
-	for i := range uint64(configurations) {
+	for i := range count {
 		s := generate(*seed, i)
 		s.write(t)
 		scenarios = append(scenarios, s)
 	}
 	askHadoop(t, scenarios)
 	if *update {
-		writeRecording(t, scenarios)
+		writeRecording(t, recording, scenarios)
 	}
 	counts := tally{}
 	for _, s := range scenarios {
 		counts.compare(t, s)
 	}
-	counts.log(t)
-	assert.GreaterOrEqual(t, counts[same], 5000)
-
 	if *seed == recordedSeed {
-		for i, recorded := range readRecording(t) {
+		for i, recorded := range readRecording(t, recording) {
 			require.JSONEq(t, string(show(recorded)), string(show(scenarios[i])), "the recording is stale: run with -update")
 		}
 	}
+	return counts
 }
 
 func TestWeDecideAsHadoopOnTheCasesAndTheCorpus(t *testing.T) {
@@ -68,7 +78,11 @@ func askHadoop(t *testing.T, scenarios []*scenario) {
 	testenv.Need(t, oracle != "", "Java, Maven and AUTHZD_TEST_ORACLE=$PWD/yarn/oracle")
 	var input, complaints bytes.Buffer
 	for _, s := range scenarios {
-		input.Write(show(map[string]any{"files": s.files, "requests": s.Requests}))
+		question := map[string]any{"files": s.files, "requests": s.Requests}
+		if s.Folder != nil {
+			question["folder"] = s.policy
+		}
+		input.Write(show(question))
 	}
 	cmd := exec.CommandContext(t.Context(), oracle)
 	cmd.Stdin, cmd.Stderr = &input, &complaints

@@ -11,8 +11,9 @@ import (
 )
 
 const (
-	recordingFile    = "testdata/recording.json.gz"
-	recordingVersion = 1
+	decisionsRecording = "testdata/recording.json.gz"
+	loadingRecording   = "testdata/loading.json.gz"
+	recordingVersion   = 1
 )
 
 type recording struct {
@@ -22,7 +23,7 @@ type recording struct {
 
 func TestWeDecideAsHadoopWasRecordedTo(t *testing.T) {
 	counts := tally{}
-	for _, s := range readRecording(t) {
+	for _, s := range readRecording(t, decisionsRecording) {
 		s.write(t)
 		counts.compare(t, s)
 	}
@@ -30,9 +31,25 @@ func TestWeDecideAsHadoopWasRecordedTo(t *testing.T) {
 	assert.GreaterOrEqual(t, counts[same], 5000)
 }
 
-func readRecording(t *testing.T) []*scenario {
+func TestWeLoadAsHadoopWasRecordedTo(t *testing.T) {
+	counts := tally{}
+	for _, s := range readRecording(t, loadingRecording) {
+		s.write(t)
+		counts.compare(t, s)
+	}
+	counts.requireBothOutcomes(t)
+}
+
+func (counts tally) requireBothOutcomes(t *testing.T) {
 	t.Helper()
-	file, err := os.Open(recordingFile)
+	counts.log(t)
+	assert.GreaterOrEqual(t, counts[same], 1000)
+	assert.GreaterOrEqual(t, counts[bothRefuse], 50)
+}
+
+func readRecording(t *testing.T, path string) []*scenario {
+	t.Helper()
+	file, err := os.Open(path)
 	require.NoError(t, err)
 	defer file.Close()
 	unzipped, err := gzip.NewReader(file)
@@ -43,9 +60,9 @@ func readRecording(t *testing.T) []*scenario {
 	return r.Scenarios
 }
 
-func writeRecording(t *testing.T, scenarios []*scenario) {
+func writeRecording(t *testing.T, path string, scenarios []*scenario) {
 	t.Helper()
-	file, err := os.Create(recordingFile)
+	file, err := os.Create(path)
 	require.NoError(t, err)
 	zipped := gzip.NewWriter(file)
 	require.NoError(t, json.MarshalWrite(zipped, recording{recordingVersion, scenarios}, json.Deterministic(true)))

@@ -3,6 +3,8 @@ package io.github.yarnauthzd.oracle;
 import com.fasterxml.jackson.databind.JsonNode;
 import io.github.yarnauthzd.cluster.Cluster;
 import java.io.IOException;
+import java.net.URL;
+import java.net.URLClassLoader;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -51,8 +53,16 @@ final class StockManager extends ResourceManager {
     DefaultMetricsSystem.setMiniClusterMode(true);
   }
 
-  /** Starts with the policy in a scenario's files, as Hadoop's own parser reads them. */
+  /**
+   * Starts with a scenario's policy, as Hadoop's own parser reads it. That is a list of files, or a
+   * folder which is put on the class path, as a real ResourceManager has its configuration.
+   */
   void load(JsonNode scenario, Path scratch) throws IOException {
+    if (scenario.hasNonNull("folder")) {
+      URL folder = Path.of(scenario.get("folder").asText()).toUri().toURL();
+      site.setClassLoader(new URLClassLoader(new URL[] {folder}, site.getClassLoader()));
+      site.reloadConfiguration();
+    }
     Configuration files = new Configuration(false);
     for (JsonNode file : scenario.get("files")) {
       files.addResource(Path.of(file.asText()).toUri().toURL());
