@@ -101,6 +101,9 @@ func TestAFollowerEndsWhenItsFileIsReplaced(t *testing.T) {
 }
 
 func TestPostgreSQLInOperation(t *testing.T) {
+	if testing.Short() {
+		t.Skip("waits for commits to time out")
+	}
 	server := pgtest.New(t)
 	run := func(t *testing.T, state, policy, url string, args ...string) *daemontest.Daemon {
 		return daemontest.Run(t, state, []string{"AUTHZD_AUDIT_URL=" + url}, append(args, "--policy", policy, "--providers", "in-process")...)

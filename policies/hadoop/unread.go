@@ -197,6 +197,11 @@ var takeovers = []takeover{
 		"Hadoop places applications by a class that authzd can't run, and the adapter refuses to enforce",
 		"write its rules as mapping rules, and remove it",
 	},
+	{
+		"yarn.apps.cache.enable", []string{"false"},
+		"the REST API serves one user's list of applications to others, and the adapter refuses to enforce",
+		"set it to false",
+	},
 }
 
 func (r *reader) noticeTakeovers(settings *table) {
@@ -209,7 +214,9 @@ func (r *reader) noticeTakeovers(settings *table) {
 		}
 		value, _ := scratch.expand(p) // it stays as written if it can't be expanded
 		for _, name := range splitList(value) {
-			if !strings.HasPrefix(name, adapterPackage) && !slices.Contains(t.harmless, name[strings.LastIndexByte(name, '.')+1:]) {
+			last := name[strings.LastIndexByte(name, '.')+1:]
+			harmless := slices.ContainsFunc(t.harmless, func(value string) bool { return strings.EqualFold(value, last) })
+			if !harmless && !strings.HasPrefix(name, adapterPackage) {
 				message := fmt.Sprintf("%s is %.120q, so %s", t.key, name, t.message)
 				r.notices.Add(model.Notice{Code: model.NotInForce, At: p.at, Message: message, Fix: t.fix})
 			}

@@ -33,6 +33,9 @@ func TestWeDecideAsHadoopOnGeneratedConfigurations(t *testing.T) {
 }
 
 func TestWeLoadAsHadoopOnGeneratedFolders(t *testing.T) {
+	if testing.Short() {
+		t.Skip("starts hundreds of ResourceManagers")
+	}
 	compareGenerated(t, generateFolder, folders, loadingRecording).requireBothOutcomes(t)
 }
 
