@@ -5,9 +5,9 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.MethodHandles.Lookup;
+import org.apache.hadoop.service.AbstractService;
 import org.apache.hadoop.util.VersionInfo;
 import org.apache.hadoop.yarn.api.records.ApplicationSubmissionContext;
-import org.apache.hadoop.yarn.server.resourcemanager.ResourceManager;
 import org.apache.hadoop.yarn.server.resourcemanager.placement.ApplicationPlacementContext;
 import org.apache.hadoop.yarn.server.resourcemanager.placement.PlacementManager;
 import org.junit.jupiter.api.Test;
@@ -35,8 +35,12 @@ class CompatibilityTest {
     }
   }
 
-  private static final class Launcher extends ResourceManager {
+  private static final class Idle extends AbstractService {
     static final Lookup LOOKUP = MethodHandles.lookup();
+
+    Idle() {
+      super("idle");
+    }
   }
 
   @Test
@@ -52,9 +56,7 @@ class CompatibilityTest {
   @Test
   void aProtectedHookIsCheckedToo() {
     assertRefused(
-        () ->
-            Compatibility.checkOverrides(
-                Launcher.LOOKUP, ResourceManager.class, "createClientRMService"),
+        () -> Compatibility.checkOverrides(Idle.LOOKUP, AbstractService.class, "serviceInit"),
         "does not override protected");
   }
 
