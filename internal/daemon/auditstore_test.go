@@ -97,7 +97,7 @@ func TestAFollowerEndsWhenItsFileIsReplaced(t *testing.T) {
 	require.NoError(t, err)
 	require.NoError(t, os.Remove(filepath.Join(state, "audit.db")))
 	require.Error(t, follower.Wait())
-	assert.Contains(t, complaint.String(), "audit.db was removed, moved or replaced")
+	assert.Regexp(t, `audit\.db(-wal|-shm)? was removed, moved or replaced`, complaint.String())
 }
 
 func TestPostgreSQLInOperation(t *testing.T) {

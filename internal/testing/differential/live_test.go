@@ -5,6 +5,7 @@ import (
 	"flag"
 	"os"
 	"os/exec"
+	"regexp"
 	"testing"
 
 	"github.com/go-json-experiment/json"
@@ -95,5 +96,9 @@ func askHadoop(t *testing.T, scenarios []*scenario) {
 	decoder := jsontext.NewDecoder(bytes.NewReader(output))
 	for _, s := range scenarios {
 		require.NoError(t, json.UnmarshalDecode(decoder, &s.Result))
+		s.Result.LoadError = objectHash.ReplaceAllString(s.Result.LoadError, "")
 	}
 }
+
+// objectHash is the part of a Java object's name that differs in each run.
+var objectHash = regexp.MustCompile(`@[0-9a-f]{5,8}\b`)
