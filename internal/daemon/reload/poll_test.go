@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -147,7 +148,7 @@ func TestASlowBundleServerHoldsUpNeitherTheResourceManagerNorAStart(t *testing.T
 	var plain bytes.Buffer
 	require.NoError(t, bundles.Write(&plain, policytest.YAML(t, "version: 1\nqueues: {default: {}}"), server.key, bundles.Label{}))
 	server.publish(plain.Bytes())
-	flags := append(server.flags, "--bundle-interval", "1h")
+	flags := slices.Concat(server.flags, []string{"--bundle-interval", "1h"})
 	d := run(t, state, flags...)
 	server.stall.Lock()
 	defer server.stall.Unlock()

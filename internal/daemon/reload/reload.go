@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -191,9 +192,7 @@ func (m *Manager) loaded(found reading, fresh *download) {
 func (m *Manager) apply(ctx context.Context, from origin, cause string, next revision) error {
 	message := cause
 	if from != fromScheduler {
-		for _, bundle := range next.bundles {
-			message += "; " + bundle.String()
-		}
+		message = withProvenance(cause, next.bundles)
 	}
 	draft, saveErr := m.draftLastGood(next)
 	defer draft.Discard()
@@ -228,6 +227,14 @@ func (m *Manager) apply(ctx context.Context, from origin, cause string, next rev
 	m.history.Loaded, m.history.Tried, m.history.Cause = now, now, cause
 	m.history.Succeeded++
 	return nil
+}
+
+func withProvenance(cause string, from []bundles.Provenance) string {
+	parts := []string{cause}
+	for _, bundle := range from {
+		parts = append(parts, bundle.String())
+	}
+	return strings.Join(parts, "; ")
 }
 
 // logNewNotices says once what a policy did not read, or had to assume.

@@ -36,10 +36,10 @@ func scheduler(settings ...string) string {
 }
 
 // besideManager starts a daemon that a ResourceManager has told of the settings in its files.
-func besideManager(t *testing.T, yaml string, args ...string) (d *daemontest.Daemon, path func(string) string) {
+func besideManager(t *testing.T, yaml string) (d *daemontest.Daemon, path func(string) string) {
 	t.Helper()
 	folder := policytest.Folder(t, map[string]string{"capacity-scheduler.xml": policytest.XML("root.queues=default"), "authzd.yaml": yaml})
-	d = run(t, t.TempDir(), append(args, "--policy", folder)...)
+	d = run(t, t.TempDir(), "--policy", folder)
 	d.Want(http.StatusOK, send, scheduler("root.queues=default"))
 	return d, func(name string) string { return filepath.Join(folder, name) }
 }

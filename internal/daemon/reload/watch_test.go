@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
@@ -182,7 +183,14 @@ func TestAReloadNeverMixesTwoVersions(t *testing.T) {
 	}
 }
 
-// BenchmarkWatchedReload times a change from its rename until it is in force. That includes the second for which it must settle.
+func processorTime(b *testing.B) time.Duration {
+	var usage syscall.Rusage
+	require.NoError(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}
+
+// BenchmarkWatchedReload follows a change from its rename until it is in force.
+// Most of that time is the wait for it to settle, so compare the processor time.
 func BenchmarkWatchedReload(b *testing.B) {
 	for _, denies := range []int{0, 1_000, 10_000} {
 		b.Run(fmt.Sprint(denies, " denies"), func(b *testing.B) {
@@ -193,11 +201,14 @@ func BenchmarkWatchedReload(b *testing.B) {
 			rules := "deny:\n  - {users: [mal]}\n" + list.String()
 			file := filepath.Join(b.TempDir(), "authzd.yaml")
 			write(b, file, policyOf(1)+rules)
-			d := daemontest.Run(b, b.TempDir(), nil, "--policy", file, "--watch")
+			d := daemontest.Start(b, b.TempDir(), "--policy", file, "--watch")
+			b.ReportAllocs()
+			before := processorTime(b)
 			for n := 2; b.Loop(); n++ {
 				replace(b, file, policyOf(n)+rules)
 				waitUntil(b, d, "the change", func() bool { return status(b, d).Succeeded == int64(n) })
 			}
+			b.ReportMetric(float64((processorTime(b)-before).Milliseconds())/float64(b.N), "cpu-ms/op")
 		})
 	}
 }

@@ -94,7 +94,8 @@ public final class Settings {
         return millis;
       }
     }
-    throw new IllegalArgumentException(key + " must be from " + least + "ms to 60s, and is " + text);
+    throw new IllegalArgumentException(
+        key + " must be from " + least + "ms to 60s, and is " + text);
   }
 
   private static Stream<String> list(String text) {

@@ -34,7 +34,7 @@ final class Template {
     return capacity(parent, label).startsWith("[");
   }
 
-  /** A leaf's share of its parent, in percent. A list counts by the resource of which it has most. */
+  /** A leaf's share of its parent, in percent. A list counts by its largest share. */
   static double percent(ManagedParentQueue parent, String label) {
     double known = 100.0 * parent.getLeafQueueTemplate().getQueueCapacities().getCapacity(label);
     double share = Double.isFinite(known) ? known : 0;

@@ -14,7 +14,7 @@ import org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.QueueCap
 final class Vectors {
   private Vectors() {}
 
-  /** Call it after Hadoop has given the leaf its template's vector, which it does at each change. */
+  /** Call it after Hadoop has given the leaf its template's vector, as it does at each change. */
   static void write(AutoCreatedLeafQueue leaf, Map<String, Share> shares) {
     ManagedParentQueue parent = (ManagedParentQueue) leaf.getParent();
     CapacitySchedulerConfiguration conf = parent.getQueueContext().getConfiguration();

@@ -38,7 +38,7 @@ class SettingsTest {
 
   @Test
   void eachDaemonHasATokenFile() {
-    Configuration conf = with(Settings.URL, "http://localhost:8470,\n  https://rm2.example.com:8470");
+    Configuration conf = with(Settings.URL, "http://localhost:8470,\n  https://rm2.example.com");
     conf.set(Settings.TOKEN_FILE, "/a");
     assertEquals("[/a, /a]", Settings.tokenFiles(conf).toString());
     conf.set(Settings.TOKEN_FILE, "/a , /b");

@@ -65,7 +65,8 @@ public final class Authzd {
   public JsonNode status() throws IOException {
     URL url = URI.create("http://127.0.0.1:" + port + "/v1/status").toURL();
     URLConnection connection = url.openConnection();
-    connection.setRequestProperty("Authorization", "Bearer " + Files.readString(tokenFile()).trim());
+    String token = Files.readString(tokenFile()).trim();
+    connection.setRequestProperty("Authorization", "Bearer " + token);
     return JSON.readTree(connection.getInputStream());
   }
 
