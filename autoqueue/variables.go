@@ -77,7 +77,7 @@ func (v *variables) expandText(text string) (string, error) {
 func (v *variables) targetOf(rule *model.PlacementRule) (model.Target, error) {
 	// Hadoop would create a queue that is named after the variable itself.
 	if len(v.request.Groups) == 0 && (strings.Contains(rule.Queue, primaryGroup) || strings.Contains(rule.Queue, secondaryGroup)) {
-		return model.Target{}, miss("%s is in no group", v.request.User)
+		return model.Target{}, miss("the user is in no group")
 	}
 	return findLeaf(v.policy, v.expandPath(rule.Queue), rule.Create)
 }

@@ -145,7 +145,7 @@ func TestAThousandDeniesWithExceptionsAreComparedInFull(t *testing.T) {
 	before := "deny:\n" + denies.String() + queues
 	report, lines := compare(t, yaml(t, before), yaml(t, strings.Replace(before, "e777}", "other}", 1)))
 	assert.Empty(t, report.Incomplete)
-	require.Len(t, report.Changes, 6, lines)
+	require.Len(t, report.Changes, 5, lines)
 	assert.Contains(t, lines, "widens group g777 + group other: gains submit, in root.default")
 	assert.Contains(t, strings.Join(lines, "\n"), "narrows group e777 + group g777: is now denied submit")
 }
