@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/yarn-authzd/authzd/policies/hadoop"
+	"github.com/yarn-authzd/authzd/policies/internal/ranger"
 	"github.com/yarn-authzd/authzd/policies/model"
 )
 
@@ -18,6 +19,8 @@ const (
 
 // hadoopFiles are read from a folder, in the order in which a later one wins.
 var hadoopFiles = []string{yarnSiteFile, "capacity-scheduler.xml", priorityACLsFile}
+
+var rangerFiles = []string{ranger.PoliciesFile, ranger.RolesFile, ranger.ZonesFile, ranger.SettingsFile}
 
 var (
 	// A name that begins with a dot is an editor's or macOS's own file.
@@ -31,7 +34,8 @@ var (
 
 // belongs reports whether a file in a folder is part of the policy.
 func belongs(name string) bool {
-	return slices.Contains(hadoopFiles, name) || yamlName.MatchString(name) || regoName.MatchString(name) || dataName.MatchString(name)
+	return slices.Contains(hadoopFiles, name) || slices.Contains(rangerFiles, name) ||
+		yamlName.MatchString(name) || regoName.MatchString(name) || dataName.MatchString(name)
 }
 
 // rank orders a folder's files: Hadoop's, then authzd.yaml, then the rest.
@@ -56,6 +60,10 @@ func kindOf(name, content string) model.SourceKind {
 		return model.RegoSource
 	case yamlName.MatchString(name):
 		return model.YAMLSource
+	case name == ranger.SettingsFile || hadoop.Recognises(content) && ranger.RecognisesSettings(content):
+		return model.RangerSettingsSource
+	case slices.Contains(rangerFiles, name) || ranger.Recognises(content):
+		return model.RangerSource
 	case hadoop.Recognises(content):
 		return model.HadoopSource
 	case extension == ".yaml" || extension == ".yml" || yamlContent.MatchString(content):

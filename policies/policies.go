@@ -1,6 +1,6 @@
 // Package policies loads a cluster's policy from the files in which people
-// keep it: Hadoop's configuration in any of its forms, authzd's YAML, custom
-// Rego with its data, and bundles of all these.
+// keep it: Hadoop's configuration in any of its forms, Apache Ranger's policies,
+// authzd's YAML, custom Rego with its data, and bundles of all these.
 package policies
 
 import (
@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"io"
 	"path"
-	"slices"
 
 	"github.com/yarn-authzd/authzd/internal/engine/customrego"
 	"github.com/yarn-authzd/authzd/policies/hadoop"
@@ -50,15 +49,17 @@ func ParseModel(sources []model.Source) (*model.Policy, error) {
 }
 
 func build(sources []model.Source) (policy *model.Policy, err error) {
-	has := func(kind model.SourceKind) bool {
-		return slices.ContainsFunc(sources, func(s model.Source) bool { return s.Kind == kind })
-	}
-	if has(model.HadoopSource) {
+	if hasKind(sources, model.HadoopSource) {
 		if policy, err = hadoop.Build(sources); err != nil {
 			return nil, err
 		}
 	}
-	if has(model.YAMLSource) {
+	if hasKind(sources, model.RangerSource) {
+		if policy, err = layRanger(sources, policy); err != nil {
+			return nil, err
+		}
+	}
+	if hasKind(sources, model.YAMLSource) {
 		if policy, err = language.Build(sources, policy); err != nil {
 			return nil, err
 		}
@@ -88,6 +89,8 @@ func noQueues(sources []model.Source) error {
 	if len(sources) > 0 {
 		if at = (model.Position{File: sources[0].Name, Line: 1}); sources[0].Kind == model.HadoopSource {
 			missing = "yarn.scheduler.capacity.root.queues is not set"
+		} else if sources[0].Kind == model.RangerSource {
+			missing = "Ranger's policies don't say which there are"
 		}
 	}
 	return model.Errors{{At: at, Message: "the policy has no queues: " + missing +

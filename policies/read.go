@@ -89,6 +89,9 @@ func (g *gathering) sources(onePath bool) ([]model.Source, error) {
 	}
 	sources, notices, err := hadoop.Read(g.hadoop, g.open)
 	g.notices = append(g.notices, notices...)
+	if err == nil {
+		err = g.addRangerSettings()
+	}
 	return append(sources, g.others...), err
 }
 
@@ -103,6 +106,8 @@ type gathering struct {
 
 	hadoop []hadoop.File
 	others []model.Source
+	// rangerSettings count only beside Ranger's policies.
+	rangerSettings []hadoop.File
 	// bundled and mappingRules are from the latest bundle.
 	bundled      []model.Source
 	mappingRules hadoop.File
@@ -177,6 +182,8 @@ func (g *gathering) addText(file hadoop.File) {
 	switch {
 	case kind == model.HadoopSource: // which may declare another encoding
 		g.hadoop = append(g.hadoop, file)
+	case kind == model.RangerSettingsSource:
+		g.rangerSettings = append(g.rangerSettings, file)
 	case undecodable:
 		g.errs.Add(model.Position{File: file.Name, Line: bad.Line}, "%v", err)
 	case kind == model.YAMLSource && isForeignYAML(content):

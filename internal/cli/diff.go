@@ -60,8 +60,9 @@ func (f *diffFlags) run(cmd *cobra.Command, args []string) (err error) {
 			return fmt.Errorf("the %s policy: %w", []string{"old", "new"}[i], err)
 		}
 	}
+	// A side with no Hadoop files says nothing of the cluster's setting.
 	before, _ := hadoop.ACLsEnabled(sides[0])
-	if after, _ := hadoop.ACLsEnabled(sides[1]); before != after {
+	if after, _ := hadoop.ACLsEnabled(sides[1]); before != after && len(sides[0].Properties) > 0 && len(sides[1].Properties) > 0 {
 		warn(cmd, fmt.Sprintf("%s changes from %t to %t, which decides whether Hadoop by itself checks any ACL; the comparison takes it as true", hadoop.ACLEnableKey, before, after))
 	}
 	report, err := diff.Compare(cmd.Context(), sides[0], sides[1], f.at)

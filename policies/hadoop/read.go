@@ -57,6 +57,21 @@ func Recognises(content string) bool {
 	return strings.HasPrefix(strings.TrimSpace(content), "<") || keyValueLine.MatchString(content)
 }
 
+// Properties returns the settings in force in a file that is in one of Hadoop's
+// forms and is not Hadoop's own, such as a plugin's configuration.
+func Properties(file File, open Opener) (properties []model.Property, err error) {
+	r := &reader{open: open, top: &file}
+	r.read(file)
+	settings := newTable(r.properties)
+	for _, p := range r.properties {
+		if settings.inForce[p.key] == p {
+			value, _ := settings.expand(p) // it stays as written if it can't be expanded
+			properties = append(properties, model.Property{Key: p.key, Value: value, At: p.at})
+		}
+	}
+	return properties, r.errs.Err()
+}
+
 // read adds a file's properties, and returns its text if it is plain XML.
 func (r *reader) read(file File) (xmlText string) {
 	r.filesRead = append(r.filesRead, file.Name)

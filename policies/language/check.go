@@ -5,7 +5,7 @@ import (
 	"github.com/yarn-authzd/authzd/policies/model"
 )
 
-// check finds what the YAML says in vain, which shows only once the whole tree
+// check finds settings that have no effect, which shows only once the whole tree
 // is known. Only what stands in YAML has a column.
 func (r *reader) check(policy *model.Policy, alone bool) {
 	for q := range policy.Root.Subtree() {
@@ -18,6 +18,11 @@ func (r *reader) check(policy *model.Policy, alone bool) {
 		if alone && q.Priorities != nil && !policy.MaxPriority.Set {
 			r.errs.Add(q.Priorities.At, "set max-priority, the cluster's highest, at the top of the file; without it every priority is cut to 0")
 			alone = false
+		}
+		for _, quota := range q.Quotas {
+			if from := quota.FromPriority; from.Set && policy.MaxPriority.Set && from.Value > policy.MaxPriority.Value {
+				r.errs.Add(from.At, "the quota would count nothing, since the cluster's highest priority is %d (%s)", policy.MaxPriority.Value, policy.MaxPriority.At)
+			}
 		}
 		r.checkAutoCreate(q)
 		r.checkLeafOwner(q)
@@ -43,7 +48,7 @@ func (r *reader) checkLeafOwner(q *model.Queue) {
 			at = where
 		}
 	}
-	for _, acl := range [][]model.Grant{q.Submit, q.Administer} {
+	for _, acl := range [][]model.Grant{q.Submit, q.Administer, q.View} {
 		for _, grant := range acl {
 			note(grant.LeafOwner, grant.At)
 		}

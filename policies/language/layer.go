@@ -59,12 +59,13 @@ func (r *reader) layOver(hadoop *model.Policy) *model.Policy {
 	}
 	yaml := r.policy
 	if r.replaces(access) {
-		hadoop.Admins = nil
+		hadoop.Admins, hadoop.Blocks, hadoop.Teams = nil, nil, nil
 	}
 	if r.replaces(placement) {
 		hadoop.Placement = model.Placement{}
 	}
 	hadoop.Admins = slices.Concat(yaml.Admins, hadoop.Admins)
+	hadoop.Blocks, hadoop.Teams = slices.Concat(yaml.Blocks, hadoop.Blocks), slices.Concat(yaml.Teams, hadoop.Teams)
 	hadoop.MaxPriority = cmp.Or(yaml.MaxPriority, hadoop.MaxPriority)
 	hadoop.Placement.Rules = slices.Concat(yaml.Placement.Rules, hadoop.Placement.Rules)
 	hadoop.Placement.Override = cmp.Or(yaml.Placement.Override, hadoop.Placement.Override)
@@ -91,6 +92,7 @@ func (r *reader) layQueue(q, yaml *model.Queue, from above) {
 		q.Submit, q.Administer = nil, nil
 	}
 	q.Submit, q.Administer, q.Denies = slices.Concat(yaml.Submit, q.Submit), slices.Concat(yaml.Administer, q.Administer), yaml.Denies
+	q.View, q.Revokes, q.Quotas = yaml.View, yaml.Revokes, yaml.Quotas
 	if yaml.Stopped.Value {
 		q.Stopped = yaml.Stopped
 	}

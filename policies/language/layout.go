@@ -42,13 +42,37 @@ func (m mapping) orNil() value {
 	return m
 }
 
+func (l list) orNil() value {
+	if len(l) == 0 {
+		return nil
+	}
+	return l
+}
+
+// oneOrAll writes a list of one as its item.
+func (l list) oneOrAll() value {
+	if len(l) == 1 {
+		return l[0]
+	}
+	return l.orNil()
+}
+
+// prose writes text that a person reads, with no quotes where it is only words.
+func prose(s string) word {
+	if strings.Contains(s, " ") && plainWords.MatchString(s) {
+		return word(s)
+	}
+	return plainOrQuoted(s)
+}
+
 func number(n int) word { return word(strconv.Itoa(n)) }
 
 // Go's escapes are all YAML's too, for text that is valid UTF-8.
 func quoted(s string) word { return word(strconv.Quote(s)) }
 
 var (
-	plain = regexp.MustCompile(`^[\pL_][\pL\pN_.%@/-]*$`)
+	plain      = regexp.MustCompile(`^[\pL_][\pL\pN_.%@/-]*$`)
+	plainWords = regexp.MustCompile(`^\pL[\pL\pN_./-]*( [\pL\pN_./-]+)*$`)
 	// Other readers of YAML, such as an editor's, take these for no text.
 	notText = []string{"y", "n", "yes", "no", "on", "off", "true", "false", "null"}
 )

@@ -9,21 +9,23 @@ import (
 )
 
 var (
-	templateKeys = []string{
-		"submit", "administer", "deny", "priorities", "priority-style", "on-exceed", "default-priority", "lifetime", "stopped",
-	}
+	templateKeys       = slices.Concat(accessKeys, []string{"priorities", "priority-style", "on-exceed", "default-priority", "lifetime", "stopped"})
 	parentTemplateKeys = slices.Concat(templateKeys, []string{"auto-create"})
-	queueKeys          = slices.Concat(parentTemplateKeys, []string{"queues"})
-	lifetimeKeys       = []string{"max", "default"}
+	queueKeys          = slices.Concat(parentTemplateKeys, []string{"quotas", "queues"})
+	// laterQueueKeys came after the first release, so a queue may have such a name without quotes.
+	laterQueueKeys = []string{"view", "revoke", "quotas"}
+	lifetimeKeys   = []string{"max", "default"}
 )
 
 // queue adds what one file says about a queue to what others have said.
 func (r *reader) queue(q *model.Queue, f yamlnode.Fields) {
-	q.Submit = append(q.Submit, r.grants(r.touch(access, f.Get("submit")))...)
-	q.Administer = append(q.Administer, r.grants(r.touch(access, f.Get("administer")))...)
-	for _, item := range r.touch(access, f.Get("deny")).Items() {
-		q.Denies = append(q.Denies, r.deny(q, item))
-	}
+	rules := r.access(f, deniableIn(q))
+	q.Submit = append(q.Submit, rules.Submit...)
+	q.Administer = append(q.Administer, rules.Administer...)
+	q.View = append(q.View, rules.View...)
+	q.Revokes = append(q.Revokes, rules.Revokes...)
+	q.Denies = append(q.Denies, rules.Denies...)
+	r.quotas(q, f.Get("quotas"))
 	r.priorities(q, f)
 	r.lifetime(q, r.touch(lifetimes, f.Get("lifetime")).Fields(lifetimeKeys...))
 	setOnce(r, &q.Stopped, f.Get("stopped").Bool())
@@ -53,7 +55,7 @@ func (r *reader) child(parent *model.Queue, entry yamlnode.Entry) *model.Queue {
 	switch {
 	case entry.Key == model.RootName && parent.Parent == nil && !entry.Value.KeyQuoted():
 		entry.Value.Errorf("the top of the file is root already; this would be root.root, for which the name needs quotes")
-	case slices.Contains(queueKeys, entry.Key) && !entry.Value.KeyQuoted():
+	case slices.Contains(queueKeys, entry.Key) && !slices.Contains(laterQueueKeys, entry.Key) && !entry.Value.KeyQuoted():
 		entry.Value.Errorf("%q stands among the queues; indent it under one, or put it in quotes if a queue has that name", entry.Key)
 	}
 	child := r.newQueue(parent, entry.Key, entry.Value, false)

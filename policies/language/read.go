@@ -24,7 +24,7 @@ const Version = 1
 var Schema []byte
 
 var documentKeys = slices.Concat(
-	[]string{"version", "hadoop", "teams", "admins", "max-priority", "entitlement-interval", "placement", "tests"}, queueKeys)
+	[]string{"version", "hadoop", "teams", "admins", "max-priority", "entitlement-interval", "placement", "rules", "tests"}, queueKeys)
 
 // A reader merges documents into one policy, as if no Hadoop lay below.
 type reader struct {
@@ -88,7 +88,7 @@ func Build(sources []model.Source, hadoop *model.Policy) (*model.Policy, error) 
 	return policy, r.errs.Err()
 }
 
-// knownVersion comes first, since a newer file's keys would all seem slips.
+// knownVersion comes first, since a newer file's keys would all seem typos.
 func knownVersion(root yamlnode.Node) bool {
 	if !root.IsMapping() {
 		root.Errorf("a policy is a mapping that begins with \"version: %d\"", Version)
@@ -113,11 +113,14 @@ func (r *reader) document(f yamlnode.Fields) {
 		p.Root.At = f.At()
 	}
 	r.readStances(f.Get("hadoop"))
-	p.Admins = append(p.Admins, r.grants(r.touch(access, f.Get("admins")))...)
+	p.Admins = append(p.Admins, r.grants(r.touch(access, f.Get("admins")), termKeys)...)
 	setOnce(r, &p.MaxPriority, r.touch(priorities, f.Get("max-priority")).Int())
 	setOnce(r, &r.interval, interval(r.touch(placement, f.Get("entitlement-interval"))))
 	r.placement(r.touch(placement, f.Get("placement")))
 	r.queue(p.Root, f)
+	for _, item := range f.Get("rules").Items() {
+		p.Blocks = append(p.Blocks, r.block(item))
+	}
 	for _, test := range f.Get("tests").Items() {
 		p.Tests = append(p.Tests, readTest(test))
 	}

@@ -173,7 +173,13 @@ func TestVersion1ReadsAsItDid(t *testing.T) {
 	require.NoError(t, err)
 	want, err := os.ReadFile("testdata/version-1.written.yaml")
 	require.NoError(t, err)
-	assert.Equal(t, string(want), language.Write(policy))
+	again, err := policies.Parse(sources(language.Write(policy)))
+	require.NoError(t, err)
+	for _, read := range []*model.Policy{policy, again} {
+		// The first release wrote a team's members in place of its name.
+		read.Teams = nil
+		assert.Equal(t, string(want), language.Write(read))
+	}
 }
 
 func FuzzYAML(f *testing.F) {

@@ -1,6 +1,10 @@
 package language
 
 import (
+	"reflect"
+	"strings"
+	"time"
+
 	"github.com/yarn-authzd/authzd/entity"
 	"github.com/yarn-authzd/authzd/internal/format/yamlnode"
 	"github.com/yarn-authzd/authzd/policies/model"
@@ -10,13 +14,8 @@ import (
 // be pasted from the audit log, and "lifetime" for a length of time.
 var (
 	testKeys    = []string{"name", "request", "expect"}
-	requestKeys = []string{
-		"action", "user", "groups", "real_user", "remote_address", "queue", "place_for", "priority", "lifetime", "lifetime_seconds",
-		"access", "expires_at", "force", "time", "application",
-	}
-	endUserKeys     = []string{"user", "groups"}
-	applicationKeys = []string{"id", "name", "tags", "owner", "queue", "priority", "submitted_at", "expires_at", "view_acl", "modify_acl"}
-	expectKeys      = []string{"allowed", "queue", "priority", "lifetime", "lifetime_seconds", "expires_at", "kill", "created", "reasons", "message"}
+	requestKeys = append(jsonKeys(reflect.TypeFor[entity.Request]()), "lifetime")
+	expectKeys  = []string{"allowed", "queue", "priority", "lifetime", "lifetime_seconds", "expires_at", "kill", "created", "reasons", "message"}
 )
 
 func readTest(n yamlnode.Node) model.Test {
@@ -42,33 +41,68 @@ func readTest(n yamlnode.Node) model.Test {
 
 func readRequest(n yamlnode.Node) entity.Request {
 	f := n.Fields(requestKeys...)
-	app, placeFor := f.Get("application").Fields(applicationKeys...), f.Get("place_for").Fields(endUserKeys...)
-	request := entity.Request{
-		Action: entity.Action(f.Get("action").Text()),
-		Subject: entity.Subject{
-			User: f.Get("user").Text(), Groups: names(f.Get("groups"), groupName),
-			RealUser: f.Get("real_user").Text(), RemoteAddress: f.Get("remote_address").Text(),
-		},
-		Queue:           f.Get("queue").Text(),
-		PlaceFor:        entity.EndUser{User: placeFor.Get("user").Text(), Groups: names(placeFor.Get("groups"), groupName)},
-		Priority:        pointer(f.Get("priority").Int()),
-		LifetimeSeconds: lifetimeIn(f),
-		Access:          entity.AccessType(f.Get("access").Text()),
-		ExpiresAt:       f.Get("expires_at").Time(),
-		Force:           f.Get("force").Bool().Value,
-		Time:            f.Get("time").Time(),
-		Application: entity.Application{
-			ID: app.Get("id").Text(), Name: app.Get("name").Text(), Tags: names(app.Get("tags"), anyName),
-			Owner: app.Get("owner").Text(), Queue: app.Get("queue").Text(), Priority: pointer(app.Get("priority").Int()),
-			SubmittedAt: app.Get("submitted_at").Time(), ExpiresAt: app.Get("expires_at").Time(),
-			ViewACL: app.Get("view_acl").Text(), ModifyACL: app.Get("modify_acl").Text(),
-		},
-	}
+	var request entity.Request
+	readFields(f, reflect.ValueOf(&request).Elem())
+	request.LifetimeSeconds = lifetimeIn(f)
 	// Or a test that expects a refusal would pass for the wrong reason.
 	if err := request.Validate(); err != nil && n.IsMapping() {
 		n.Errorf("%v", err)
 	}
 	return request
+}
+
+// jsonKeys returns the names that a struct's fields have in JSON.
+func jsonKeys(t reflect.Type) (keys []string) {
+	for _, field := range reflect.VisibleFields(t) {
+		if !field.Anonymous {
+			keys = append(keys, jsonKey(field))
+		}
+	}
+	return keys
+}
+
+func jsonKey(field reflect.StructField) string {
+	key, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+	return key
+}
+
+// readFields fills a struct by its JSON form, so a field that is added to the
+// request can be given in a test.
+func readFields(f yamlnode.Fields, into reflect.Value) {
+	for _, field := range reflect.VisibleFields(into.Type()) {
+		if n := f.Get(jsonKey(field)); !field.Anonymous && !n.Absent() {
+			readValue(n, into.FieldByIndex(field.Index), strings.HasSuffix(field.Name, "Groups"))
+		}
+	}
+}
+
+func readValue(n yamlnode.Node, into reflect.Value, isGroups bool) {
+	switch kind := into.Kind(); {
+	case into.Type() == reflect.TypeFor[time.Time]():
+		into.Set(reflect.ValueOf(n.Time()))
+	case kind == reflect.String:
+		into.SetString(n.Text())
+	case kind == reflect.Bool:
+		into.SetBool(n.Bool().Value)
+	case kind == reflect.Slice && isGroups:
+		into.Set(reflect.ValueOf(names(n, groupName)))
+	case kind == reflect.Slice:
+		into.Set(reflect.ValueOf(names(n, anyName)))
+	case kind == reflect.Pointer:
+		into.Set(reflect.New(into.Type().Elem()))
+		readValue(n, into.Elem(), false)
+	case kind == reflect.Map:
+		into.Set(reflect.MakeMap(into.Type()))
+		for _, entry := range n.Entries() {
+			item := reflect.New(into.Type().Elem()).Elem()
+			readValue(entry.Value, item, false)
+			into.SetMapIndex(reflect.ValueOf(entry.Key), item)
+		}
+	case kind == reflect.Struct:
+		readFields(n.Fields(jsonKeys(into.Type())...), into)
+	default:
+		into.SetInt(int64(n.Int().Value))
+	}
 }
 
 func lifetimeIn(f yamlnode.Fields) *int64 {

@@ -11,8 +11,9 @@ import (
 )
 
 var (
-	memberKeys = []string{"users", "groups", "teams", "anyone-through"}
-	whoKeys    = slices.Concat(memberKeys, []string{"everyone", "leaf-owner"})
+	memberKeys = []string{"users", "groups", "teams", "users-like", "groups-like", "anyone-through", "everyone"}
+	teamKeys   = slices.Concat(memberKeys, []string{"description"})
+	whoKeys    = slices.Concat(memberKeys, []string{"leaf-owner"})
 )
 
 // A team is a named set of callers.
@@ -28,14 +29,17 @@ func (r *reader) declareTeams(teams yamlnode.Node) {
 			entry.Value.Errorf("the team %.60q is already defined at %s", entry.Key, first.fields.At())
 			continue
 		}
-		r.teams[entry.Key] = &team{fields: entry.Value.Fields(memberKeys...)}
+		r.teams[entry.Key] = &team{fields: entry.Value.Fields(teamKeys...)}
 	}
 }
 
 // resolveTeams reads every team, so that one which no rule uses is checked too.
 func (r *reader) resolveTeams() {
 	for _, name := range slices.Sorted(maps.Keys(r.teams)) {
-		r.members(r.teams[name])
+		t := r.teams[name]
+		r.policy.Teams = append(r.policy.Teams, model.Team{
+			Name: name, Description: t.fields.Get("description").Text(), Who: r.members(t), Teams: teamNames(t.fields), At: t.fields.At(),
+		})
 	}
 }
 
@@ -65,21 +69,21 @@ func (r *reader) team(n yamlnode.Node) model.Who {
 // who reads the keys that name callers. A caller who matches any of them is in.
 func (r *reader) who(f yamlnode.Fields) model.Who {
 	who := model.Who{
-		Everyone:  onlyTrue(f.Get("everyone")),
-		LeafOwner: onlyTrue(f.Get("leaf-owner")),
-		Users:     names(f.Get("users"), userName),
-		Groups:    names(f.Get("groups"), groupName),
-		RealUsers: names(f.Get("anyone-through"), userName),
+		Everyone:   onlyTrue(f.Get("everyone")),
+		LeafOwner:  onlyTrue(f.Get("leaf-owner")),
+		Users:      names(f.Get("users"), userName),
+		Groups:     names(f.Get("groups"), groupName),
+		RealUsers:  names(f.Get("anyone-through"), userName),
+		UsersLike:  names(f.Get("users-like"), namePattern),
+		GroupsLike: names(f.Get("groups-like"), namePattern),
 	}
 	r.count(f.At(), who)
 	for _, item := range f.Get("teams").Items() {
 		if members := r.team(item); r.count(item.At(), members) {
-			who.Users = append(who.Users, members.Users...)
-			who.Groups = append(who.Groups, members.Groups...)
-			who.RealUsers = append(who.RealUsers, members.RealUsers...)
+			who.Add(members)
 		}
 	}
-	who.Users, who.Groups, who.RealUsers = distinct(who.Users), distinct(who.Groups), distinct(who.RealUsers)
+	who.Compact()
 	return who
 }
 
@@ -94,7 +98,8 @@ func (r *reader) someone(f yamlnode.Fields) model.Who {
 
 func (r *reader) count(at model.Position, who model.Who) bool {
 	before := r.names
-	if r.names += len(who.Users) + len(who.Groups) + len(who.RealUsers); before <= model.MaxNames && r.names > model.MaxNames {
+	r.names += who.Size()
+	if before <= model.MaxNames && r.names > model.MaxNames {
 		r.errs.Add(at, "the rules hold more than the limit of %d names, counting a team each time it is used; grant on a parent queue instead", model.MaxNames)
 	}
 	return r.names <= model.MaxNames
@@ -107,18 +112,6 @@ func onlyTrue(n yamlnode.Node) bool {
 		n.Errorf("this key can only be true; leave it out")
 	}
 	return value.Value
-}
-
-func distinct(names []string) []string {
-	if len(names) < 2 {
-		return names
-	}
-	seen := make(map[string]bool, len(names))
-	return slices.DeleteFunc(names, func(name string) bool {
-		repeat := seen[name]
-		seen[name] = true
-		return repeat
-	})
 }
 
 // A nameCheck says why a name is likely not what was meant, or returns "".
@@ -171,4 +164,11 @@ func userName(name string, quoted bool) string {
 		return "is Hadoop's way to name a service; write it under anyone-through, without the ~"
 	}
 	return groupName(name, quoted)
+}
+
+func namePattern(pattern string, quoted bool) string {
+	if pattern == "*" {
+		return ""
+	}
+	return groupName(pattern, quoted)
 }

@@ -12,17 +12,19 @@ import (
 )
 
 // Write returns YAML that decides as the policy does, alone or beside the
-// Hadoop configuration that it came from. Teams are written out, and tests and
-// Rego are left out.
+// Hadoop configuration that it came from. Tests and Rego are left out.
 func Write(policy *model.Policy) string {
+	w := newWriter(policy)
 	head := mapping{{"version", word(strconv.Itoa(Version))}}
 	var stances mapping
 	for _, key := range topicKeys {
 		stances.add(key, word(replace))
 	}
 
-	var cluster mapping
-	cluster.add("admins", writeGrants(policy.Admins))
+	var teams, cluster, blocks mapping
+	teams.add("teams", w.allTeams(policy.Teams))
+	blocks.add("rules", w.blocks(policy.Blocks))
+	cluster.add("admins", w.grants(policy.Admins))
 	comment := ""
 	if policy.MaxPriority.Set || hasPriorities(policy) {
 		cluster.add("max-priority", number(policy.MaxPriority.Value))
@@ -34,14 +36,16 @@ func Write(policy *model.Policy) string {
 		cluster.add("entitlement-interval", word(policy.EntitlementInterval.String()))
 	}
 
-	root, tail := writeQueue(policy.Root), mapping{}
+	root, tail := w.queue(policy.Root), mapping{}
 	tail.add("placement", writePlacement(policy.Placement))
 	tree := slices.IndexFunc(root, func(p pair) bool { return p.key == "queues" || p.key == "auto-create" })
 	sections := []string{
 		render(head),
 		"# Beside Hadoop's own configuration, these rules stand in place of its.\n" + render(mapping{{"hadoop", stances}}),
+		render(teams),
 		comment + render(append(cluster, root[:tree]...)),
 		render(root[tree:]),
+		render(blocks),
 		render(tail),
 	}
 	return strings.Join(slices.DeleteFunc(sections, func(s string) bool { return s == "" }), "\n")
@@ -56,12 +60,11 @@ func hasPriorities(policy *model.Policy) bool {
 	return false
 }
 
-func writeQueue(q *model.Queue) mapping {
+func (w *writer) queue(q *model.Queue) mapping {
 	m := mapping{}
-	m.add("submit", writeGrants(q.Submit))
-	m.add("administer", writeGrants(q.Administer))
-	m.add("deny", writeDenies(q))
-	writePriorities(&m, q)
+	w.addAccess(&m, &model.RuleBlock{Submit: q.Submit, Administer: q.Administer, View: q.View, Revokes: q.Revokes, Denies: q.Denies}, deniableIn(q))
+	w.priorities(&m, q)
+	m.add("quotas", w.quotas(q.Quotas))
 	m.add("lifetime", writeLifetime(q))
 	if q.Stopped.Value {
 		m.add("stopped", word("true"))
@@ -73,12 +76,12 @@ func writeQueue(q *model.Queue) mapping {
 			if slices.Contains(queueKeys, child.Name) || child.Name == model.RootName {
 				key = quoted(child.Name)
 			}
-			children = append(children, pair{string(key), block(writeQueue(child))})
+			children = append(children, pair{string(key), block(w.queue(child))})
 		}
 		m.add("queues", children)
 	}
 	if q.AutoCreate != nil {
-		m.add("auto-create", writeAutoCreate(q.AutoCreate))
+		m.add("auto-create", w.autoCreate(q.AutoCreate))
 	}
 	return m
 }
@@ -103,7 +106,7 @@ func writeLifetime(q *model.Queue) value {
 	return m.orNil()
 }
 
-func writeAutoCreate(auto *model.AutoCreate) block {
+func (w *writer) autoCreate(auto *model.AutoCreate) block {
 	m := mapping{}
 	if auto.ByRuleOnly {
 		share := func(c model.Capacity) mapping {
@@ -117,15 +120,15 @@ func writeAutoCreate(auto *model.AutoCreate) block {
 		capacity.add("labels", labels.orNil())
 		m = mapping{{"only-by-placement", word("true")}, {"capacity", capacity}}
 	}
-	writeTemplates(&m, "leaves", auto.Leaves)
-	writeTemplates(&m, "parents", auto.Parents)
+	w.templates(&m, "leaves", auto.Leaves)
+	w.templates(&m, "parents", auto.Parents)
 	return block(m)
 }
 
-func writeTemplates(m *mapping, key string, templates map[string]*model.Queue) {
+func (w *writer) templates(m *mapping, key string, templates map[string]*model.Queue) {
 	var named mapping
 	for _, name := range slices.Sorted(maps.Keys(templates)) {
-		if rules := block(writeQueue(templates[name])); name == model.AnyName {
+		if rules := block(w.queue(templates[name])); name == model.AnyName {
 			m.add(key, rules)
 		} else {
 			named.add(string(plainOrQuoted(name)), rules)

@@ -2,108 +2,102 @@ package language
 
 import (
 	"slices"
-	"strings"
-	"time"
 
 	"github.com/yarn-authzd/authzd/policies/model"
 )
 
-func writeGrants(grants []model.Grant) value {
+func (w *writer) grants(grants []model.Grant) value {
 	var items list
 	for _, grant := range grants {
-		switch {
-		case grant.Nobody():
-		case grant.Everyone && grant.Window == model.Window{}:
-			items = append(items, word("everyone"))
-		default:
-			items = append(items, withWindow(writeWho(grant.Who), grant.Window))
+		// Side by side, services and other callers would read as "and".
+		parts := []model.Who{grant.Who}
+		if len(grant.Teams) == 0 {
+			services := model.Who{RealUsers: grant.RealUsers}
+			parts = []model.Who{without(grant.Who, services), services}
+		}
+		for _, who := range parts {
+			switch m := w.rule(who, grant.Window, grant.Terms, nil); {
+			case m == nil:
+			case len(m) == 1 && m[0].key == "everyone":
+				items = append(items, word("everyone"))
+			default:
+				items = append(items, m)
+			}
 		}
 	}
-	switch len(items) {
-	case 0:
-		return nil // closed is the default
-	case 1:
-		return items[0]
-	default:
-		return items
-	}
+	return items.oneOrAll() // with none, the queue is closed, which is the default
 }
 
-func writeWho(who model.Who) mapping {
-	var m mapping
-	if who.Everyone {
-		m.add("everyone", word("true"))
+func (w *writer) denies(denies []model.Deny, deniable actionList) value {
+	var items list
+	for _, deny := range denies {
+		var own mapping
+		if !slices.Equal(deny.Actions, deniable) {
+			own.add("actions", words(deny.Actions))
+		}
+		terms := deny.Terms
+		terms.Exceptions = append(slices.Clip(terms.Exceptions), model.Exception{Who: deny.Except, Teams: deny.ExceptTeams})
+		if m := w.rule(deny.Who, deny.Window, terms, own); m != nil {
+			items = append(items, withMessage(m, deny.Message))
+		}
 	}
-	if who.LeafOwner {
-		m.add("leaf-owner", word("true"))
+	return items.orNil()
+}
+
+func (w *writer) revokes(revokes []model.Revoke) value {
+	var items list
+	for _, revoke := range revokes {
+		if m := w.rule(revoke.Who, revoke.Window, revoke.Terms, mapping{{"rights", words(revoke.Rights)}}); m != nil {
+			items = append(items, withMessage(m, revoke.Message))
+		}
 	}
-	m.add("users", writeNames(who.Users, userName))
-	m.add("groups", writeNames(who.Groups, groupName))
-	m.add("anyone-through", writeNames(who.RealUsers, userName))
+	return items.orNil()
+}
+
+func withMessage(m mapping, message string) mapping {
+	if message != "" {
+		m.add("message", quoted(message))
+	}
 	return m
 }
 
-func writeNames(names []string, check nameCheck) value {
-	if len(names) == 0 {
-		return nil
-	}
-	items := make(list, len(names))
-	for i, name := range names {
-		switch {
-		case check(name, true) != "":
-			items[i] = "!!str " + quoted(name)
-		case strings.Contains(name, " "):
-			items[i] = quoted(name)
-		default:
-			items[i] = plainOrQuoted(name)
-		}
+func words[S ~string](values []S) list {
+	items := make(list, len(values))
+	for i, v := range values {
+		items[i] = word(v)
 	}
 	return items
 }
 
-func withWindow(m mapping, window model.Window) mapping {
-	if !window.From.IsZero() {
-		m.add("from", quoted(window.From.Format(time.RFC3339Nano)))
-	}
-	if !window.Until.IsZero() {
-		m.add("until", quoted(window.Until.Format(time.RFC3339Nano)))
-	}
-	return m
-}
-
-func writeDenies(q *model.Queue) value {
+func (w *writer) quotas(quotas []model.Quota) value {
 	var items list
-	for _, deny := range q.Denies {
-		if deny.Nobody() {
+	for _, quota := range quotas {
+		who := w.who(quota.Who, nil)
+		if len(who) == 0 {
 			continue
 		}
-		m := writeWho(deny.Who)
-		m.add("except", writeWho(deny.Except).orNil())
-		if !slices.Equal(deny.Actions, deniable(q)) {
-			var actions list
-			for _, action := range deny.Actions {
-				actions = append(actions, word(action))
-			}
-			m.add("actions", actions)
+		m := append(mapping{{"name", plainOrQuoted(quota.Name)}}, who...)
+		m.add("except", w.who(quota.Except, nil).orNil())
+		if quota.PerUser {
+			m.add("per", word("user"))
 		}
-		if m = withWindow(m, deny.Window); deny.Message != "" {
-			m.add("message", quoted(deny.Message))
+		if quota.FromPriority.Set {
+			m.add("from-priority", number(quota.FromPriority.Value))
 		}
+		m.add("applications", number(quota.Applications))
+		m.add("reason", textOrNil(quota.Reason))
 		items = append(items, m)
 	}
-	if len(items) == 0 {
-		return nil
-	}
-	return items
+	return items.orNil()
 }
 
-func writePriorities(m *mapping, q *model.Queue) {
+func (w *writer) priorities(m *mapping, q *model.Queue) {
 	onExceed := q.OnExceed
 	if q.Priorities != nil {
 		entries := list{}
 		for _, entry := range q.Priorities.Entries {
-			if !entry.Nobody() {
-				entries = append(entries, writeEntry(entry))
+			if written := w.entry(entry); written != nil {
+				entries = append(entries, written)
 			}
 		}
 		m.add("priorities", entries)
@@ -123,8 +117,8 @@ func writePriorities(m *mapping, q *model.Queue) {
 	}
 }
 
-func writeEntry(entry model.PriorityEntry) mapping {
-	m := writeWho(entry.Who)
+func (w *writer) entry(entry model.PriorityEntry) mapping {
+	var m mapping
 	if entry.Min.Set {
 		m.add("min", number(entry.Min.Value))
 	}
@@ -132,5 +126,5 @@ func writeEntry(entry model.PriorityEntry) mapping {
 	if entry.Default.Set {
 		m.add("default", number(entry.Default.Value))
 	}
-	return withWindow(m, entry.Window)
+	return w.rule(entry.Who, entry.Window, entry.Terms, m)
 }

@@ -1,5 +1,7 @@
 package model
 
+import "strings"
+
 // UserToken stands for the caller's name in a pattern of queues.
 const UserToken = "{USER}"
 
@@ -25,4 +27,13 @@ type RuleBlock struct {
 	Revokes                  []Revoke
 	Denies                   []Deny
 	At                       Position
+}
+
+// CanMatchAPath reports whether a pattern may match some full path. A short name can't.
+func CanMatchAPath(pattern string) bool {
+	wildcard := strings.IndexAny(pattern, "*?{")
+	if wildcard >= 0 && strings.HasPrefix(RootName+".", pattern[:wildcard]) {
+		return true
+	}
+	return strings.HasPrefix(pattern+".", RootName+".")
 }

@@ -79,9 +79,12 @@ type SourceKind string
 const (
 	HadoopSource       SourceKind = "hadoop"        // Hadoop's XML
 	MappingRulesSource SourceKind = "mapping-rules" // what mapping-rule-json-file names
-	YAMLSource         SourceKind = "yaml"
-	RegoSource         SourceKind = "rego"
-	DataSource         SourceKind = "data" // data.json or data.yaml
+	RangerSource       SourceKind = "ranger"        // Apache Ranger's policies, roles or security zones
+	// RangerSettingsSource has the settings of Ranger's YARN plugin that bear on a verdict.
+	RangerSettingsSource SourceKind = "ranger-settings"
+	YAMLSource           SourceKind = "yaml"
+	RegoSource           SourceKind = "rego"
+	DataSource           SourceKind = "data" // data.json or data.yaml
 )
 
 // A Source is one file of a policy. Its Name and lines are those that a

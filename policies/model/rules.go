@@ -2,6 +2,7 @@ package model
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/yarn-authzd/authzd/entity"
@@ -23,7 +24,38 @@ type Who struct {
 
 // Nobody reports whether the set is empty.
 func (w Who) Nobody() bool {
-	return !w.Everyone && !w.LeafOwner && len(w.Users)+len(w.Groups)+len(w.RealUsers)+len(w.UsersLike)+len(w.GroupsLike) == 0
+	return !w.Everyone && !w.LeafOwner && w.Size() == 0
+}
+
+// Size counts the names and the patterns in the set.
+func (w Who) Size() int {
+	return len(w.Users) + len(w.Groups) + len(w.RealUsers) + len(w.UsersLike) + len(w.GroupsLike)
+}
+
+// Add takes in the callers of another set. Call Compact after the last.
+func (w *Who) Add(other Who) {
+	w.Everyone = w.Everyone || other.Everyone
+	w.LeafOwner = w.LeafOwner || other.LeafOwner
+	w.Users = append(w.Users, other.Users...)
+	w.Groups = append(w.Groups, other.Groups...)
+	w.RealUsers = append(w.RealUsers, other.RealUsers...)
+	w.UsersLike = append(w.UsersLike, other.UsersLike...)
+	w.GroupsLike = append(w.GroupsLike, other.GroupsLike...)
+}
+
+// Compact drops each name that is repeated.
+func (w *Who) Compact() {
+	for _, names := range []*[]string{&w.Users, &w.Groups, &w.RealUsers, &w.UsersLike, &w.GroupsLike} {
+		if len(*names) < 2 {
+			continue
+		}
+		seen := make(map[string]bool, len(*names))
+		*names = slices.DeleteFunc(*names, func(name string) bool {
+			repeat := seen[name]
+			seen[name] = true
+			return repeat
+		})
+	}
 }
 
 // A Window is the time in which a rule holds: from From, up to but not
@@ -55,6 +87,8 @@ type Deny struct {
 	Terms
 	// Except is an exception with no conditions. Terms may hold more.
 	Except Who
+	// ExceptTeams are the teams among Except, which has their members too.
+	ExceptTeams []string
 	// Actions is never empty and never holds entity.Access: a check of the
 	// submit ACL is denied with Submit, and of the administer ACL with Kill.
 	Actions []entity.Action

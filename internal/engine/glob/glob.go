@@ -89,8 +89,7 @@ func (s *Set[T]) Users(name string) []string {
 			users = append(users, name[start:end])
 		}
 	}
-	slices.Sort(users)
-	return slices.Compact(users)
+	return users
 }
 
 type matcher[T any] struct {

@@ -12,7 +12,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/yarn-authzd/authzd/internal/engine/glob"
 	"github.com/yarn-authzd/authzd/policies/model"
 )
 
@@ -26,7 +25,7 @@ type Index struct {
 	Queues, Blocks []*Set
 
 	byQueue  map[*model.Queue]*Set
-	patterns glob.Set[patternUse]
+	patterns patterns
 	kinds    map[Kind]bool
 }
 
@@ -47,9 +46,10 @@ type Set struct {
 	// Named has all whom the rules and their exceptions name.
 	Named Directory
 
-	byKind   map[Kind][]*Rule
-	gather   sync.Once
-	mentions map[Principal][]Mention
+	byKind    map[Kind][]*Rule
+	narrowing narrowing
+	gather    sync.Once
+	mentions  map[Principal][]Mention
 }
 
 // Of returns the policy's index, which is built once.
@@ -59,7 +59,8 @@ func Of(policy *model.Policy) *Index {
 }
 
 func build(policy *model.Policy) *Index {
-	ix := &Index{Policy: policy, byQueue: map[*model.Queue]*Set{}, kinds: map[Kind]bool{}, patterns: glob.Set[patternUse]{Paths: true}}
+	ix := &Index{Policy: policy, byQueue: map[*model.Queue]*Set{}, kinds: map[Kind]bool{}, patterns: patterns{ids: map[string]listID{}}}
+	ix.patterns.queues.Paths, ix.patterns.lists.Paths = true, true
 	for q := range policy.Root.Subtree() {
 		ix.addQueue(q)
 	}
@@ -90,7 +91,7 @@ func (ix *Index) addQueue(q *model.Queue) {
 	}
 	for i := range q.Quotas {
 		quota := &q.Quotas[i]
-		terms := withException(model.Terms{Reason: quota.Reason}, quota.Except)
+		terms := withException(model.Terms{Reason: quota.Reason}, model.Exception{Who: quota.Except})
 		ix.add(set, &Rule{Kind: Quotas, Order: i, Who: quota.Who, Terms: terms, At: quota.At, Quota: quota})
 	}
 }
@@ -120,7 +121,7 @@ func (ix *Index) addBlock(block *model.RuleBlock) {
 	set := &Set{ID: len(ix.Queues) + len(ix.Blocks), Name: "rules[" + strconv.Itoa(len(ix.Blocks)) + "]", Block: block}
 	ix.Blocks = append(ix.Blocks, set)
 	ix.addAccess(set, block)
-	ix.addPatterns(set)
+	ix.patterns.add(set)
 }
 
 func (ix *Index) addAccess(set *Set, rules *model.RuleBlock) {
@@ -133,14 +134,14 @@ func (ix *Index) addAccess(set *Set, rules *model.RuleBlock) {
 	}
 	for i := range rules.Denies {
 		deny := &rules.Denies[i]
-		terms := withException(deny.Terms, deny.Except)
+		terms := withException(deny.Terms, model.Exception{Who: deny.Except, Teams: deny.ExceptTeams})
 		ix.add(set, &Rule{Kind: Denies, Order: i, Who: deny.Who, Window: deny.Window, Terms: terms, At: deny.At, Deny: deny})
 	}
 }
 
-func withException(terms model.Terms, except model.Who) model.Terms {
+func withException(terms model.Terms, except model.Exception) model.Terms {
 	if !except.Nobody() {
-		terms.Exceptions = append(slices.Clip(terms.Exceptions), model.Exception{Who: except})
+		terms.Exceptions = append(slices.Clip(terms.Exceptions), except)
 	}
 	return terms
 }

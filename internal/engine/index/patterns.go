@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/yarn-authzd/authzd/internal/engine/glob"
 	"github.com/yarn-authzd/authzd/policies/model"
 )
 
@@ -11,8 +12,8 @@ import (
 // paths, so one that is inherited is there twice: alone, and with ".*".
 type Selector struct {
 	// One pattern of Queues must match, and one of Within unless that is empty.
-	// None of Except may.
-	Queues, Within, Except []string
+	// None of Except and Outside may.
+	Queues, Within, Except, Outside []string
 }
 
 // SelectorOf returns a block's selector.
@@ -21,7 +22,7 @@ func SelectorOf(block *model.RuleBlock) Selector {
 	if !block.Exact {
 		queues, except = andBelow(queues), andBelow(except)
 	}
-	return Selector{Queues: queues, Within: andBelow(block.Within), Except: slices.Concat(except, andBelow(block.Outside))}
+	return Selector{Queues: queues, Within: andBelow(block.Within), Except: except, Outside: andBelow(block.Outside)}
 }
 
 func andBelow(patterns []string) []string {
@@ -34,58 +35,59 @@ func andBelow(patterns []string) []string {
 	return all
 }
 
-// A patternUse ties a pattern to a block, and to the list of its Selector that has it.
-type patternUse struct {
-	set  *Set
-	role patternRole
+// patterns finds the blocks that hold at a path. A list that narrows a block is
+// there only once, however many blocks have it, as all of a security zone's do.
+type patterns struct {
+	queues glob.Set[*Set]
+	lists  glob.Set[listID]
+	ids    map[string]listID
 }
 
-type patternRole uint8
+// A listID names a list of patterns. The empty list has 0.
+type listID int
 
-const (
-	inQueues patternRole = 1 << iota
-	inWithin
-	inExcept
-)
+// narrowing has the lists that narrow one block.
+type narrowing struct{ within, except, outside listID }
 
-func (ix *Index) addPatterns(set *Set) {
+func (p *patterns) add(set *Set) {
 	selector := SelectorOf(set.Block)
-	add := func(patterns []string, role patternRole) {
-		for _, pattern := range patterns {
-			ix.patterns.Add(pattern, patternUse{set, role})
+	for _, pattern := range selector.Queues {
+		p.queues.Add(pattern, set)
+	}
+	set.narrowing = narrowing{p.list(selector.Within), p.list(selector.Except), p.list(selector.Outside)}
+}
+
+func (p *patterns) list(all []string) listID {
+	key := strings.Join(all, "\x00")
+	if len(all) > 0 && p.ids[key] == 0 {
+		p.ids[key] = listID(len(p.ids) + 1)
+		for _, pattern := range all {
+			p.lists.Add(pattern, p.ids[key])
 		}
 	}
-	add(selector.Queues, inQueues)
-	add(selector.Within, inWithin)
-	add(selector.Except, inExcept)
+	return p.ids[key]
 }
 
 // blocksAt returns, in the policy's order, the blocks that hold at a path for a user.
-func (ix *Index) blocksAt(path, user string) (blocks []*Set) {
-	if ix.patterns.Empty() {
+func (ix *Index) blocksAt(path, user string) []*Set {
+	blocks := ix.patterns.queues.AppendMatches(nil, path, user)
+	if len(blocks) == 0 {
 		return nil
 	}
-	var buffer [16]patternUse
-	uses := ix.patterns.AppendMatches(buffer[:0], path, user)
-	slices.SortFunc(uses, func(a, b patternUse) int { return a.set.ID - b.set.ID })
-	for len(uses) > 0 {
-		set := uses[0].set
-		var roles patternRole
-		for len(uses) > 0 && uses[0].set == set {
-			roles |= uses[0].role
-			uses = uses[1:]
-		}
-		if roles&inQueues != 0 && roles&inExcept == 0 && (roles&inWithin != 0 || len(set.Block.Within) == 0) {
-			blocks = append(blocks, set)
-		}
-	}
-	return blocks
+	slices.SortFunc(blocks, func(a, b *Set) int { return a.ID - b.ID })
+	lists := ix.patterns.lists.AppendMatches(nil, path, user)
+	return slices.DeleteFunc(slices.Compact(blocks), func(set *Set) bool {
+		n := set.narrowing
+		return n.within != 0 && !slices.Contains(lists, n.within) || slices.Contains(lists, n.except) || slices.Contains(lists, n.outside)
+	})
 }
 
 // UsersAt returns the users for whom other blocks hold at a path than for
 // anyone else, because a pattern has model.UserToken.
 func (ix *Index) UsersAt(path string) []string {
-	users := ix.patterns.Users(path)
+	users := slices.Concat(ix.patterns.queues.Users(path), ix.patterns.lists.Users(path))
+	slices.Sort(users)
+	users = slices.Compact(users)
 	if len(users) == 0 {
 		return nil
 	}

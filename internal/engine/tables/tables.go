@@ -225,7 +225,7 @@ func (t *Tables) addPatterns(all object) {
 		t.addRules(rules, slices.Values([]*index.Set{set}), t.sets[set.ID].uses)
 		block.set("queues", regexps(selector.Queues))
 		block.set("within", regexps(selector.Within))
-		block.set("except", regexps(selector.Except))
+		block.set("except", regexps(slices.Concat(selector.Except, selector.Outside)))
 		block.set("row", rules.term())
 		blocks = append(blocks, block.term())
 	}

@@ -63,12 +63,12 @@ func (x *exhaustion) tryEverything() {
 	slices.Sort(leaves)
 	leaves = slices.Compact(leaves)
 	sources := before.Sources[0].Content + after.Sources[0].Content
-	subjects := policytest.EverySubject()
+	subjects := policytest.EverySubjectOf(before, after)
 	if strings.Contains(sources, ",*<") { // in an ACL's list, "*" is a user's name
 		subjects = append(subjects, entity.Subject{User: "*"})
 	}
 	for _, at := range policytest.Hours {
-		if at != policytest.Hours[0] && !strings.Contains(sources, at.Format(time.RFC3339)) {
+		if at != policytest.Hours[0] && !strings.Contains(sources, at.Format(time.RFC3339)) && !strings.Contains(sources, "during") {
 			continue
 		}
 		for _, subject := range subjects {
@@ -126,7 +126,7 @@ func (x *exhaustion) tryLeaf(subject entity.Subject, at time.Time, leaf, path st
 // differences returns the aspects of which one must have changed for each way
 // in which a request fares differently.
 func (x *exhaustion) differences(r entity.Request) (ways [][]diff.Aspect, queue string) {
-	a, b := x.pipelines[0].Try(x.t.Context(), r), x.pipelines[1].Try(x.t.Context(), r)
+	a, b := x.pipelines[0].Try(x.t.Context(), r.WithoutHost()), x.pipelines[1].Try(x.t.Context(), r.WithoutHost())
 	refusal := a
 	if a.Allowed {
 		refusal = b

@@ -31,6 +31,14 @@ const (
 	UnreachableMapping    Code = "unreachable-mapping"
 	BadMappingTarget      Code = "bad-mapping-target"
 	NoDefaultQueue        Code = "no-default-queue"
+	VoidRules             Code = "void-rules"
+	RevokeBypassed        Code = "revoke-bypassed"
+	UnmatchedPattern      Code = "unmatched-pattern"
+	ParentOnly            Code = "parent-only"
+	LiteralName           Code = "literal-name"
+	TeamAsGroup           Code = "team-as-group"
+	EitherNotBoth         Code = "either-not-both"
+	UntimedTest           Code = "untimed-test"
 	LapsedRule            Code = "lapsed-rule"
 	AnyoneCanKill         Code = "anyone-can-kill"
 	NobodyUnderGrant      Code = "nobody-under-grant"
@@ -100,6 +108,14 @@ var rules = []Rule{
 	{UnreachableMapping, Warning, "A placement rule can never match"},
 	{BadMappingTarget, Warning, "A placement rule's target can never take an application"},
 	{NoDefaultQueue, Note, "A submission that names no queue is refused"},
+	{VoidRules, Error, "An open ACL makes the grants by pattern, or Ranger's, void"},
+	{RevokeBypassed, Error, "Administering a queue gets around a revoke of submit"},
+	{UnmatchedPattern, Warning, "A pattern matches no queue"},
+	{ParentOnly, Warning, "Rules on a parent queue are not inherited by its leaves"},
+	{LiteralName, Warning, "A name looks like a pattern, a variable or a Kerberos principal"},
+	{TeamAsGroup, Warning, "A team's name is written under groups"},
+	{EitherNotBoth, Warning, "anyone-through beside other callers means or"},
+	{UntimedTest, Warning, "A test depends on the time, and gives none"},
 	{LapsedRule, Note, "A rule has lapsed"},
 }
 

@@ -1,11 +1,15 @@
 package lint
 
 import (
+	"context"
 	"fmt"
+	"slices"
 	"time"
 
+	"github.com/yarn-authzd/authzd/entity"
 	"github.com/yarn-authzd/authzd/internal/engine/index"
 	"github.com/yarn-authzd/authzd/internal/format/text"
+	"github.com/yarn-authzd/authzd/internal/review/probe"
 	"github.com/yarn-authzd/authzd/policies/model"
 )
 
@@ -52,4 +56,46 @@ func queueOf(rule *index.Rule) string {
 		return ""
 	}
 	return rule.Set.Queue.Path
+}
+
+// untimedTests reports a test that runs at the present moment, and whose caller
+// is named by a rule that will start or lapse. It would then block every reload.
+func (l *linter) untimedTests() {
+	changes := func(rule *index.Rule) bool {
+		return rule.From.After(l.now) || rule.Until.After(l.now) || len(rule.During) > 0
+	}
+	if !slices.ContainsFunc(l.index.Rules, changes) {
+		return
+	}
+	decider := probe.New(context.Background(), l.policy, probe.CustomRego)
+	for _, test := range l.policy.Tests {
+		if !test.Request.Time.IsZero() {
+			continue
+		}
+		request := test.Request
+		request.Time = l.now
+		now := decider.Try(request)
+		scope := l.index.In(l.policy.Home(&entity.Application{Queue: now.Queue}), request.User)
+		for _, mention := range scope.Mentions(&request.Subject) {
+			if !changes(mention.Rule) {
+				continue
+			}
+			if len(mention.During) > 0 || differsAt(decider, request, &now, mention.From) || differsAt(decider, request, &now, mention.Until) {
+				l.report(UntimedTest, test.At, "",
+					fmt.Sprintf("the test %.80q gives no time, and the rule at %s holds only at some times; once it fails, no policy can be loaded", test.Name, mention.Source),
+					`give its request a "time"`)
+				break
+			}
+		}
+	}
+}
+
+// differsAt reports whether a request gets another answer at a later moment.
+func differsAt(decider *probe.Probe, request entity.Request, now *entity.Decision, later time.Time) bool {
+	if !later.After(request.Time) {
+		return false
+	}
+	request.Time = later
+	then := decider.Try(request)
+	return then.Allowed != now.Allowed || !slices.EqualFunc(then.Reasons, now.Reasons, func(a, b entity.Reason) bool { return a.Code == b.Code && a.Entity == b.Entity })
 }

@@ -46,13 +46,13 @@ func TestWhoCanAgreesWithDecide(t *testing.T) {
 			q.Queue, q.Time = leaf.Path, at
 			holders, err := whocan.WhoCan(t.Context(), p.Policy(), q)
 			require.NoError(t, err)
-			for _, subject := range policytest.EverySubject() {
+			for _, subject := range policytest.EverySubjectOf(p.Policy()) {
 				caller, path := callers.Of(subject), strings.ReplaceAll(leaf.Path, "*", "new")
 				if subject.User == "zed" && leaf.Name == "*" && r.IntN(2) == 0 {
 					caller, path = append(caller, callers.Principal{Kind: callers.LeafOwner}), strings.TrimSuffix(path, "new")+"zed"
 				}
 				request := q.Right.Request(entity.Request{Subject: subject, Priority: q.Priority}, path, "other", at)
-				d := p.Try(t.Context(), request)
+				d := p.Try(t.Context(), request.WithoutHost())
 				allowed := d.Allowed && (q.Priority == nil || *d.Priority == *q.Priority)
 				seen[allowed]++
 				require.Equal(t, allowed, reading(holders, caller), "%+v\n%+v\n%s", request, holders, p.Policy().Sources[0].Content)
@@ -87,12 +87,12 @@ func reading(holders *whocan.Holders, caller callers.Caller) (allowed bool) {
 
 func TestWhatCanAgreesWithDecide(t *testing.T) {
 	eachLeaf(t, func(t *testing.T, r policytest.Random, p *admission.Pipeline, leaf *model.Queue) {
-		subjects := policytest.EverySubject()
+		subjects := policytest.EverySubjectOf(p.Policy())
 		subject, at := subjects[r.IntN(len(subjects))], policytest.Hours[r.IntN(4)]
 		reach, err := whocan.WhatCan(t.Context(), p.Policy(), subject, at)
 		require.NoError(t, err)
 		for _, right := range []probe.Right{"submit", "administer", "view", "kill", "update-lifetime"} {
-			d := p.Try(t.Context(), right.Request(entity.Request{Subject: subject}, strings.ReplaceAll(leaf.Path, "*", "new"), "other", at))
+			d := p.Try(t.Context(), right.Request(entity.Request{Subject: subject}.WithoutHost(), strings.ReplaceAll(leaf.Path, "*", "new"), "other", at))
 			i := slices.IndexFunc(reach.Grants, func(g whocan.Grant) bool {
 				return g.Allowed && slices.Contains(g.Rights, right) && g.Contains(leaf.Path)
 			})

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/yarn-authzd/authzd/entity"
+	"github.com/yarn-authzd/authzd/internal/engine/index"
 	"github.com/yarn-authzd/authzd/policies/model"
 )
 
@@ -22,6 +23,8 @@ var (
 	Users  = []string{"ann", "bob", "no", "007", "j.doe", `x"]}`}
 	Groups = []string{"eng", "ops", "ann", "1e3"}
 	Hours  = []time.Time{hour(0), hour(1), hour(2), hour(3)}
+	// Addresses has one in each of the networks that random policies tell apart.
+	Addresses = []string{"192.0.2.1", "192.0.2.200", "198.51.100.1"}
 
 	queueNames = []string{"default", "a", "b", "ann", "eng", "submit"}
 )
@@ -140,13 +143,17 @@ func (r Random) Request(policy *model.Policy) entity.Request {
 		Subject: entity.Subject{User: pick(r, Users...), Groups: some(r, Groups, 3), RealUser: pick(r, "", "", "", "hive")},
 		Time:    pick(r, Hours...).Add(pick(r, 0, -time.Millisecond)),
 	}
+	request.RemoteAddress, request.Usage = pick(r, append(Addresses, "")...), r.usage(policy, request.User)
+	if request.Action == entity.Submit && r.oneIn(8) {
+		request.PlaceFor = entity.EndUser{User: pick(r, Users...), Groups: some(r, Groups, 2)}
+	}
 	if request.Action.NamesQueue() && (request.Action == entity.Move || !r.oneIn(8)) {
 		request.Queue = r.queue(policy, request.User)
 	}
 	if request.Action.OnApplication() {
 		request.Application = entity.Application{
 			Owner: pick(r, request.User, "zed", "zed"), Queue: r.queue(policy, request.User), Priority: pick(r, nil, new(r.IntN(10))),
-			SubmittedAt: hour(-1), ExpiresAt: pick(r, time.Time{}, hour(0), hour(4)), ViewACL: pick(r, "", r.ACL()), ModifyACL: pick(r, "", "", r.ACL()),
+			OwnerGroups: some(r, Groups, 1), SubmittedAt: hour(-1), ExpiresAt: pick(r, time.Time{}, hour(0), hour(4)), ViewACL: pick(r, "", r.ACL()), ModifyACL: pick(r, "", "", r.ACL()),
 		}
 	}
 	switch request.Action {
@@ -163,6 +170,22 @@ func (r Random) Request(policy *model.Policy) entity.Request {
 	default:
 	}
 	return request
+}
+
+func (r Random) usage(policy *model.Policy, user string) *entity.Usage {
+	if r.oneIn(8) {
+		return nil
+	}
+	usage := &entity.Usage{}
+	for _, rule := range index.Of(policy).Rules {
+		if rule.Quota != nil {
+			if usage.Applications == nil {
+				usage.Applications = map[string]int{}
+			}
+			usage.Applications[rule.Counter(user).Name] = r.IntN(3)
+		}
+	}
+	return usage
 }
 
 func (r Random) queue(policy *model.Policy, user string) string {

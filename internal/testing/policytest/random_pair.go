@@ -32,6 +32,20 @@ func EverySubject() (subjects []entity.Subject) {
 	return subjects
 }
 
+// EverySubjectOf is EverySubject from each address, if the policies name any.
+func EverySubjectOf(policies ...*model.Policy) (subjects []entity.Subject) {
+	if !slices.ContainsFunc(policies, func(p *model.Policy) bool { return strings.Contains(p.Sources[0].Content, "addresses") }) {
+		return EverySubject()
+	}
+	for _, subject := range EverySubject() {
+		for _, address := range Addresses {
+			subject.RemoteAddress = address
+			subjects = append(subjects, subject)
+		}
+	}
+	return subjects
+}
+
 // Pair returns a policy and the same after a few edits, both so small that
 // every request can be tried.
 func (r Random) Pair(t testing.TB) (before, after *model.Policy) {

@@ -1,6 +1,7 @@
 package policytest
 
 import (
+	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -10,10 +11,13 @@ import (
 type object = map[string]any
 
 // YAML returns a policy that stands alone, with all that only YAML can say:
-// teams, denies, leaf owners and rules that lapse.
+// teams, denies, revokes, patterns, conditions, quotas and rules that lapse.
 func (r Random) YAML() string {
 	policy := r.yamlQueue(2, true, false)
 	policy["version"], policy["max-priority"], policy["admins"] = 1, pick(r, 5, 8), r.yamlGrants(false)
+	if r.oneIn(2) {
+		policy["rules"] = []object{r.yamlBlock(), r.yamlBlock(), r.yamlBlock()}[:1+r.IntN(3)]
+	}
 	policy["teams"] = object{
 		"core": object{"users": []string{pick(r, Users...)}},
 		"all":  object{"teams": "core", "groups": []string{pick(r, Groups...)}},
@@ -54,6 +58,11 @@ func (r Random) yamlQueue(levels int, root, template bool) object {
 	set(2, "submit", r.yamlGrants(owned))
 	set(3, "administer", r.yamlGrants(owned))
 	set(4, "deny", r.yamlDeny(owned))
+	set(6, "view", r.yamlGrants(owned))
+	set(8, "revoke", r.yamlRevoke())
+	if !template {
+		set(5, "quotas", []object{r.yamlQuota("one"), r.yamlQuota("two")}[:1+r.IntN(2)])
+	}
 	set(3, "priorities", []object{r.yamlRange(), r.yamlRange(), r.yamlRange()}[:r.IntN(4)])
 	set(6, "on-exceed", pick(r, "reject", "fallback"))
 	set(3, "lifetime", pick(r, object{"max": "1h"}, object{"max": "2h", "default": "10m"}, object{"max": "unlimited"}))
@@ -67,7 +76,8 @@ func (r Random) yamlWho(owned bool) object {
 	who := pick(r,
 		object{"users": some(r, Users, 2), "groups": []string{pick(r, Groups...)}},
 		object{"users": []string{pick(r, Users...)}}, object{"groups": []string{pick(r, Groups...)}},
-		object{"teams": pick(r, "core", "all")}, object{"anyone-through": "hive"})
+		object{"teams": pick(r, "core", "all")}, object{"anyone-through": "hive"},
+		pick(r, object{"users-like": pick(r, "b*", "?n*")}, object{"groups-like": pick(r, "e*", "*n*")}))
 	if users, ok := who["users"].([]string); ok && users == nil {
 		delete(who, "users")
 	}
@@ -85,7 +95,55 @@ func (r Random) yamlRule(owned bool) object {
 	if r.oneIn(4) {
 		rule["until"] = pick(r, Hours[2:]...).Format(time.RFC3339)
 	}
+	if r.oneIn(10) {
+		rule["during"] = object{"days": pick(r, "sat", "sun-fri"), "hours": pick(r, "02:00-03:00", "23:00-02:00"), "zone": "Europe/Berlin"}
+	}
+	if r.oneIn(8) {
+		rule["except"] = []object{r.withConditions(r.yamlWho(false)), r.yamlWho(false)}[:1+r.IntN(2)]
+	}
+	return r.withConditions(rule)
+}
+
+func (r Random) withConditions(rule object) object {
+	if r.oneIn(10) {
+		rule["through"] = "hive"
+	}
+	if r.oneIn(10) {
+		rule["addresses"] = pick(r, "192.0.2.0/24", "192.0.2.128/25")
+	}
 	return rule
+}
+
+func (r Random) yamlBlock() object {
+	patterns := []string{"*", "root.a", "root.?", "root.*.ann", "root.*.{USER}", "root.{USER}", "*.b*", "root.default"}
+	block := object{"queues": append(some(r, patterns, 1), pick(r, patterns...)), "inherit": !r.oneIn(3), "override": r.oneIn(4), "submit": r.yamlGrants(false)}
+	// In this order, so that a seed gives the same policy each time.
+	optional := []any{"except-queues", pick(r, patterns[1:]...), "within", "root.a*", "outside", "root.b",
+		"administer", r.yamlGrants(false), "revoke", r.yamlRevoke(), "revoke", r.yamlRevoke(), "deny", r.yamlDeny(false)}
+	for pair := range slices.Chunk(optional, 2) {
+		if r.oneIn(4) {
+			block[pair[0].(string)] = pair[1]
+		}
+	}
+	return block
+}
+
+func (r Random) yamlRevoke() object {
+	revoke := r.yamlRule(false)
+	revoke["rights"] = pick(r, []string{"submit"}, []string{"administer"}, []string{"submit", "administer", "view"})
+	return revoke
+}
+
+func (r Random) yamlQuota(name string) object {
+	quota := pick(r, r.yamlWho(false), object{"everyone": true})
+	quota["name"], quota["applications"] = name, 1+r.IntN(2)
+	if r.oneIn(2) {
+		quota["per"] = "user"
+	}
+	if !r.oneIn(4) {
+		quota["from-priority"] = 1 + r.IntN(5)
+	}
+	return quota
 }
 
 func (r Random) yamlGrants(owned bool) []object {
@@ -108,6 +166,9 @@ func (r Random) yamlRange() object {
 	lowest, highest, byDefault := r.span()
 	if entry["max"] = highest; r.oneIn(3) {
 		entry["min"] = lowest
+	}
+	if entry["until"] != nil && r.oneIn(2) {
+		entry["ends-work"] = true
 	}
 	if r.oneIn(2) {
 		entry["default"] = byDefault

@@ -1,0 +1,81 @@
+package lint
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/yarn-authzd/authzd/internal/engine/glob"
+	"github.com/yarn-authzd/authzd/policies/model"
+)
+
+// callerNames finds what Ranger's users type for a caller, and which means
+// something else here. Hadoop's own ACLs have checks of their own.
+func (l *linter) callerNames() {
+	teams := map[string]*model.Team{}
+	for i := range l.policy.Teams {
+		team := &l.policy.Teams[i]
+		if inYAML(team.At) {
+			teams[team.Name] = team
+		}
+	}
+	for _, team := range l.policy.Teams {
+		l.namesIn(team.Who, team.Teams, team.At, "", teams)
+	}
+	for _, rule := range l.index.Rules {
+		if !inYAML(rule.At) && rule.Set.Block == nil {
+			continue
+		}
+		l.namesIn(rule.Who, rule.Teams, rule.At, queueOf(rule), teams)
+		for _, exception := range rule.Exceptions {
+			l.namesIn(exception.Who, exception.Teams, rule.At, queueOf(rule), teams)
+		}
+		if len(rule.Teams) == 0 && len(rule.RealUsers) > 0 && rule.Size() > len(rule.RealUsers) {
+			l.report(EitherNotBoth, rule.At, queueOf(rule),
+				fmt.Sprintf("the rule is for anyone through %s, and also for its other callers with no service at all", few(rule.RealUsers)),
+				`for both at once write "through" in place of "anyone-through"; for either, write two rules`)
+		}
+	}
+}
+
+// namesIn passes over the members of the teams that are used, which are checked where they are written.
+func (l *linter) namesIn(who model.Who, used []string, at model.Position, queue string, teams map[string]*model.Team) {
+	var members model.Who
+	for _, name := range used {
+		if team := teams[name]; team != nil {
+			members.Add(team.Who)
+		}
+	}
+	literal := func(kind, name, fix string) {
+		l.report(LiteralName, at, queue, fmt.Sprintf("%.80q is taken as one %s's name, letter for letter", name, kind), fix)
+	}
+	for _, name := range who.Users {
+		switch {
+		case !glob.HasWildcard(name) && !strings.ContainsAny(name, "{@") || slices.Contains(members.Users, name):
+		case glob.HasWildcard(name):
+			literal("user", name, choose(at, "write it under users-like", "list the users, or use a group; Ranger has no patterns for names"))
+		case strings.HasPrefix(name, "{"):
+			literal("user", name, `write "everyone: true", with {USER} in the pattern of the queues, or "leaf-owner: true"`)
+		case isPrincipal(name):
+			literal("user", name, "write the short name, to which Hadoop maps a Kerberos principal")
+		}
+	}
+	for _, name := range who.Groups {
+		team := teams[name]
+		switch {
+		case !glob.HasWildcard(name) && name != "public" && team == nil || slices.Contains(members.Groups, name):
+		case glob.HasWildcard(name):
+			literal("group", name, choose(at, "write it under groups-like", "list the groups; Ranger has no patterns for names"))
+		case name == "public":
+			literal("group", name, `for Ranger's group of everyone, write "everyone: true"`)
+		case !slices.Contains(team.Groups, name):
+			l.report(TeamAsGroup, at, queue, fmt.Sprintf("%s is a team (%s), and here it names a group", name, team.At), "write it under teams")
+		}
+	}
+}
+
+// isPrincipal reports whether a name ends in a realm, which is in capitals.
+func isPrincipal(name string) bool {
+	user, realm, _ := strings.Cut(name, "@")
+	return user != "" && realm == strings.ToUpper(realm) && realm != strings.ToLower(realm)
+}

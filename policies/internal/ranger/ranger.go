@@ -1,0 +1,252 @@
+// Package ranger reads Apache Ranger's YARN policies into the model, so that
+// authzd decides as Ranger's YARN plugin does. It takes the admin's export, the
+// REST API's lists, a single policy and the plugin's caches, with their roles
+// and security zones.
+//
+// What the model can't say is an error that names the policy. Nothing that
+// could change a verdict is dropped.
+package ranger
+
+import (
+	"cmp"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/yarn-authzd/authzd/internal/format/text"
+	"github.com/yarn-authzd/authzd/policies/model"
+)
+
+// The files that are read from a folder.
+const (
+	PoliciesFile = "ranger-policies.json"
+	RolesFile    = "ranger-roles.json"
+	ZonesFile    = "ranger-zones.json"
+	SettingsFile = "ranger-yarn-security.xml"
+)
+
+var ownField = regexp.MustCompile(`"(policyItems|denyPolicyItems|isDenyAllElse|policyPriority|policyVersion|rangerRoles|securityZones|` +
+	`adminUserGroups|createdByUser|isAdmin|Ranger apache version)"\s*:|"queue"\s*:\s*\{\s*"(values|isExcludes|isRecursive)"|` +
+	`"(roles|users|groups)"\s*:\s*\[\s*\{\s*"name"`)
+
+// Recognises reports whether content is JSON that Ranger wrote.
+func Recognises(content string) bool {
+	start := strings.TrimSpace(content)
+	return (strings.HasPrefix(start, "{") || strings.HasPrefix(start, "[")) && ownField.MatchString(content) &&
+		!strings.Contains(content, "yarn.scheduler.capacity.") // a cluster's template may name roles and users too
+}
+
+// A reader gathers what all the files hold.
+type reader struct {
+	errs    model.Errors
+	notices model.Notices
+
+	// first is the start of the first file.
+	first    model.Position
+	settings settings
+	// hasPolicies and hasRoles say that some file lists them, even if it lists none.
+	hasPolicies, hasRoles bool
+	policies, zones       []*object
+	roles                 map[string]*object
+	// caches are the plugin's, each of which is about one service.
+	caches []*object
+
+	teams map[string]*model.Team
+	names int // in all rules so far, with roles written out
+}
+
+// Layer adds the Ranger policies among the sources to Hadoop's policy.
+func Layer(sources []model.Source, policy *model.Policy) error {
+	r := &reader{roles: map[string]*object{}, teams: map[string]*model.Team{}}
+	for _, source := range sources {
+		switch source.Kind {
+		case model.RangerSource:
+			r.read(newFile(source))
+		case model.RangerSettingsSource:
+			r.settings.read(source)
+		default:
+		}
+	}
+	if len(r.errs) == 0 && !r.hasPolicies {
+		r.errs.Add(r.first, "Ranger's roles or zones were given without its policies; give those too, or put them in %s", PoliciesFile)
+	}
+	if len(r.errs) > 0 {
+		return r.errs.Err()
+	}
+
+	blocks := r.translate(r.chooseService())
+	policy.Blocks = append(policy.Blocks, blocks...)
+	for _, name := range slices.Sorted(maps.Keys(r.teams)) {
+		policy.Teams = append(policy.Teams, *r.teams[name])
+	}
+	if r.settings.withoutYARN {
+		for q := range policy.Root.Subtree() {
+			q.Submit, q.Administer = nil, nil
+		}
+	}
+	for _, notice := range r.notices {
+		policy.Notices.Add(notice)
+	}
+	return r.errs.Err()
+}
+
+func (r *reader) read(f *file) {
+	start := model.Position{File: f.Name, Line: 1}
+	r.first = cmp.Or(r.first, start)
+	before := len(r.errs)
+	objects := f.objects(&r.errs)
+	if len(objects) == 0 && len(r.errs) == before { // an empty list, which only its file's name explains
+		r.hasRoles = r.hasRoles || strings.Contains(f.Name, "role")
+		r.hasPolicies = r.hasPolicies || strings.Contains(f.Name, "polic")
+	}
+	for _, o := range objects {
+		switch {
+		case o == nil:
+		case o.Resources != nil || o.PolicyItems != nil || o.DenyPolicyItems != nil:
+			r.addPolicies(f, []*object{o}, nil)
+		case o.Services != nil:
+			r.addZones(f, []*object{o}, nil)
+		case o.Name != "" && (o.Users != nil || o.Groups != nil || o.Roles != nil):
+			r.addRoles(f, []*object{o})
+		case o.Policies != nil || o.ServiceDef != nil || o.Roles != nil || o.RangerRoles != nil || o.SecurityZones != nil:
+			r.addCollection(f, o)
+		default:
+			r.errs.Add(f.at(o.offset), "this is none of Ranger's policies, roles or security zones")
+		}
+	}
+}
+
+func (r *reader) addCollection(f *file, o *object) {
+	o.at = f.at(o.offset)
+	if listed := len(o.Policies) + len(o.Roles) + len(o.SecurityZones); o.TotalCount > listed {
+		r.errs.Add(o.at, "this is one page of a list, with %d of its %d entries; use Ranger's export, or ask for a larger pageSize", listed, o.TotalCount)
+	}
+	if len(o.PolicyDeltas) > 0 {
+		r.errs.Add(o.at, "this file has only the latest changes to the policies; give the plugin's whole cache, or Ranger's export")
+	}
+	var cache *object
+	if o.ServiceDef != nil || o.ServiceName != "" && o.Policies != nil {
+		cache = o
+		r.caches = append(r.caches, cache)
+	}
+	if o.Policies != nil || cache != nil {
+		r.addPolicies(f, o.Policies, cache)
+	}
+	if tags := o.TagPolicies; tags != nil {
+		r.addPolicies(f, tags.Policies, &object{ServiceName: tags.ServiceName, ServiceDef: &serviceDef{Name: tagType}})
+	}
+	if o.Roles != nil || o.RangerRoles != nil {
+		r.addRoles(f, slices.Concat(o.Roles, o.RangerRoles))
+	}
+	r.addZones(f, o.SecurityZones, cache)
+}
+
+// addPolicies takes the cache that holds the policies, if one does.
+func (r *reader) addPolicies(f *file, policies []*object, cache *object) {
+	r.hasPolicies = true
+	for _, p := range present(policies) {
+		p.at = f.at(p.offset)
+		if cache != nil {
+			p.Service = cmp.Or(cache.ServiceName, p.Service)
+			if cache.ServiceDef != nil {
+				p.ServiceType, p.ServiceDef = cmp.Or(p.ServiceType, cache.ServiceDef.Name), cache.ServiceDef
+			}
+		}
+		r.policies = append(r.policies, p)
+	}
+}
+
+func (r *reader) addZones(f *file, zones []*object, cache *object) {
+	for _, zone := range present(zones) {
+		zone.at = f.at(zone.offset)
+		zone.Name = cmp.Or(zone.Name, zone.ZoneName)
+		if cache != nil {
+			zone.Services = map[string]*object{cache.ServiceName: {Resources: zone.Resources}}
+			for _, p := range present(zone.Policies) {
+				p.ZoneName = zone.Name
+			}
+			r.addPolicies(f, zone.Policies, cache)
+		}
+		r.zones = append(r.zones, zone)
+	}
+}
+
+func (r *reader) addRoles(f *file, roles []*object) {
+	r.hasRoles = true
+	for _, role := range present(roles) {
+		role.at = f.at(role.offset)
+		if first := r.roles[role.Name]; first != nil && !sameMembers(first, role) {
+			r.errs.Add(role.at, "the role %.80q has other members at %s; give one export of the roles", role.Name, first.at)
+		}
+		r.roles[role.Name] = role
+	}
+}
+
+// present drops the nulls from a list.
+func present(objects []*object) []*object {
+	return slices.DeleteFunc(objects, func(o *object) bool { return o == nil })
+}
+
+const (
+	yarnType      = "yarn"
+	tagType       = "tag"
+	queueResource = "queue"
+)
+
+func isYARN(p *object) bool {
+	_, hasQueue := p.Resources[queueResource]
+	return p.ServiceType == yarnType || p.ServiceType == "" && hasQueue
+}
+
+func isTag(p *object) bool {
+	_, hasTag := p.Resources[tagType]
+	return p.ServiceType == tagType || p.ServiceType == "" && hasTag
+}
+
+// chooseService returns the one YARN service whose policies count.
+func (r *reader) chooseService() string {
+	yarn, others := map[string]bool{}, map[string]bool{}
+	for _, p := range r.policies {
+		if isYARN(p) {
+			yarn[p.Service] = true
+		} else {
+			others[cmp.Or(p.Service, p.ServiceType, "one with no name")] = true
+		}
+	}
+	for _, cache := range r.caches {
+		if cache.ServiceDef == nil || cache.ServiceDef.Name == yarnType {
+			yarn[cache.ServiceName] = true
+		} else {
+			others[cache.ServiceName] = true
+		}
+	}
+	if len(yarn) > 1 {
+		delete(yarn, "") // a policy that names no service is for whichever is chosen
+	}
+	names, wanted := slices.Sorted(maps.Keys(yarn)), r.settings.service
+	switch {
+	case yarn[wanted.Value] && wanted.Set:
+		return wanted.Value
+	case len(names) == 0 && len(others) > 0:
+		r.errs.Add(r.first, "Ranger's files have no policy of a YARN service, only those of %s", quoted(slices.Sorted(maps.Keys(others))))
+	case len(names) > 0 && wanted.Set && !yarn[""]:
+		r.errs.Add(wanted.At, "%s is %.80q, and the policies are those of %s", serviceKey, wanted.Value, quoted(names))
+	case len(names) > 1:
+		r.errs.Add(r.first, "the policies are those of several YARN services, %s; say which one this cluster uses with %s in %s, or export only that one",
+			quoted(names), serviceKey, SettingsFile)
+	case len(names) == 1:
+		return cmp.Or(names[0], wanted.Value)
+	}
+	return ""
+}
+
+func quoted(names []string) string {
+	const mostNamed = 10
+	var words []string
+	for _, name := range names[:min(len(names), mostNamed)] {
+		words = append(words, strconv.Quote(name))
+	}
+	return text.List(words, "and")
+}

@@ -1,0 +1,255 @@
+package ranger
+
+import (
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/yarn-authzd/authzd/policies/model"
+)
+
+// translate returns a block for each of the service's policies that is in force.
+func (r *reader) translate(service string) (blocks []model.RuleBlock) {
+	for _, cache := range r.caches {
+		if cache.ServiceName == service {
+			r.settings.addSuperUsers(cache.ServiceConfig["ranger.plugin.super.users"], cache.ServiceConfig["ranger.plugin.super.groups"], cache.at)
+		}
+	}
+	r.settings.superUsers.Compact()
+	if supers := r.settings.superUsers; !supers.Nobody() {
+		grants := []model.Grant{{Who: supers, At: r.settings.superUsersAt}}
+		blocks = append(blocks, model.RuleBlock{Name: "super users", Queues: []string{"*"}, Submit: grants, Administer: grants, At: r.settings.superUsersAt})
+	}
+
+	zones := r.zonesOf(service)
+	var zoned []string
+	for _, name := range slices.Sorted(maps.Keys(zones)) {
+		zoned = append(zoned, zones[name]...)
+	}
+	for _, p := range r.policies {
+		t := &translator{reader: r, policy: p}
+		switch {
+		case r.errs.Full():
+		case !isTrue(p.IsEnabled) || p.PolicyType != 0: // the other types mask data, filter rows or steer the audit
+		case isTag(p):
+			t.refuseTagPolicy()
+		case isYARN(p) && (p.Service == service || p.Service == ""):
+			blocks = append(blocks, t.blocks(zones, zoned)...)
+		}
+	}
+	return blocks
+}
+
+// zonesOf returns the patterns of each security zone that has queues of the service.
+func (r *reader) zonesOf(service string) map[string][]string {
+	zones := map[string][]string{}
+	for _, zone := range r.zones {
+		for name, own := range zone.Services {
+			if own != nil && (name == service || service == "") {
+				t := &translator{reader: r, policy: zone}
+				zones[zone.Name] = append(zones[zone.Name], t.patterns(resource{Values: own.Resources[queueResource].Values, IsRecursive: true})...)
+			}
+		}
+	}
+	return zones
+}
+
+// A translator translates one policy.
+type translator struct {
+	*reader
+	policy *object
+}
+
+// fail reports what can't be translated, in words that follow the policy's name.
+func (t *translator) fail(format string, args ...any) {
+	t.errs.Add(t.policy.at, "Ranger's policy %.80q %s", t.policy.Name, fmt.Sprintf(format, args...))
+}
+
+// refuseTagPolicy passes over one that is only about other components.
+func (t *translator) refuseTagPolicy() {
+	p := t.policy
+	concernsYARN := p.IsDenyAllElse
+	for _, it := range slices.Concat(p.PolicyItems, p.DenyPolicyItems) {
+		for _, access := range it.Accesses {
+			component, _, prefixed := strings.Cut(access.Type, ":")
+			concernsYARN = concernsYARN || !prefixed || component == yarnType
+		}
+	}
+	if concernsYARN {
+		t.fail("is a tag policy, and authzd does not know which queues have which tags; write it as a policy on those queues, or remove YARN from it")
+	}
+}
+
+// blocks takes the patterns of each zone, and those of all zones together.
+func (t *translator) blocks(zones map[string][]string, zoned []string) (blocks []model.RuleBlock) {
+	p := t.policy
+	block := model.RuleBlock{Name: p.Name, Description: p.Description, Override: p.PolicyPriority == 1, At: p.at}
+	if p.PolicyPriority != 0 && p.PolicyPriority != 1 {
+		t.fail("has the priority %d, and Ranger knows only normal (0) and override (1)", p.PolicyPriority)
+	}
+	// In a zone only its own policies count, and they count nowhere else.
+	block.Within = zones[p.ZoneName]
+	if p.ZoneName == "" {
+		block.Outside = zoned
+	} else if len(block.Within) == 0 {
+		t.fail("is in the security zone %.80q, whose queues were not given; give the plugin's cache, or Ranger's zones in %s", p.ZoneName, ZonesFile)
+	}
+	t.addRules(&block)
+
+	for _, named := range append([]resources{p.Resources}, p.AdditionalResources...) {
+		queues := named[queueResource]
+		block.Queues, block.ExceptQueues, block.Exact = t.patterns(queues), nil, !queues.IsRecursive
+		if len(block.Queues) == 0 {
+			t.fail("names no queue")
+		}
+		if queues.IsExcludes {
+			block.Queues, block.ExceptQueues = []string{"*"}, block.Queues
+		}
+		blocks = append(blocks, block)
+	}
+	return blocks
+}
+
+func (t *translator) patterns(queues resource) (patterns []string) {
+	for _, value := range queues.Values {
+		switch {
+		case value == "":
+			continue
+		case strings.Contains(value, "${{"):
+			t.fail("has the expression %.80q in a queue's name, and authzd has no attributes of users or groups", value)
+		case strings.ContainsAny(strings.ReplaceAll(value, model.UserToken, ""), `{}\`):
+			t.fail("has the queue %.80q, and %s is the only variable that authzd expands", value, model.UserToken)
+		case queues.IsRecursive && strings.HasSuffix(value, "."):
+			value += "*"
+		}
+		patterns = append(patterns, value)
+	}
+	return patterns
+}
+
+// A party is whom one item of a policy names, and for which rights.
+type party struct {
+	who    model.Who
+	teams  []string
+	origin origin
+	rights []model.Right
+}
+
+func (p party) exception() model.Exception {
+	return model.Exception{Who: p.who, Teams: p.teams, Conditions: model.Conditions{Addresses: p.origin.networks}}
+}
+
+var bothRights = []model.Right{model.SubmitRight, model.AdministerRight}
+
+// rightsByAccess has Ranger's access types and the markers that stand for them.
+// Wherever admin-queue is named, in a deny or an exception too, it implies submit-app.
+var rightsByAccess = map[string][]model.Right{
+	"submit-app": bothRights[:1], "admin-queue": bothRights,
+	"_update": bothRights[:1], "_manage": bothRights, "_all": bothRights, "_create": nil, "_read": nil, "_delete": nil,
+}
+
+func (t *translator) parties(items []item) (parties []party) {
+	for i := range items {
+		it := &items[i]
+		p := party{origin: t.origin(it.Conditions)}
+		p.who, p.teams = t.callers(it)
+		allowed := map[string]bool{}
+		for _, access := range it.Accesses {
+			if earlier, repeated := allowed[access.Type]; repeated && earlier != isTrue(access.IsAllowed) {
+				t.fail("has an item in which %.80q is both allowed and not", access.Type)
+			}
+			allowed[access.Type] = isTrue(access.IsAllowed)
+			rights, known := rightsByAccess[strings.ToLower(access.Type)]
+			if !known {
+				t.fail("has the access type %.80q, and YARN has only submit-app and admin-queue", access.Type)
+			}
+			if isTrue(access.IsAllowed) && len(rights) > len(p.rights) {
+				p.rights = rights
+			}
+		}
+		if (!p.who.Nobody() || len(p.teams) > 0) && !p.origin.impossible() {
+			parties = append(parties, p)
+		}
+	}
+	return parties
+}
+
+// having returns the parties that are about a right.
+func having(parties []party, right model.Right) []party {
+	return slices.DeleteFunc(slices.Clone(parties), func(p party) bool { return !slices.Contains(p.rights, right) })
+}
+
+// addRules follows Ranger's order for each right: a deny item that no deny
+// exception lifts, then an allow item that no allow exception lifts, and then
+// deny-all-else.
+func (t *translator) addRules(block *model.RuleBlock) {
+	p := t.policy
+	allows, allowExceptions := t.parties(p.PolicyItems), t.parties(p.AllowExceptions)
+	denies, denyExceptions := t.parties(p.DenyPolicyItems), t.parties(p.DenyExceptions)
+	from, periods := t.origin(p.Conditions), t.periods()
+	var supers []party
+	if !t.settings.superUsers.Nobody() {
+		supers = []party{{who: t.settings.superUsers}}
+	}
+
+	for _, right := range bothRights {
+		grants := t.rules(having(allows, right), having(allowExceptions, right), from, periods)
+		revokes := t.rules(having(denies, right), append(having(denyExceptions, right), supers...), from, periods)
+		if p.IsDenyAllElse {
+			everyone := []party{{who: model.Who{Everyone: true}}}
+			revokes = append(revokes, t.rules(everyone, append(having(allows, right), supers...), from, periods)...)
+			revokes = append(revokes, t.rules(having(allowExceptions, right), supers, from, periods)...)
+		}
+		if right == model.SubmitRight {
+			block.Submit = grants
+		} else {
+			block.Administer = grants
+		}
+		addRevokes(block, revokes, right)
+	}
+}
+
+// rules returns a rule for each party in each period.
+func (t *translator) rules(parties, excepted []party, from origin, periods []period) (rules []model.Grant) {
+	var exceptions []model.Exception
+	names := 0
+	for _, p := range excepted {
+		if p.who.Everyone && !p.origin.limited {
+			return nil
+		}
+		exceptions = append(exceptions, p.exception())
+		names += 1 + p.who.Size()
+	}
+	for _, p := range parties {
+		both := p.origin.and(from)
+		for _, period := range periods {
+			if both.impossible() || t.names > model.MaxNames {
+				break
+			}
+			terms := model.Terms{Conditions: model.Conditions{Addresses: both.networks}, During: period.during, Exceptions: exceptions, Teams: p.teams}
+			rules = append(rules, model.Grant{Who: p.who, Window: period.Window, Terms: terms, At: t.policy.at})
+			t.count(t.policy.at, names+p.who.Size()*min(len(periods)-1, 1))
+		}
+	}
+	return rules
+}
+
+// addRevokes joins a rule to one that takes another right from the same callers.
+func addRevokes(block *model.RuleBlock, rules []model.Grant, right model.Right) {
+	const mostCompared = 100
+	earlier := block.Revokes[:min(len(block.Revokes), mostCompared)]
+	var added []model.Revoke
+	for _, rule := range rules {
+		i := slices.IndexFunc(earlier, func(other model.Revoke) bool {
+			return !slices.Contains(other.Rights, right) && reflect.DeepEqual(model.Grant{Who: other.Who, Window: other.Window, Terms: other.Terms, At: other.At}, rule)
+		})
+		if i >= 0 {
+			earlier[i].Rights = append(earlier[i].Rights, right)
+		} else {
+			added = append(added, model.Revoke{Who: rule.Who, Window: rule.Window, Terms: rule.Terms, Rights: []model.Right{right}, At: rule.At})
+		}
+	}
+	block.Revokes = append(block.Revokes, added...)
+}
