@@ -64,7 +64,9 @@ func move(r *entity.Request, source, target *model.Queue, d *entity.Decision) {
 	if limit.Value == 0 {
 		return
 	}
-	if source != nil {
+	// A team sets its own limits, so they vouch for an application nowhere else,
+	// and no other limit vouches for one under its ceiling.
+	if source != nil && source.NearestDelegation() == target.NearestDelegation() {
 		if had, _ := source.Lifetimes(); had.Value > 0 && had.Value <= limit.Value {
 			return
 		}

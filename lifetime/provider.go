@@ -41,10 +41,10 @@ func (p *provider) Configure(_ context.Context, revision plugins.Revision) (plug
 	}, nil
 }
 
-// limitedSubtrees returns the highest configured queues that set a lifetime,
+// limitedSubtrees returns the highest configured queues that set a lifetime or a ceiling,
 // themselves or in a template.
 func limitedSubtrees(q *model.Queue) (paths []string) {
-	if q.MaxLifetime.Value > 0 || q.DefaultLifetime.Value > 0 {
+	if q.MaxLifetime.Value > 0 || q.DefaultLifetime.Value > 0 || q.Delegation != nil && q.Delegation.MaxLifetime.Set {
 		return []string{q.Path}
 	}
 	for _, below := range q.Below() {

@@ -7,8 +7,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
+	"github.com/yarn-authzd/authzd/internal/format/text"
 	"github.com/yarn-authzd/authzd/policies/hadoop"
+	"github.com/yarn-authzd/authzd/policies/model"
 )
 
 // The limits of a policy's files.
@@ -44,16 +47,31 @@ func (s *fileSet) open(path string) (hadoop.File, error) {
 	if err != nil {
 		return hadoop.File{}, err
 	}
+	data, err := s.read(absolute)
+	if err != nil {
+		return hadoop.File{}, err
+	}
+	return hadoop.File{Path: absolute, Name: s.name(absolute), Data: data}, nil
+}
+
+// read is open for a file that has a name already.
+func (s *fileSet) read(absolute string) ([]byte, error) {
 	s.visit(absolute)
 	s.opened[absolute] = true
 	data, err := readBounded(absolute)
-	if s.total += len(data); err == nil && s.total > MaxTotalBytes {
+	s.total += len(data)
+	if err == nil && s.total > MaxTotalBytes {
 		err = fmt.Errorf("the policy's files hold more than %d MiB in all", MaxTotalBytes>>20)
 	}
-	if err != nil {
-		return hadoop.File{}, withoutPath(err)
+	return data, withoutPath(err)
+}
+
+// checkDataSize refuses data in YAML that would take too much memory to parse.
+func checkDataSize(source model.Source) error {
+	if source.IsData() && !strings.EqualFold(filepath.Ext(source.Name), ".json") && text.CountValues(source.Content) > maxYAMLDataValues {
+		return fmt.Errorf("the file has more than the limit of %d values for data in YAML; data.json may have %d", maxYAMLDataValues, text.MaxValues)
 	}
-	return hadoop.File{Path: absolute, Name: s.name(absolute), Data: data}, nil
+	return nil
 }
 
 func (s *fileSet) wasOpened(path string) bool {

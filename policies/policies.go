@@ -28,8 +28,7 @@ func Load(paths ...string) (*model.Policy, error) {
 func Parse(sources []model.Source) (*model.Policy, error) {
 	policy, err := ParseModel(sources)
 	if err != nil {
-		_, regoErr := customrego.Compile(sources) // so that every fault is reported at once
-		return nil, joinFaults(err, regoErr)
+		return nil, joinFaults(err, customrego.Check(sources)) // so that every fault is reported at once
 	}
 	if _, err := customrego.Of(policy); err != nil {
 		return nil, err

@@ -23,6 +23,12 @@ type Reader struct {
 	Unpacked func(name string)
 	// Notify, if set, is told of each notice, even if the policy then fails to load.
 	Notify func(model.Notice)
+	// Delegated, if set, is told of each delegated folder. One that can't be read
+	// is then left out of the sources, and is no error.
+	Delegated func(Folder)
+	// Subtree, if set, is a queue's full path. Delegated folders that have no say
+	// in that subtree are not read, so the policy is good only for questions about it.
+	Subtree string
 }
 
 // Load reads and parses the policy in these files and folders. The policy's
@@ -66,12 +72,13 @@ func (r Reader) read(paths []string) ([]model.Source, model.Notices, error) {
 	if len(paths) == 0 {
 		return nil, nil, errors.New("no policy was given")
 	}
-	g := &gathering{Reader: r, files: newFileSet(r.Visit), seen: map[string]bool{}}
+	g := &gathering{Reader: r, files: newFileSet(r.Visit), seen: map[string]bool{}, passedOver: map[string]bool{}}
 	for _, path := range paths {
 		for _, name := range g.filesIn(path) {
 			g.add(name)
 		}
 	}
+	g.addFolders()
 	sources, err := g.sources(len(paths) == 1)
 	// This comes last, since an include or another path may have read such a file.
 	for _, folder := range g.folders {
@@ -92,6 +99,7 @@ func (g *gathering) sources(onePath bool) ([]model.Source, error) {
 	if err == nil {
 		err = g.addRangerSettings()
 	}
+	model.SortByFolder(g.others)
 	return append(sources, g.others...), err
 }
 
@@ -103,6 +111,10 @@ type gathering struct {
 	errs    model.Errors
 	notices model.Notices
 	folders []string
+	// delegators are the files to search for delegated folders, and passedOver has
+	// the absolute paths of those folders that are knowingly not read.
+	delegators []delegator
+	passedOver map[string]bool
 
 	hadoop []hadoop.File
 	others []model.Source
@@ -189,12 +201,16 @@ func (g *gathering) addText(file hadoop.File) {
 	case kind == model.YAMLSource && isForeignYAML(content):
 		g.errs.Add(model.Position{File: file.Name, Line: 1}, "this is not authzd's YAML, and Hadoop's settings are not read from a CloudFormation template "+
 			"for EMR, a Helm chart, a ConfigMap or a Compose file; give the XML that it produces")
-	case kind == model.DataSource && !strings.EqualFold(filepath.Ext(file.Name), ".json") && text.CountValues(content) > maxYAMLDataValues:
-		g.errs.Add(model.Position{File: file.Name, Line: 1},
-			"the file has more than the limit of %d values for data in YAML; data.json may have %d", maxYAMLDataValues, text.MaxValues)
 	case !g.seen[file.Path]:
 		g.seen[file.Path] = true
-		g.others = append(g.others, model.Source{Name: file.Name, Kind: kind, Content: content})
+		source := model.Source{Name: file.Name, Kind: kind, Content: content}
+		if err := checkDataSize(source); err != nil {
+			g.errs.Add(model.Position{File: file.Name, Line: 1}, "%v", err)
+		}
+		g.others = append(g.others, source)
+		if kind == model.YAMLSource {
+			g.delegators = append(g.delegators, delegator{source: source, dir: filepath.Dir(file.Path), queue: model.RootName})
+		}
 	}
 }
 
@@ -203,7 +219,10 @@ func (g *gathering) addBundle(file hadoop.File) (err error) {
 		return err
 	}
 	for _, source := range g.bundled {
-		if source.Name = g.files.claim(source.Name, "bundle"); g.Unpacked != nil {
+		if source.Folder() == "" { // a delegation knows its files by their names
+			source.Name = g.files.claim(source.Name, "bundle")
+		}
+		if g.Unpacked != nil {
 			g.Unpacked(source.Name)
 		}
 		file := hadoop.File{Name: source.Name, Data: []byte(source.Content)}

@@ -26,6 +26,9 @@ func (g *gathering) noticeSkipped(folder string) {
 	remaining := maxSearchEntries
 	var search func(dir string, depth int)
 	search = func(dir string, depth int) {
+		if absolute, err := filepath.Abs(dir); err == nil && g.passedOver[absolute] {
+			return
+		}
 		entries, _ := os.ReadDir(dir) // what can't be listed is no part of the policy
 		for _, entry := range entries {
 			remaining--

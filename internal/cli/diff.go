@@ -43,6 +43,7 @@ and --old and --new give layers over one. The exit status is 1 if they differ.`,
 	}
 	flags := cmd.Flags()
 	f.shared.addTo(cmd)
+	f.shared.addSubtreeTo(cmd)
 	flags.StringArrayVar(&f.old, "old", nil, "a further layer of the old policy at `PATH`")
 	flags.StringArrayVar(&f.new, "new", nil, "a further layer of the new policy at `PATH`")
 	flags.Func("time", "compare from this `TIME` on, in place of now", setTime(&f.at))
@@ -61,11 +62,14 @@ func (f *diffFlags) run(cmd *cobra.Command, args []string) (err error) {
 		}
 	}
 	// A side with no Hadoop files says nothing of the cluster's setting.
+	if err := f.shared.checkSubtree(sides[:]...); err != nil {
+		return err
+	}
 	before, _ := hadoop.ACLsEnabled(sides[0])
 	if after, _ := hadoop.ACLsEnabled(sides[1]); before != after && len(sides[0].Properties) > 0 && len(sides[1].Properties) > 0 {
 		warn(cmd, fmt.Sprintf("%s changes from %t to %t, which decides whether Hadoop by itself checks any ACL; the comparison takes it as true", hadoop.ACLEnableKey, before, after))
 	}
-	report, err := diff.Compare(cmd.Context(), sides[0], sides[1], f.at)
+	report, err := diff.CompareIn(cmd.Context(), sides[0], sides[1], f.at, f.shared.subtree)
 	switch out := cmd.OutOrStdout(); {
 	case err != nil:
 		return err

@@ -18,6 +18,7 @@ import (
 type policyFlag struct {
 	paths     []string
 	bundleKey string
+	subtree   string
 	notices   *noticePrinter
 	// quiet is for a command that reports the policy's notices in a way of its own.
 	quiet bool
@@ -29,7 +30,13 @@ func (p *policyFlag) addTo(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&p.bundleKey, "bundle-key", "", "a PEM `FILE` with the public key by which bundles must be signed")
 }
 
-func (p *policyFlag) load() (*model.Policy, error) { return p.loadPaths(p.paths...) }
+func (p *policyFlag) load() (*model.Policy, error) {
+	policy, err := p.loadPaths(p.paths...)
+	if err != nil {
+		return nil, err
+	}
+	return policy, p.checkSubtree(policy)
+}
 
 // loadPaths loads any policy with the flag's key.
 func (p *policyFlag) loadPaths(paths ...string) (*model.Policy, error) {
@@ -41,7 +48,7 @@ func (p *policyFlag) loadPaths(paths ...string) (*model.Policy, error) {
 		return nil, err
 	}
 	var notices model.Notices
-	policy, err := policies.Reader{BundleKey: key, Notify: notices.Add}.Load(paths...)
+	policy, err := policies.Reader{BundleKey: key, Notify: notices.Add, Subtree: p.subtree}.Load(paths...)
 	if !p.quiet || err != nil {
 		p.notices.print(notices)
 	}

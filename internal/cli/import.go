@@ -29,7 +29,14 @@ same decisions. What Hadoop leaves open by default is written out as "everyone".
 			if loaded.HasRego() || len(loaded.Tests) > 0 {
 				fmt.Fprintln(cmd.ErrOrStderr(), "the policy's Rego and tests are not part of this YAML; keep their files beside it")
 			}
-			yaml := language.Write(loaded)
+			if len(loaded.Delegated()) > 0 {
+				fmt.Fprintln(cmd.ErrOrStderr(), "the delegated folders are not part of this YAML; keep them beside it")
+			}
+			own, err := policies.WithoutFolders(loaded)
+			if err != nil {
+				return err
+			}
+			yaml := language.Write(own)
 			if policies.AssumesAdmins(loaded) {
 				warn(cmd, `the YAML says "admins: everyone", which overrides yarn.admin.acl wherever it is used; name the real admins there first`)
 				yaml = strings.Replace(yaml, "\nadmins:", "\n# No file that was read sets yarn.admin.acl. Name the real admins before you use this.\nadmins:", 1)

@@ -33,6 +33,7 @@ follows from it, and the fix.`,
 	}
 	flags := cmd.Flags()
 	f.policy.addTo(cmd)
+	f.policy.addSubtreeTo(cmd)
 	flags.Func("ignore", "silence a `CODE`, or CODE@QUEUE for a queue and all below it; repeat it or use commas", appendTo(&f.ignore))
 	flags.Func("time", "judge what has lapsed as at this `TIME`", setTime(&f.at))
 	flags.BoolVar(&f.json, "json", false, "print the findings as JSON")
@@ -46,7 +47,8 @@ func (f *lintFlags) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	findings := lint.Check(policy, f.at)
+	inSubtree := f.policy.inSubtree(policy)
+	findings := slices.DeleteFunc(lint.Check(policy, f.at), func(found lint.Finding) bool { return !inSubtree(found.File, found.Queue) })
 	all := len(findings)
 	for _, ignored := range f.ignore {
 		silence, err := lint.ParseSilence(ignored)
@@ -73,9 +75,12 @@ func (f *lintFlags) run(cmd *cobra.Command) error {
 // it. A source has its base name or, if another has that, its folder's too.
 func (f *lintFlags) pathOf(source string) string {
 	for _, given := range f.policy.paths {
-		path := given
+		path, folder := given, filepath.Dir(given)
 		if info, err := os.Stat(given); err == nil && info.IsDir() {
-			path = filepath.Join(given, filepath.Base(source))
+			path, folder = filepath.Join(given, filepath.Base(source)), given
+		}
+		if _, err := os.Stat(filepath.Join(folder, source)); err == nil && source != filepath.Base(source) {
+			return filepath.Join(folder, source) // in a delegated folder
 		}
 		base := filepath.Base(path)
 		if _, err := os.Stat(path); err == nil && (source == base || source == filepath.Base(filepath.Dir(path))+"/"+base) {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -30,6 +31,7 @@ doesn't take a policy that fails one.`,
 		RunE:    func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
 	}
 	f.policy.addTo(cmd)
+	f.policy.addSubtreeTo(cmd)
 	cmd.Flags().StringVar(&f.junit, "junit", "", "also write the results to `FILE`, as JUnit XML")
 	cmd.Flags().BoolVar(&f.json, "json", false, "print the results as JSON")
 	cmd.Flags().BoolVarP(&f.verbose, "verbose", "v", false, "list every test, and every rule that none reached")
@@ -50,6 +52,11 @@ func (f *testFlags) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
+	inSubtree := f.policy.inSubtree(policy)
+	report.Results = slices.DeleteFunc(report.Results, func(r suite.Result) bool {
+		return !inSubtree(r.Source, "") && (r.Test == nil || !policy.IsAbout(r.Test, f.policy.subtree))
+	})
+	report.Unreached = slices.DeleteFunc(report.Unreached, func(r suite.Rule) bool { return !inSubtree(r.Source, "") })
 	if len(report.Results) == 0 { // or a misnamed file of tests would pass in CI
 		return errors.New(`the policy has no tests: put them under "tests" in a file such as tests.authzd.yaml, or write test_ rules in Rego`)
 	}

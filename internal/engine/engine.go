@@ -76,7 +76,8 @@ func (e *Engine) DecideQueue(ctx context.Context, r *entity.Request, target mode
 func (e *Engine) decide(ctx context.Context, r *entity.Request, target model.Target, d entity.Decision, custom tables.Custom) (entity.Decision, error) {
 	scope := e.index.In(target, r.User)
 	asked := question{query: checksQuery, input: e.tables.Input(r, scope).With(custom)}
-	if e.custom != nil || custom.QueueOnly {
+	hasCustom := e.custom.HoldIn(d.Queue)
+	if hasCustom || custom.QueueOnly {
 		asked.query = combinedQuery
 	}
 	answer, err := e.ask(ctx, asked)
@@ -85,7 +86,7 @@ func (e *Engine) decide(ctx context.Context, r *entity.Request, target model.Tar
 	}
 
 	var effects customrego.Effects
-	if e.custom != nil && answer.open {
+	if hasCustom && answer.open {
 		var failure *model.Error
 		effects, failure = e.evaluateCustom(ctx, *r, d, answer)
 		if failure != nil {

@@ -81,6 +81,9 @@ func (r *reader) template(parent *model.Queue, templates map[string]*model.Queue
 			return nil
 		}
 		templates[name] = template
+		if name == model.AnyName {
+			r.inheritFromTemplates(template)
+		}
 	}
 	r.queue(templates[name], fieldsOrNone(n, keys))
 	return templates[name]

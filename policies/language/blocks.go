@@ -30,6 +30,7 @@ func (r *reader) block(n yamlnode.Node) model.RuleBlock {
 	if f.IsMapping() && len(present(f, accessKeys)) == 0 {
 		n.Errorf("these rules do nothing; give them submit, administer, view, revoke or deny")
 	}
+	r.confine(&block, f)
 	return block
 }
 

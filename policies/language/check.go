@@ -12,7 +12,7 @@ func (r *reader) check(policy *model.Policy, alone bool) {
 		if q.DefaultPriority.Set && q.DefaultPriority.At.Column > 0 && !q.IsLeaf() {
 			r.errs.Add(q.DefaultPriority.At, "default-priority is not inherited, and %s is a parent; set it on the leaves, or give a priority entry a default", q.Path)
 		}
-		if limit, _ := q.Lifetimes(); q.DefaultLifetime.At.Column > 0 && limit.Value > 0 && q.DefaultLifetime.Value > limit.Value {
+		if limit, _ := q.Lifetimes(); q.DefaultLifetime.At.Column > 0 && limit.Value > 0 && q.DefaultLifetime.Value > limit.Value && !r.isOutdated(q.DefaultLifetime.At) {
 			r.errs.Add(q.DefaultLifetime.At, "the default lifetime of %s is above its maximum of %s (%s)", q.Path, text.FormatSeconds(limit.Value), limit.At)
 		}
 		if alone && q.Priorities != nil && !policy.MaxPriority.Set {

@@ -38,9 +38,10 @@ func (r *reader) readStances(n yamlnode.Node) {
 	}
 }
 
-// touch notes the first key on a topic, and returns the node.
+// touch notes the first key on a topic, and returns the node. A delegated folder
+// takes no stance: its rules extend whatever the policy's own files leave in force.
 func (r *reader) touch(t topic, n yamlnode.Node) yamlnode.Node {
-	if _, touched := r.touched[t]; !touched && !n.Absent() {
+	if _, touched := r.touched[t]; !touched && !n.Absent() && !r.folder.isDelegated() {
 		r.touched[t] = n.At()
 	}
 	return n
@@ -69,7 +70,6 @@ func (r *reader) layOver(hadoop *model.Policy) *model.Policy {
 	hadoop.MaxPriority = cmp.Or(yaml.MaxPriority, hadoop.MaxPriority)
 	hadoop.Placement.Rules = slices.Concat(yaml.Placement.Rules, hadoop.Placement.Rules)
 	hadoop.Placement.Override = cmp.Or(yaml.Placement.Override, hadoop.Placement.Override)
-	hadoop.Tests = yaml.Tests
 
 	if hadoop.Root.IsLeaf() { // as with a yarn-site.xml alone
 		copyShape(yaml.Root, hadoop.Root)
@@ -92,7 +92,7 @@ func (r *reader) layQueue(q, yaml *model.Queue, from above) {
 		q.Submit, q.Administer = nil, nil
 	}
 	q.Submit, q.Administer, q.Denies = slices.Concat(yaml.Submit, q.Submit), slices.Concat(yaml.Administer, q.Administer), yaml.Denies
-	q.View, q.Revokes, q.Quotas = yaml.View, yaml.Revokes, yaml.Quotas
+	q.View, q.Revokes, q.Quotas, q.Delegation = yaml.View, yaml.Revokes, yaml.Quotas, yaml.Delegation
 	if yaml.Stopped.Value {
 		q.Stopped = yaml.Stopped
 	}
@@ -109,6 +109,9 @@ func (r *reader) layQueue(q, yaml *model.Queue, from above) {
 		known = append(known, child.Name)
 	}
 	for _, name := range slices.Sorted(maps.Keys(own)) {
+		if r.isOutdated(own[name].At) {
+			continue
+		}
 		r.errs.Add(own[name].At, "Hadoop's configuration has no queue %s%s", own[name].Path, r.suggester.DidYouMean(name, slices.Values(known)))
 	}
 	r.layTemplates(q, yaml.AutoCreate, from)

@@ -66,7 +66,7 @@ func copyAutoCreate(auto *model.AutoCreate, copyOf func(*model.Queue) *model.Que
 // copyShape gives a queue the tree below another, without the rules.
 func copyShape(from, to *model.Queue) *model.Queue {
 	copyOf := func(q *model.Queue) *model.Queue {
-		return copyShape(q, &model.Queue{Name: q.Name, Path: q.Path, Parent: to, Template: q.Template, At: q.At})
+		return copyShape(q, &model.Queue{Name: q.Name, Path: q.Path, Parent: to, Template: q.Template, FullPathOnly: q.FullPathOnly, At: q.At})
 	}
 	for _, child := range from.Children {
 		to.Children = append(to.Children, copyOf(child))

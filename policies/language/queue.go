@@ -11,9 +11,9 @@ import (
 var (
 	templateKeys       = slices.Concat(accessKeys, []string{"priorities", "priority-style", "on-exceed", "default-priority", "lifetime", "stopped"})
 	parentTemplateKeys = slices.Concat(templateKeys, []string{"auto-create"})
-	queueKeys          = slices.Concat(parentTemplateKeys, []string{"quotas", "queues"})
+	queueKeys          = slices.Concat(parentTemplateKeys, []string{"quotas", "delegate", "queues"})
 	// laterQueueKeys came after the first release, so a queue may have such a name without quotes.
-	laterQueueKeys = []string{"view", "revoke", "quotas"}
+	laterQueueKeys = []string{"view", "revoke", "quotas", "delegate"}
 	lifetimeKeys   = []string{"max", "default"}
 )
 
@@ -29,6 +29,8 @@ func (r *reader) queue(q *model.Queue, f yamlnode.Fields) {
 	r.priorities(q, f)
 	r.lifetime(q, r.touch(lifetimes, f.Get("lifetime")).Fields(lifetimeKeys...))
 	setOnce(r, &q.Stopped, f.Get("stopped").Bool())
+	r.checkCeilings(q, f)
+	r.delegate(q, f.Get("delegate"))
 
 	for _, entry := range f.Get("queues").Entries() {
 		if child := r.child(q, entry); child != nil {
@@ -55,6 +57,8 @@ func (r *reader) child(parent *model.Queue, entry yamlnode.Entry) *model.Queue {
 	switch {
 	case entry.Key == model.RootName && parent.Parent == nil && !entry.Value.KeyQuoted():
 		entry.Value.Errorf("the top of the file is root already; this would be root.root, for which the name needs quotes")
+	case entry.Key == model.RootName && parent == r.folder.queue && !entry.Value.KeyQuoted():
+		entry.Value.Errorf("the top of this file is %s, and the folder has no say outside it", parent.Path)
 	case slices.Contains(queueKeys, entry.Key) && !slices.Contains(laterQueueKeys, entry.Key) && !entry.Value.KeyQuoted():
 		entry.Value.Errorf("%q stands among the queues; indent it under one, or put it in quotes if a queue has that name", entry.Key)
 	}
@@ -64,6 +68,7 @@ func (r *reader) child(parent *model.Queue, entry yamlnode.Entry) *model.Queue {
 			r.children[parent] = map[string]*model.Queue{}
 		}
 		r.children[parent][entry.Key], parent.Children = child, append(parent.Children, child)
+		r.inheritFromTemplates(child)
 	}
 	return child
 }
@@ -87,7 +92,7 @@ func (r *reader) newQueue(parent *model.Queue, name string, n yamlnode.Node, tem
 	if r.queues >= model.MaxQueues {
 		return nil
 	}
-	return &model.Queue{Name: name, Path: parent.Path + "." + name, Parent: parent, Template: template, At: n.At()}
+	return &model.Queue{Name: name, Path: parent.Path + "." + name, Parent: parent, Template: template, FullPathOnly: r.folder.isDelegated(), At: n.At()}
 }
 
 func (r *reader) priorities(q *model.Queue, f yamlnode.Fields) {

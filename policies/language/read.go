@@ -32,7 +32,10 @@ type reader struct {
 	policy    *model.Policy
 	errs      model.Errors
 
-	teams    map[string]*team
+	// folders has the policy's own files first. folder is the one being read.
+	folders []*folder
+	folder  *folder
+
 	names    int // in all rules so far, with teams written out
 	queues   int
 	children map[*model.Queue]map[string]*model.Queue
@@ -48,28 +51,12 @@ type reader struct {
 func Build(sources []model.Source, hadoop *model.Policy) (*model.Policy, error) {
 	r := &reader{
 		policy:   &model.Policy{Root: &model.Queue{Name: model.RootName, Path: model.RootName}, EntitlementInterval: model.DefaultEntitlementInterval},
-		teams:    map[string]*team{},
 		children: map[*model.Queue]map[string]*model.Queue{},
 		entered:  map[*model.AutoCreate]model.Setting[bool]{},
 		stances:  map[topic]model.Setting[stance]{},
 		touched:  map[topic]model.Position{},
 	}
-	var documents []yamlnode.Fields
-	for _, source := range sources {
-		if source.Kind == model.YAMLSource {
-			if root := yamlnode.Parse(source, &r.errs); !root.Absent() && knownVersion(root) {
-				documents = append(documents, root.Fields(documentKeys...))
-			}
-		}
-	}
-	// A rule may name a team from any file.
-	for _, document := range documents {
-		r.declareTeams(document.Get("teams"))
-	}
-	r.resolveTeams()
-	for _, document := range documents {
-		r.document(document)
-	}
+	r.readFolders(sources)
 
 	policy := r.policy
 	for q := range policy.Root.Subtree() {
@@ -83,6 +70,7 @@ func Build(sources []model.Source, hadoop *model.Policy) (*model.Policy, error) 
 	}
 	if len(r.errs) == 0 {
 		policy.Index()
+		policy.Tests = r.tests(policy)
 		r.check(policy, hadoop == nil)
 	}
 	return policy, r.errs.Err()
@@ -108,6 +96,24 @@ func knownVersion(root yamlnode.Node) bool {
 }
 
 func (r *reader) document(f yamlnode.Fields) {
+	if r.folder.isDelegated() {
+		for _, key := range present(f, clusterKeys) {
+			f.Get(key).Errorf("%q is about the whole cluster, and this folder has only %s", key, r.folder.queue.Path)
+		}
+	} else {
+		r.cluster(f)
+	}
+	r.queue(r.folder.queue, f)
+	for _, item := range f.Get("rules").Items() {
+		r.policy.Blocks = append(r.policy.Blocks, r.block(item))
+	}
+	for _, test := range f.Get("tests").Items() {
+		r.folder.tests = append(r.folder.tests, readTest(test))
+	}
+}
+
+// cluster reads the clusterKeys.
+func (r *reader) cluster(f yamlnode.Fields) {
 	p := r.policy
 	if p.Root.At.File == "" {
 		p.Root.At = f.At()
@@ -117,13 +123,6 @@ func (r *reader) document(f yamlnode.Fields) {
 	setOnce(r, &p.MaxPriority, r.touch(priorities, f.Get("max-priority")).Int())
 	setOnce(r, &r.interval, interval(r.touch(placement, f.Get("entitlement-interval"))))
 	r.placement(r.touch(placement, f.Get("placement")))
-	r.queue(p.Root, f)
-	for _, item := range f.Get("rules").Items() {
-		p.Blocks = append(p.Blocks, r.block(item))
-	}
-	for _, test := range f.Get("tests").Items() {
-		p.Tests = append(p.Tests, readTest(test))
-	}
 }
 
 func interval(n yamlnode.Node) model.Setting[time.Duration] {

@@ -22,13 +22,13 @@ var (
 
 // terms reads what narrows or annotates a rule.
 func (r *reader) terms(f yamlnode.Fields) model.Terms {
-	terms := model.Terms{Conditions: conditions(f), Reason: f.Get("reason").Text(), Teams: teamNames(f), EndsWork: f.Get("ends-work").Bool().Value}
+	terms := model.Terms{Conditions: conditions(f), Reason: f.Get("reason").Text(), Teams: r.teamNames(f), EndsWork: f.Get("ends-work").Bool().Value}
 	for _, item := range nonEmpty(f.Get("during")) {
 		terms.During = append(terms.During, schedule(item))
 	}
 	for _, item := range f.Get("except").Items() {
 		fields := item.Fields(exceptionKeys...)
-		exception := model.Exception{Who: r.someone(fields), Conditions: conditions(fields), Teams: teamNames(fields)}
+		exception := model.Exception{Who: r.someone(fields), Conditions: conditions(fields), Teams: r.teamNames(fields)}
 		if !fields.Get("everyone").Absent() && len(exception.Through)+len(exception.Addresses) == 0 {
 			item.Errorf("with everyone excepted, the rule denies nothing and grants nothing")
 		}
@@ -40,9 +40,11 @@ func (r *reader) terms(f yamlnode.Fields) model.Terms {
 	return terms
 }
 
-func teamNames(f yamlnode.Fields) (teams []string) {
+func (r *reader) teamNames(f yamlnode.Fields) (teams []string) {
 	for _, item := range f.Get("teams").Items() {
-		teams = append(teams, item.Text())
+		if t := r.folder.findTeam(item.Text()); t != nil {
+			teams = append(teams, t.name)
+		}
 	}
 	return teams
 }

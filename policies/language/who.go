@@ -18,6 +18,8 @@ var (
 
 // A team is a named set of callers.
 type team struct {
+	// name is unique in the policy: a delegated folder's team has the folder before it.
+	name             string
 	fields           yamlnode.Fields
 	who              model.Who
 	resolving, known bool
@@ -25,20 +27,28 @@ type team struct {
 
 func (r *reader) declareTeams(teams yamlnode.Node) {
 	for _, entry := range teams.Entries() {
-		if first, taken := r.teams[entry.Key]; taken {
+		first := r.folder.findTeam(entry.Key)
+		switch fromAbove := first != nil && r.folder.teams[entry.Key] == nil; {
+		case first == nil, fromAbove && r.folder.state == model.FolderOutdated:
+			name := entry.Key
+			if r.folder.isDelegated() {
+				name = r.folder.name + "/" + name
+			}
+			r.folder.teams[entry.Key] = &team{name: name, fields: entry.Value.Fields(teamKeys...)}
+		case fromAbove:
+			entry.Value.Errorf("the team %.60q is defined at %s, and a delegated folder can use it but not change it", entry.Key, first.fields.At())
+		default:
 			entry.Value.Errorf("the team %.60q is already defined at %s", entry.Key, first.fields.At())
-			continue
 		}
-		r.teams[entry.Key] = &team{fields: entry.Value.Fields(teamKeys...)}
 	}
 }
 
-// resolveTeams reads every team, so that one which no rule uses is checked too.
+// resolveTeams reads every team of the folder, so that one which no rule uses is checked too.
 func (r *reader) resolveTeams() {
-	for _, name := range slices.Sorted(maps.Keys(r.teams)) {
-		t := r.teams[name]
+	for _, name := range slices.Sorted(maps.Keys(r.folder.teams)) {
+		t := r.folder.teams[name]
 		r.policy.Teams = append(r.policy.Teams, model.Team{
-			Name: name, Description: t.fields.Get("description").Text(), Who: r.members(t), Teams: teamNames(t.fields), At: t.fields.At(),
+			Name: t.name, Description: t.fields.Get("description").Text(), Who: r.members(t), Teams: r.teamNames(t.fields), At: t.fields.At(),
 		})
 	}
 }
@@ -54,10 +64,10 @@ func (r *reader) members(t *team) model.Who {
 
 func (r *reader) team(n yamlnode.Node) model.Who {
 	name := n.Text()
-	switch t, defined := r.teams[name]; {
+	switch t := r.folder.findTeam(name); {
 	case name == "":
-	case !defined:
-		n.Errorf("there is no team %.60q%s", name, r.suggester.DidYouMean(name, maps.Keys(r.teams)))
+	case t == nil:
+		n.Errorf("there is no team %.60q%s", name, r.suggester.DidYouMean(name, r.folder.visibleTeams))
 	case t.resolving:
 		n.Errorf("the team %.60q is a member of itself", name)
 	default:

@@ -12,7 +12,8 @@ import (
 )
 
 // Write returns YAML that decides as the policy does, alone or beside the
-// Hadoop configuration that it came from. Tests and Rego are left out.
+// Hadoop configuration that it came from. Tests and Rego are left out. A policy
+// that delegates must come from policies.WithoutFolders.
 func Write(policy *model.Policy) string {
 	w := newWriter(policy)
 	head := mapping{{"version", word(strconv.Itoa(Version))}}
@@ -66,6 +67,7 @@ func (w *writer) queue(q *model.Queue) mapping {
 	w.priorities(&m, q)
 	m.add("quotas", w.quotas(q.Quotas))
 	m.add("lifetime", writeLifetime(q))
+	m.add("delegate", writeDelegation(q.Delegation))
 	if q.Stopped.Value {
 		m.add("stopped", word("true"))
 	}

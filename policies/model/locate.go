@@ -59,7 +59,7 @@ func (p *Policy) notFound(asked string) *entity.Reason {
 	switch {
 	case asked == "":
 		reason.Message = "no queue was asked for, and " + reason.Message + "; name one" + try(p.Root)
-	case len(p.byName) <= mostToSearch:
+	case len(p.byPath) <= mostToSearch:
 		reason.Message += p.Suggest(name)
 	}
 	return reason

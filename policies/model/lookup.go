@@ -19,8 +19,11 @@ func (p *Policy) Index() {
 	p.byPath, p.byName = map[string]*Queue{}, map[string][]*Queue{}
 	p.derived = new(sync.Map)
 	for q := range p.Root.Subtree() {
-		if !q.Template {
-			p.byPath[q.Path] = q
+		if q.Template {
+			continue
+		}
+		p.byPath[q.Path] = q
+		if !q.FullPathOnly {
 			p.byName[q.Name] = append(p.byName[q.Name], q)
 		}
 	}
@@ -93,6 +96,11 @@ func (p *Policy) lookupError(name string) *LookupError {
 func (p *Policy) Suggest(name string) string {
 	if len(p.byName[name]) > 0 {
 		return ""
+	}
+	for q := range p.Root.Subtree() {
+		if q.FullPathOnly && !q.Template && q.Name == name {
+			return fmt.Sprintf("; a queue that a delegated folder adds needs its full path, as in %q", q.Path)
+		}
 	}
 	cut := strings.LastIndexByte(name, '.')
 	// Of two names that are as close, the first wins, so siblings come first.

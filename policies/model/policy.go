@@ -101,5 +101,5 @@ type Source struct {
 
 // HasRego reports whether the policy has custom Rego.
 func (p *Policy) HasRego() bool {
-	return slices.ContainsFunc(p.Sources, func(s Source) bool { return s.Kind == RegoSource })
+	return slices.ContainsFunc(p.Sources, Source.IsRego)
 }

@@ -69,7 +69,10 @@ type Queue struct {
 	// AutoCreate is set where queues are created below this one on demand.
 	AutoCreate *AutoCreate
 	Template   bool
-	At         Position
+	// FullPathOnly marks a queue that a delegated folder adds. Its short name
+	// does not lead to it, so it can't take or blur the name of any other queue.
+	FullPathOnly bool
+	At           Position
 
 	// These rules hold for this queue and all below it.
 	Submit     []Grant
@@ -105,7 +108,9 @@ type Delegation struct {
 	MaxPriority Setting[int]
 	// MaxLifetime is in seconds, and never 0.
 	MaxLifetime Setting[int64]
-	At          Position
+	// State is empty where the folder's files are in force as usual.
+	State FolderState
+	At    Position
 }
 
 // AutoCreate describes the queues that may be created below a parent. The

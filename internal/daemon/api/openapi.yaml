@@ -458,6 +458,10 @@ components:
             succeeded: {type: integer}
             failed: {type: integer}
             files_differ: {type: array, items: {type: string}, description: The files on the disk that differ from what is in force}
+            held:
+              type: array
+              description: The delegated folders whose files are not in force
+              items: {type: object, properties: {folder: {type: string}, queue: {type: string}, closed: {type: boolean}, error: {type: string}}}
             bundles:
               type: array
               items: {type: object, properties: {revision: {type: string}, sequence: {type: integer}, commit: {type: string}, key: {type: string}}}

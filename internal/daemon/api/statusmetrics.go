@@ -1,6 +1,8 @@
 package api
 
 import (
+	"strings"
+
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/yarn-authzd/authzd/internal/audit/writer"
@@ -27,6 +29,11 @@ func (status statusCollector) Collect(out chan<- prometheus.Metric) {
 	gauge("policy_loaded_timestamp_seconds", "When the live revision took over.", float64(s.Reload.Loaded.Unix()), nil)
 	gauge("policy_reload_failing", "1 while a change has failed to load, so that an older policy serves.", one(s.Reload.Error != ""), nil)
 	gauge("policy_files_differing", "Files on the disk that differ from the policy in force.", float64(len(s.Reload.FilesDiffer)), nil)
+	for _, held := range s.Reload.Held {
+		team := labels{"folder": strings.ToValidUTF8(held.Folder, "?"), "queue": strings.ToValidUTF8(held.Queue, "?")}
+		gauge("policy_folder_held", "1 for a delegated folder whose files are not in force.", 1, team)
+		gauge("policy_folder_closed", "1 for a held folder with no version that loads, whose subtree is closed.", one(held.Closed), team)
+	}
 	for result, n := range map[string]int64{"succeeded": s.Reload.Succeeded, "failed": s.Reload.Failed} {
 		counter("policy_reloads_total", "Attempts to load a policy.", float64(n), labels{"result": result})
 	}

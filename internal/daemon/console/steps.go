@@ -59,7 +59,7 @@ func stageOf(reason entity.Reason, files revision) stage {
 		entity.QuotaLowered, entity.QuotaExceeded, entity.UsageStale:
 		return priorityStage
 	case entity.LifetimeDefaulted, entity.LifetimeCut, entity.LifetimeInPast, entity.LifetimeExceeded:
-		if file, _ := files.file(parsePosition(reason.Source).File); file.Kind == model.RegoSource {
+		if file, _ := files.file(parsePosition(reason.Source).File); file.IsRego() {
 			return customStage
 		}
 		return lifetimeStage

@@ -12,27 +12,61 @@ import (
 	"sync"
 
 	"github.com/fsnotify/fsnotify"
+
+	"github.com/yarn-authzd/authzd/policies/model"
 )
 
 // checkComplete holds a change that nobody asked to load to one rule: each
 // changed file must be known to be complete, because it was renamed into place
 // or marks its own end. What the change does to the policy plays no part.
-func (m *Manager) checkComplete(now *snapshot) error {
+//
+// The error is about the policy's own files, and the map about each delegated folder's.
+func (m *Manager) checkComplete(found reading) (map[string]error, error) {
 	const advice = "so the change waits for an explicit reload: SIGHUP, or POST /v1/reload"
+	now, faults := found.snapshot, map[string]error{}
+	add := func(path, format string, args ...any) {
+		if folder := found.folderOf(path); faults[folder] == nil {
+			faults[folder] = fmt.Errorf(format, args...)
+		}
+	}
 	for _, path := range slices.Sorted(maps.Keys(now.files)) {
 		before, after := m.trusted.files[path], now.files[path]
 		unchanged := before != nil && before.sum == after.sum
 		if !unchanged && !after.marksEnd && !m.renamedIntoPlace(before, after) {
-			return fmt.Errorf("%s was written in place and may be incomplete, %s. A file loads by itself if it is renamed into place, or if its last line is %q",
+			add(path, "%s was written in place and may be incomplete, %s. A file loads by itself if it is renamed into place, or if its last line is %q",
 				filepath.Base(path), advice, endMark)
 		}
 	}
 	for _, path := range slices.Sorted(maps.Keys(m.trusted.files)) {
 		if (node{path: path}).stat() == nil && !m.linkWasSwapped(m.trusted.files[path]) {
-			return fmt.Errorf("%s is gone and may be about to be written again, %s", filepath.Base(path), advice)
+			add(path, "%s is gone and may be about to be written again, %s", filepath.Base(path), advice)
 		}
 	}
-	return nil
+	own := faults[""]
+	delete(faults, "")
+	return faults, own
+}
+
+// folderOf names the innermost delegated folder that holds a path, or is "".
+func (r reading) folderOf(path string) string {
+	for _, folder := range slices.Backward(r.folders) {
+		if model.InFolder(path, folder.Path) {
+			return folder.Name
+		}
+	}
+	return ""
+}
+
+// trustedExcept returns the reading's snapshot, with the files of some folders as they were before.
+func (r reading) trustedExcept(folders map[string]error, before *snapshot) *snapshot {
+	trusted := &snapshot{states: maps.Clone(r.snapshot.states), files: maps.Clone(r.snapshot.files)}
+	maps.DeleteFunc(trusted.files, func(path string, _ *file) bool { return folders[r.folderOf(path)] != nil })
+	for path, f := range before.files {
+		if folders[r.folderOf(path)] != nil {
+			trusted.files[path] = f
+		}
+	}
+	return trusted
 }
 
 // renamedIntoPlace is given nil for the earlier state of a new file.

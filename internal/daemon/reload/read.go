@@ -3,6 +3,7 @@ package reload
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 	"time"
@@ -18,11 +19,24 @@ type reading struct {
 	files    []model.Source
 	bundles  []bundles.Provenance
 	notices  model.Notices
+	folders  []policies.Folder
 	err      error
 }
 
 func (r reading) revision(scheduler map[string]string) revision {
 	return revision{files: r.files, bundles: r.bundles, notices: r.notices, scheduler: scheduler}
+}
+
+// settle builds the revision that a reading gives, as revision.settle does. held
+// has the folders that are to be held whatever their files say.
+func (r reading) settle(scheduler map[string]string, lastGood []model.Source, held map[string]error, test func(*revision) error) (revision, error) {
+	unread, err := r.unreadFolders(lastGood)
+	if err != nil {
+		return revision{}, err
+	}
+	maps.Copy(unread, held)
+	wanted := r.revision(scheduler)
+	return wanted.settle(lastGood, unread, test)
 }
 
 // readFor is how long files that change under the reader are read again.
@@ -47,7 +61,8 @@ func (m *Manager) read(fresh *download) reading {
 func (m *Manager) readOnce(fresh *download) reading {
 	seen := newSnapshot()
 	var notices model.Notices
-	reader := policies.Reader{Visit: seen.add, Notify: notices.Add}
+	var folders []policies.Folder
+	reader := policies.Reader{Visit: seen.add, Notify: notices.Add, Delegated: func(f policies.Folder) { folders = append(folders, f) }}
 	if m.settings.BundleKey != "" {
 		// It is read each time, so that a reload takes a new key.
 		seen.add(m.settings.BundleKey)
@@ -73,5 +88,5 @@ func (m *Manager) readOnce(fresh *download) reading {
 	for i := range seen.bundles {
 		seen.bundles[i].Key = bundles.KeyFingerprint(reader.BundleKey)
 	}
-	return reading{snapshot: seen, files: files, bundles: seen.bundles, notices: notices}
+	return reading{snapshot: seen, files: files, bundles: seen.bundles, notices: notices, folders: folders}
 }

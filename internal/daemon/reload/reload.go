@@ -1,6 +1,6 @@
 // Package reload is the one place where a daemon's policy changes: from its
 // files, a bundle server or a ResourceManager. A policy that doesn't load, or
-// fails its own tests, never takes over.
+// fails its own tests, never takes over. A delegated folder at fault is held back alone.
 package reload
 
 import (
@@ -66,6 +66,8 @@ type revision struct {
 	// scheduler is nil until a ResourceManager sends its settings.
 	scheduler map[string]string
 	netgroups []string
+	// held are the delegated folders for which files has a fallback.
+	held []HeldFolder
 }
 
 func (r *revision) build() (err error) {
@@ -77,18 +79,27 @@ func (r *revision) build() (err error) {
 		r.netgroups = netgroupsIn(sources)
 		r.policy, err = policies.Parse(sources)
 	}
-	return nameScheduler(err)
+	return err
 }
 
-func (r *revision) test(ctx context.Context) error {
-	return nameScheduler(admission.Check(ctx, r.policy))
-}
-
-func (r *revision) buildAndTest(ctx context.Context) error {
-	if err := r.build(); err != nil {
-		return err
+// settle builds and tests the revision. A delegated folder that is unread or at
+// fault gets a fallback, and is no error.
+func (r *revision) settle(lastGood []model.Source, unread map[string]error, test func(*revision) error) (revision, error) {
+	try := func(sources []model.Source) (revision, error) {
+		candidate := *r
+		candidate.files = sources
+		if err := candidate.build(); err != nil {
+			return candidate, err
+		}
+		return candidate, test(&candidate)
 	}
-	return r.test(ctx)
+	settled, err := settlement{wanted: r.files, lastGood: lastGood, try: try}.settle(unread)
+	return settled, nameScheduler(err)
+}
+
+// ownTests returns the test that a revision passes its policy's own tests.
+func ownTests(ctx context.Context) func(*revision) error {
+	return func(r *revision) error { return admission.Check(ctx, r.policy) }
 }
 
 // An attempt is one try at loading the files.
@@ -133,20 +144,21 @@ func (m *Manager) reload(ctx context.Context, a attempt) error {
 	}
 	next := found.revision(m.live.scheduler)
 	unchanged := found.err == nil && slices.Equal(next.files, m.live.files) && slices.Equal(next.bundles, m.live.bundles)
-	if unchanged && a.unattended && m.alarms[fromFiles] == nil {
+	if unchanged && a.unattended && !m.filesAreFailing() {
 		m.loaded(found, a.fresh)
 		return nil
 	}
 
 	err := found.err
+	var incomplete map[string]error
 	if err == nil && a.unattended && !unchanged {
-		err = m.checkComplete(found.snapshot)
+		incomplete, err = m.checkComplete(found)
 	}
 	if err == nil && !a.allowOlder {
 		err = a.fresh.checkOrder()
 	}
 	if err == nil {
-		err = next.buildAndTest(ctx)
+		next, err = found.settle(m.live.scheduler, m.live.files, incomplete, ownTests(ctx))
 	}
 	if err != nil {
 		m.retry.postpone(longestRetryOfBadFiles)
@@ -155,12 +167,28 @@ func (m *Manager) reload(ctx context.Context, a attempt) error {
 		}
 		return err
 	}
-	if err := m.apply(ctx, from, a.cause, next); err != nil {
-		m.retry.postpone(longestRetryOfGoodFiles)
-		return err
+	// The retry of a held folder mostly ends as the last did, which is not news.
+	if !a.unattended || len(next.held) == 0 || !next.sameAs(&m.live) {
+		if err := m.apply(ctx, from, a.cause, next); err != nil {
+			m.retry.postpone(longestRetryOfGoodFiles)
+			return err
+		}
 	}
+	trusted := m.trusted
 	m.loaded(found, a.fresh)
+	if len(incomplete) > 0 {
+		m.trusted = found.trustedExcept(incomplete, trusted)
+	}
 	return nil
+}
+
+func (r *revision) sameAs(other *revision) bool {
+	return slices.Equal(r.files, other.files) && slices.Equal(r.bundles, other.bundles) && slices.Equal(r.held, other.held)
+}
+
+// filesAreFailing reports whether the files, or a delegated folder's, failed when they were last tried.
+func (m *Manager) filesAreFailing() bool {
+	return m.alarms[fromFiles] != nil || len(m.live.held) > 0
 }
 
 func sameMessage(a, b error) bool {
@@ -181,7 +209,11 @@ func (m *Manager) sawFiles(found reading, complete bool) {
 func (m *Manager) loaded(found reading, fresh *download) {
 	m.sawFiles(found, true)
 	m.alarms[fromFiles] = nil
-	m.retry = backOff{}
+	if len(m.live.held) > 0 {
+		m.retry.postpone(longestRetryOfBadFiles)
+	} else {
+		m.retry = backOff{}
+	}
 	if fresh != nil {
 		m.alarms[fromBundleServer] = nil
 		fresh.keep(m.logger)
@@ -213,6 +245,7 @@ func (m *Manager) apply(ctx context.Context, from origin, cause string, next rev
 		return err
 	}
 	m.logNewNotices(next)
+	m.reportNewHolds(ctx, cause, next)
 	m.live = next
 	if saveErr == nil {
 		saveErr = draft.Commit()
@@ -235,6 +268,17 @@ func withProvenance(cause string, from []bundles.Provenance) string {
 		parts = append(parts, bundle.String())
 	}
 	return strings.Join(parts, "; ")
+}
+
+// reportNewHolds has each folder's failure logged and recorded once.
+func (m *Manager) reportNewHolds(ctx context.Context, cause string, next revision) {
+	for _, held := range next.held {
+		if !slices.Contains(m.live.held, held) {
+			m.logger.Error("a delegated folder was not loaded", "folder", held.Folder, "queue", held.Queue, "closed", held.Closed, "error", held.Error)
+			m.host.Refused(ctx, nil, cause, held.err())
+			m.history.Failed++
+		}
+	}
 }
 
 // logNewNotices says once what a policy did not read, or had to assume.

@@ -75,26 +75,30 @@ func (m *Manager) proposal(ctx context.Context, change SchedulerChange) (revisio
 	if change.Reload {
 		return m.refreshed(ctx, m.read(nil), change.Properties)
 	}
-	next := m.live.with(change.Properties)
-	err := next.build()
-	return next, err
+	return m.live.with(change.Properties)
 }
 
-func (r *revision) with(scheduler map[string]string) revision {
-	return revision{files: r.files, bundles: r.bundles, notices: r.notices, scheduler: scheduler}
+// with builds the revision again under other settings. No test stops that.
+func (r *revision) with(scheduler map[string]string) (revision, error) {
+	held := map[string]error{}
+	for _, folder := range r.held {
+		held[folder.Folder] = errors.New(folder.Error)
+	}
+	wanted := revision{files: r.files, bundles: r.bundles, notices: r.notices, scheduler: scheduler}
+	return wanted.settle(r.files, held, func(*revision) error { return nil })
 }
 
 func (m *Manager) setSchedulerAlone(ctx context.Context, properties map[string]string) error {
 	const cause = "the ResourceManager's scheduler configuration"
-	next := m.live.with(properties)
-	if err := next.build(); err != nil {
+	next, err := m.live.with(properties)
+	if err != nil {
 		m.refused(ctx, fromScheduler, nil, cause, err)
 		return err
 	}
 	if err := m.apply(ctx, fromScheduler, cause, next); err != nil {
 		return err
 	}
-	m.warnOfFailingTests(next.test(ctx))
+	m.warnOfFailingTests(ownTests(ctx)(&next))
 	return nil
 }
 
@@ -118,24 +122,22 @@ func (m *Manager) refresh(ctx context.Context, properties map[string]string) err
 // refreshed builds a reading under new settings. A failing test stops it only if
 // files have changed that the ResourceManager does not read.
 func (m *Manager) refreshed(ctx context.Context, found reading, properties map[string]string) (revision, error) {
-	next := found.revision(properties)
 	if found.err != nil {
-		return next, found.err
+		return revision{}, found.err
 	}
-	if err := next.build(); err != nil {
-		return next, err
-	}
-	err := next.test(ctx)
-	if err != nil && len(changedOwnSources(m.live.files, next.files)) > 0 {
-		return next, err
-	}
-	m.warnOfFailingTests(err)
-	return next, nil
+	return found.settle(properties, m.live.files, nil, func(next *revision) error {
+		err := ownTests(ctx)(next)
+		if err != nil && (len(changedOwnSources(m.live.files, next.files)) > 0 || len(faultsByFolder(err, next.files)) > 0) {
+			return err
+		}
+		m.warnOfFailingTests(err)
+		return nil
+	})
 }
 
 func (m *Manager) warnOfFailingTests(err error) {
 	if err != nil {
-		m.logger.Warn("under the ResourceManager's configuration, the policy fails its tests", "error", err)
+		m.logger.Warn("under the ResourceManager's configuration, the policy fails its tests", "error", nameScheduler(err))
 	}
 }
 

@@ -55,29 +55,33 @@ func (m *Manager) fetchAtStart(ctx context.Context) *download {
 // firstRevision builds what was read. If that fails, it returns the last good
 // revision and the failure, or an error if there is none.
 func (m *Manager) firstRevision(ctx context.Context, found reading, fresh *download) (first revision, failure, err error) {
-	first = found.revision(nil)
+	kept, keptErr := m.loadLastGood()
+	var lastGood revision
+	if kept != nil {
+		lastGood = *kept
+	}
 	failure = found.err
 	if failure == nil {
 		failure = fresh.checkOrder()
 	}
-	usable := failure == nil
-	if usable {
-		failure = first.buildAndTest(ctx)
-	}
 	if failure == nil {
+		first, failure = found.settle(nil, lastGood.files, nil, ownTests(ctx))
+		// The YAML may name queues that only the ResourceManager's own store has.
+		if lastGood.scheduler != nil && (failure != nil || len(first.held) > 0) {
+			second, err := found.settle(lastGood.scheduler, lastGood.files, nil, ownTests(ctx))
+			if err == nil && (failure != nil || len(second.held) < len(first.held)) {
+				first, failure = second, nil
+			}
+		}
+	}
+	switch {
+	case failure == nil:
 		return first, nil, nil
-	}
-	kept, err := m.loadLastGood()
-	if kept == nil {
-		return revision{}, nil, errors.Join(failure, err)
-	}
-	// The YAML may name queues that only the ResourceManager's own store has.
-	first = found.revision(kept.scheduler)
-	if usable && kept.scheduler != nil && first.buildAndTest(ctx) == nil {
-		return first, nil, nil
-	}
-	if kept.build() != nil {
+	case kept == nil:
+		return revision{}, nil, errors.Join(failure, keptErr)
+	case kept.build() != nil:
 		return revision{}, nil, failure
+	default:
+		return *kept, failure, nil
 	}
-	return *kept, failure, nil
 }

@@ -25,6 +25,8 @@ type Status struct {
 	Failed    int64  `json:"failed"`
 	// FilesDiffer names the files that say something other than what is in force.
 	FilesDiffer []string `json:"files_differ,omitempty"`
+	// Held are the delegated folders whose files are not in force. Error tells of them too.
+	Held []HeldFolder `json:"held,omitempty"`
 	// Bundles are those in force.
 	Bundles []bundles.Provenance `json:"bundles,omitempty"`
 }
@@ -46,7 +48,12 @@ func (m *Manager) Status() Status { return *m.status.Load() }
 // publish makes the manager's state visible to Status.
 func (m *Manager) publish() {
 	status := m.history
-	if err := errors.Join(m.alarms[:]...); err != nil {
+	status.Held = m.live.held
+	failures := slices.Clone(m.alarms[:])
+	for _, held := range status.Held {
+		failures = append(failures, held.err())
+	}
+	if err := errors.Join(failures...); err != nil {
 		status.Error = err.Error()
 	}
 	status.FilesDiffer = m.filesThatDiffer()
@@ -95,5 +102,6 @@ func changedSources(before, after []model.Source) []string {
 			unmatched[source.Name] = source
 		}
 	}
+	maps.DeleteFunc(unmatched, func(_ string, source model.Source) bool { return source.Kind == model.FolderStateSource })
 	return slices.Collect(maps.Keys(unmatched))
 }

@@ -80,7 +80,7 @@ func (m *Manager) reloadIfDue(ctx context.Context, known *snapshot, changed bool
 		return
 	case changed:
 		m.retry = backOff{}
-	case m.alarms[fromFiles] == nil || !m.retry.due():
+	case !m.filesAreFailing() || !m.retry.due():
 		return
 	}
 	_ = m.reload(ctx, attempt{cause: "a change of the files", unattended: true, repeated: !changed}) // it is logged and recorded

@@ -58,6 +58,9 @@ func Write(w io.Writer, policy *model.Policy, privateKey []byte, label Label) er
 		return err
 	}
 	ours := generated.(map[string]any)["authzd"].(map[string]any)
+	if subtrees := subtreesWithRego(policy); len(subtrees) > 0 {
+		ours["tables"].(map[string]any)["delegated_rego"] = subtrees
+	}
 	ours["sources"], data["authzd"] = sources, ours
 
 	b := bundle.Bundle{Data: data, Modules: modulesOf(policy)}
@@ -70,6 +73,21 @@ func Write(w io.Writer, policy *model.Policy, privateKey []byte, label Label) er
 		}
 	}
 	return bundle.NewWriter(w).Write(b)
+}
+
+// subtreesWithRego returns the paths of the delegated queues whose folders have
+// Rego. One OPA can't keep their rules apart, so a stock one refuses requests there.
+func subtreesWithRego(policy *model.Policy) (paths []any) {
+	hasRego := map[string]bool{}
+	for _, source := range policy.Sources {
+		hasRego[source.Folder()] = hasRego[source.Folder()] || source.IsRego()
+	}
+	for _, q := range policy.Delegated() {
+		if hasRego[q.Delegation.Folder] {
+			paths = append(paths, q.Path)
+		}
+	}
+	return paths
 }
 
 func modulesOf(policy *model.Policy) []bundle.ModuleFile {

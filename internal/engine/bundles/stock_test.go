@@ -133,3 +133,14 @@ func TestAnAmbiguousQueueLetsNoApplicationEscapeItsLimits(t *testing.T) {
 		}
 	}
 }
+
+func TestStockOPAAppliesATeamsYAMLAndRefusesWhereItHasRego(t *testing.T) {
+	stock := stockOPA(t, policytest.Load(t, map[string]string{
+		"authzd.yaml":     "{version: 1, max-priority: 9, submit: everyone, queues: {ad: {delegate: {to: ad}}, ads: {delegate: {to: ads, max-priority: 4}}}}",
+		"ad/x.rego":       "package authzd.custom\ndeny contains \"no\" if input.user == \"mal\"",
+		"ads/authzd.yaml": "{version: 1, deny: {users: bob}}",
+	}))
+	assert.Equal(t, answer{true, new(4)}, stock(map[string]any{"user": "mal", "queue": "ads", "priority": 9}))
+	assert.False(t, stock(map[string]any{"user": "bob", "queue": "ads"}).Allowed)
+	assert.False(t, stock(map[string]any{"user": "mal", "queue": "ad"}).Allowed)
+}

@@ -1,5 +1,3 @@
-// Package customrego compiles and evaluates the Rego that a security team
-// writes beside its policy, in package authzd.custom.
 package customrego
 
 import (
@@ -7,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"iter"
 	"maps"
 	"runtime"
 	"slices"
@@ -41,8 +38,8 @@ const maxModuleBytes = 1 << 20
 // declarations of its built-ins, which the whole process shares.
 var Compiling sync.Mutex
 
-// Rules is a policy's custom Rego, ready to evaluate from many goroutines.
-type Rules struct {
+// A program is one unit, compiled.
+type program struct {
 	compiler *ast.Compiler
 	store    storage.Store
 	txn      storage.Transaction
@@ -56,20 +53,14 @@ type Rules struct {
 // A definition is one "deny contains …" or the like. Each is evaluated apart,
 // under a name of its own, because the set that they make has no positions.
 type definition struct {
-	effect string
-	at     model.Position
+	Effect string
+	At     model.Position
 	query  ast.Body
 }
 
-// Of returns the policy's custom rules, which are compiled once, or nil if it
-// has no Rego. Its error is a model.Errors.
-func Of(policy *model.Policy) (*Rules, error) {
-	return model.Derive(policy, func(policy *model.Policy) (*Rules, error) { return Compile(policy.Sources) })
-}
-
-// Compile returns the custom rules among the sources, or nil if there is no
-// Rego. Its error is a model.Errors.
-func Compile(sources []model.Source) (*Rules, error) {
+// compile returns nil for a unit with no Rego. Its error is a model.Errors.
+func compile(u unit) (*program, error) {
+	sources := u.Sources
 	var errs model.Errors
 	data, modules := readData(sources, &errs), parse(sources, &errs)
 	if err := errs.Err(); err != nil || len(modules) == 0 {
@@ -79,7 +70,7 @@ func Compile(sources []model.Source) (*Rules, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Rules{store: inmem.NewFromASTObject(object.(ast.Object)), running: make(chan struct{}, 4*runtime.GOMAXPROCS(0))}
+	r := &program{store: inmem.NewFromASTObject(object.(ast.Object)), running: make(chan struct{}, 4*runtime.GOMAXPROCS(0))}
 	// Nothing writes to the store, so all evaluations share one transaction.
 	if r.txn, err = r.store.NewTransaction(context.Background()); err != nil {
 		return nil, err
@@ -106,20 +97,10 @@ func Compile(sources []model.Source) (*Rules, error) {
 	return r, nil
 }
 
-// Effects yields the place and the name of each rule with an effect. A nil
-// Rules has none.
-func (r *Rules) Effects() iter.Seq2[model.Position, string] {
-	return func(yield func(model.Position, string) bool) {
-		for i := 0; r != nil && i < len(r.definitions) && yield(r.definitions[i].at, r.definitions[i].effect); {
-			i++
-		}
-	}
-}
-
 func parse(sources []model.Source, errs *model.Errors) map[string]*ast.Module {
 	modules := map[string]*ast.Module{}
 	for _, source := range sources {
-		if source.Kind != model.RegoSource {
+		if !source.IsRego() {
 			continue
 		}
 		if len(source.Content) > maxModuleBytes {
@@ -147,7 +128,7 @@ const (
 
 // define adds a copy of each rule with an effect. The original stays, for the
 // rules and tests that refer to it.
-func (r *Rules) define(module *ast.Module) {
+func (r *program) define(module *ast.Module) {
 	for _, rule := range slices.Clone(module.Rules) {
 		if effect := nameOf(rule); module.Package.Path.Equal(customPackage) && slices.Contains(effectNames, effect) {
 			name, twin := fmt.Sprint(definitionPrefix, len(r.definitions)), rule.Copy()

@@ -53,18 +53,18 @@ func TestRulesThatWouldNotWorkAreRefusedAtLoad(t *testing.T) {
 		`deny contains "x" if ) `:                                                        "unexpected",
 		"package authz.custom\ndeny contains \"x\"":                                      "put it in package authzd.custom",
 	} {
-		_, err := customrego.Compile([]model.Source{rego(content), data("data.yaml", "{barred: [a], freeze: {until: 1}}")})
+		err := customrego.Check([]model.Source{rego(content), data("data.yaml", "{barred: [a], freeze: {until: 1}}")})
 		require.ErrorContains(t, err, want, content)
 		assert.Regexp(t, `^x\.rego:2: `, err.Error())
 	}
-	_, err := customrego.Compile([]model.Source{rego("package authzd.access\nto_submit := 1")})
+	err := customrego.Check([]model.Source{rego("package authzd.access\nto_submit := 1")})
 	assert.ErrorContains(t, err, "x.rego:1: package authzd.access is authzd's own")
 }
 
 func TestLibrariesAndOptionalDataAreFine(t *testing.T) {
 	library := rego("package lib\ndeny contains \"from a library\" if input.force\nspare := 1")
 	library.Name = "lib.rego"
-	_, err := customrego.Compile([]model.Source{
+	err := customrego.Check([]model.Source{
 		library, data("data.json", `{"exempt": {}}`),
 		rego("deny contains m if { some m in data.lib.deny; not data.exempt.everyone }\nunused_constant := 3"),
 	})
@@ -87,7 +87,7 @@ func TestBadDataIsRefused(t *testing.T) {
 		"data.authzd is already set by authzd itself":   {data("data.yaml", "authzd: {tables: {}}")},
 		"data.a is already set by data.json":            {data("data.json", `{"a": 1}`), data("data.yaml", "a: 1")},
 	} {
-		_, err := customrego.Compile(sources)
+		err := customrego.Check(sources)
 		assert.ErrorContains(t, err, want)
 	}
 }
@@ -129,7 +129,7 @@ func TestPoliciesCompileAtTheSameTime(t *testing.T) {
 	var all sync.WaitGroup
 	for range 8 {
 		all.Go(func() {
-			_, err := customrego.Compile(sources)
+			err := customrego.Check(sources)
 			assert.NoError(t, err)
 		})
 		all.Go(func() {

@@ -3,6 +3,7 @@ package customrego
 import (
 	"encoding/json"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -12,17 +13,17 @@ import (
 	"github.com/yarn-authzd/authzd/policies/model"
 )
 
-// Data returns what the sources' data files put under "data".
+// Data returns what the policy's own data files put under "data".
 func Data(sources []model.Source) (map[string]any, error) {
 	var errs model.Errors
-	data := readData(sources, &errs)
+	data := readData(slices.DeleteFunc(slices.Clone(sources), func(s model.Source) bool { return s.Folder() != "" }), &errs)
 	return data, errs.Err()
 }
 
 func readData(sources []model.Source, errs *model.Errors) map[string]any {
 	data, from := map[string]any{}, map[string]string{"authzd": "authzd itself"}
 	for _, source := range sources {
-		if source.Kind != model.DataSource {
+		if !source.IsData() {
 			continue
 		}
 		at, before := model.Position{File: source.Name, Line: 1}, len(*errs)

@@ -37,9 +37,9 @@ type Message struct {
 	At      model.Position
 }
 
-// Eval applies the rules to a request that would be granted this much. A rule
+// eval applies the rules to a request that would be granted this much. A rule
 // that fails, or that is still running at the deadline, is named in the failure.
-func (r *Rules) Eval(ctx context.Context, request *entity.Request, granted *entity.Decision) (_ Effects, failure *model.Error) {
+func (r *program) eval(ctx context.Context, request *entity.Request, granted *entity.Decision) (_ Effects, failure *model.Error) {
 	if len(r.definitions) == 0 {
 		return Effects{}, nil
 	}
@@ -52,7 +52,7 @@ func (r *Rules) Eval(ctx context.Context, request *entity.Request, granted *enti
 	}
 
 	// OPA can't interrupt most built-ins, so the rules run aside and the wait ends on time.
-	e := &evaluation{Rules: r, input: ast.NewTerm(Input(request, granted)), cancel: topdown.NewCancel()}
+	e := &evaluation{program: r, input: ast.NewTerm(Input(request, granted)), cancel: topdown.NewCancel()}
 	done := make(chan *model.Error, 1)
 	go func() {
 		defer func() { <-r.running }()
@@ -68,13 +68,13 @@ func (r *Rules) Eval(ctx context.Context, request *entity.Request, granted *enti
 	}
 	if ctx.Err() != nil {
 		d := r.definitions[e.current.Load()]
-		failure = &model.Error{At: d.at, Message: fmt.Sprintf("the custom rule %s did not finish within %v", d.effect, deadline)}
+		failure = &model.Error{At: d.At, Message: fmt.Sprintf("the custom rule %s did not finish within %v", d.Effect, deadline)}
 	}
 	return Effects{}, failure
 }
 
 type evaluation struct {
-	*Rules
+	*program
 	input   *ast.Term
 	cancel  topdown.Cancel
 	current atomic.Int32 // the definition being evaluated
@@ -90,7 +90,7 @@ func (e *evaluation) run(ctx context.Context) *model.Error {
 			err = fmt.Errorf("%.300s, at %s", strings.Join(strings.Fields(cause.Message), " "), position(cause.Location))
 		}
 		if err != nil {
-			return &model.Error{At: d.at, Message: fmt.Sprintf("the custom rule %s failed: %v", d.effect, err)}
+			return &model.Error{At: d.At, Message: fmt.Sprintf("the custom rule %s failed: %v", d.Effect, err)}
 		}
 	}
 	return nil
@@ -121,7 +121,7 @@ func (e *evaluation) evaluate(ctx context.Context, d definition, helpers topdown
 }
 
 func (e *Effects) add(d definition, value *ast.Term) error {
-	switch d.effect {
+	switch d.Effect {
 	case deny:
 		return addMessage(&e.Deny, d, value)
 	case allowSubmit:
@@ -139,7 +139,7 @@ func addMessage(messages *[]Message, d definition, value *ast.Term) error {
 		return fmt.Errorf("it gave %.60s, which is not a message", value.String())
 	}
 	if len(*messages) < maxMessages {
-		*messages = append(*messages, Message{fmt.Sprintf("%.*s", maxMessageRunes, string(message)), d.at})
+		*messages = append(*messages, Message{fmt.Sprintf("%.*s", maxMessageRunes, string(message)), d.At})
 	}
 	return nil
 }
@@ -151,7 +151,7 @@ func lower(limit *model.Setting[int64], d definition, value *ast.Term, least, mo
 		return fmt.Errorf("it gave %.60s, and a cap is a whole number from %.0f up", value.String(), least)
 	}
 	if capped := int64(min(n, most)); !limit.Set || capped < limit.Value {
-		*limit = model.SetAt(capped, d.at)
+		*limit = model.SetAt(capped, d.At)
 	}
 	return nil
 }

@@ -3,6 +3,7 @@ package customrego
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -26,14 +27,31 @@ type TestResult struct {
 	Took    time.Duration
 }
 
-// Test runs the test_ rules among sources that compile. It also returns the
-// rules that held in some test.
+// Test runs the test_ rules among sources that compile, except those of an
+// outdated folder. It also returns the rules that held in some test.
 func Test(ctx context.Context, sources []model.Source) (results []TestResult, fired map[model.Position]bool, err error) {
-	// OPA's test runner needs a compile of its own, which most policies are spared.
-	mayHaveTests := func(s model.Source) bool { return s.Kind == model.RegoSource && strings.Contains(s.Content, "test_") }
-	if !slices.ContainsFunc(sources, mayHaveTests) {
-		return nil, nil, nil
+	fired = map[model.Position]bool{}
+	// OPA's test runner needs a compile of its own, which most units are spared.
+	mayHaveTests := func(s model.Source) bool { return s.IsRego() && strings.Contains(s.Content, "test_") }
+	for _, u := range unitsOf(sources) {
+		first := slices.IndexFunc(u.Sources, mayHaveTests)
+		if first < 0 || slices.Contains(sources, model.FolderOutdated.Source(u.Folder)) {
+			continue
+		}
+		own, held, err := testUnit(ctx, u.Sources)
+		if ctx.Err() != nil {
+			return nil, nil, ctx.Err()
+		}
+		if err != nil {
+			own = []TestResult{{Name: "test_*", At: model.Position{File: u.Sources[first].Name, Line: 1}, Failure: []string{err.Error()}}}
+		}
+		results = append(results, own...)
+		maps.Copy(fired, held)
 	}
+	return results, fired, nil
+}
+
+func testUnit(ctx context.Context, sources []model.Source) (results []TestResult, fired map[model.Position]bool, err error) {
 	var errs model.Errors
 	data, modules := readData(sources, &errs), parse(sources, &errs)
 	if err := errs.Err(); err != nil || len(modules) == 0 {

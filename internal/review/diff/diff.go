@@ -96,6 +96,12 @@ type Example struct {
 
 // Compare reports what changes from one policy to another, from a moment on.
 func Compare(ctx context.Context, before, after *model.Policy, now time.Time) (*Report, error) {
+	return CompareIn(ctx, before, after, now, "")
+}
+
+// CompareIn is Compare for the queues in the subtree at a full path. That leaves
+// out admins and placement, which are about the whole cluster, unless the path is "".
+func CompareIn(ctx context.Context, before, after *model.Policy, now time.Time, subtree string) (*Report, error) {
 	standIns := callers.StandInsFor(before, after)
 	// Both policies would refuse every request, and so seem alike.
 	if err := (&entity.Request{Subject: entity.Subject{User: standIns.User}, Time: now}).Validate(); err != nil {
@@ -106,15 +112,21 @@ func Compare(ctx context.Context, before, after *model.Policy, now time.Time) (*
 		sides:  [2]*side{newSide(ctx, before, standIns), newSide(ctx, after, standIns)},
 		leaves: leavesOf(before, after), found: map[finding]*tally{}, priorityMemo: map[priorityKey]priorityResult{}, incomplete: map[string][]int32{},
 	}
-	d.note(noLeaf, d.compareRights(d.sites((*callers.Sites).Site, model.RootName), noLeaf, []probe.Right{probe.Admin}))
+	if subtree == "" {
+		d.note(noLeaf, d.compareRights(d.sites((*callers.Sites).Site, model.RootName), noLeaf, []probe.Right{probe.Admin}))
+	}
 	for i, path := range d.leaves {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
-		d.compareLeaf(int32(i), d.sites((*callers.Sites).Leaf, path))
+		if subtree == "" || model.InSubtree(path, subtree) {
+			d.compareLeaf(int32(i), d.sites((*callers.Sites).Leaf, path))
+		}
 	}
-	if err := d.comparePlacement(); err != nil {
-		return nil, err
+	if subtree == "" {
+		if err := d.comparePlacement(); err != nil {
+			return nil, err
+		}
 	}
 	tree := scope.NewTree(d.leaves)
 	report := &Report{Old: before.Revision, New: after.Revision, Changes: d.group(tree), CustomRego: customRego(before, after), Incomplete: d.gaps(tree)}
@@ -198,13 +210,15 @@ func leavesOf(before, after *model.Policy) []string {
 func customRego(before, after *model.Policy) string {
 	custom := func(p *model.Policy) []model.Source {
 		sources := slices.DeleteFunc(slices.Clone(p.Sources), func(s model.Source) bool { return !probe.IsCustom(s) })
-		slices.SortFunc(sources, func(a, b model.Source) int { return cmp.Compare(a.Content, b.Content) })
+		slices.SortFunc(sources, func(a, b model.Source) int {
+			return cmp.Or(cmp.Compare(a.Folder(), b.Folder()), cmp.Compare(a.Content, b.Content))
+		})
 		return sources
 	}
 	switch {
 	case !before.HasRego() && !after.HasRego():
 		return ""
-	case slices.EqualFunc(custom(before), custom(after), func(a, b model.Source) bool { return a.Content == b.Content }):
+	case slices.EqualFunc(custom(before), custom(after), func(a, b model.Source) bool { return a.Folder() == b.Folder() && a.Content == b.Content }):
 		return "unchanged"
 	default:
 		return "changed"

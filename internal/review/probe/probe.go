@@ -104,7 +104,7 @@ func without(policy *model.Policy, parts Part) *model.Policy {
 }
 
 // IsCustom reports whether a source is custom Rego or its data.
-func IsCustom(s model.Source) bool { return s.Kind == model.RegoSource || s.Kind == model.DataSource }
+func IsCustom(s model.Source) bool { return s.IsRego() || s.IsData() }
 
 func copyTree(from, parent *model.Queue, leftOut Part) *model.Queue {
 	q := *from

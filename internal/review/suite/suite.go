@@ -21,9 +21,12 @@ type Result struct {
 	// the test passed.
 	Failure []string `json:"failure,omitempty"`
 	Skipped bool     `json:"skipped,omitzero"`
-	// Decision is that of a YAML test.
+	// Test and Decision are those of a YAML test.
+	Test     *model.Test      `json:"-"`
 	Decision *entity.Decision `json:"decision,omitempty"`
 	Took     time.Duration    `json:"-"`
+
+	at model.Position
 }
 
 // A Report is the outcome of all a policy's tests.
@@ -48,7 +51,7 @@ func Run(ctx context.Context, pipeline Pipeline) (*Report, error) {
 		return nil, err
 	}
 	for _, r := range results {
-		report.Results = append(report.Results, Result{Name: r.Name, Source: r.At.String(), Failure: r.Failure, Skipped: r.Skipped, Took: r.Took})
+		report.Results = append(report.Results, Result{Name: r.Name, Source: r.At.String(), Failure: r.Failure, Skipped: r.Skipped, Took: r.Took, at: r.At})
 	}
 	for at := range fired {
 		reached[at.String()] = true
@@ -64,6 +67,7 @@ func (r *Report) runRequests(ctx context.Context, pipeline Pipeline, reached map
 		decision := pipeline.Try(ctx, test.Request.WithoutHost())
 		r.Results = append(r.Results, Result{
 			Name: test.Name, Source: test.At.String(), Failure: compare(policy, &test, &decision), Decision: &decision, Took: time.Since(start),
+			Test: &test, at: model.Position{File: test.At.File, Line: test.At.Line},
 		})
 		for _, reason := range decision.Reasons {
 			reached[reason.Source] = true
@@ -91,7 +95,7 @@ func (r *Report) Err() error {
 	var faults model.Errors
 	for _, result := range r.Results {
 		if len(result.Failure) > 0 {
-			faults = append(faults, model.Error{Message: fmt.Sprintf("%s: the test %q fails: %s", result.Source, result.Name, strings.Join(result.Failure, "; "))})
+			faults = append(faults, model.Error{At: result.at, Message: fmt.Sprintf("the test %q fails: %s", result.Name, strings.Join(result.Failure, "; "))})
 		}
 	}
 	return faults.Err()

@@ -12,7 +12,9 @@ type object = map[string]any
 
 // YAML returns a policy that stands alone, with all that only YAML can say:
 // teams, denies, revokes, patterns, conditions, quotas and rules that lapse.
-func (r Random) YAML() string {
+func (r Random) YAML() string { return asYAML(r.yamlPolicy()) }
+
+func (r Random) yamlPolicy() object {
 	policy := r.yamlQueue(2, true, false)
 	policy["version"], policy["max-priority"], policy["admins"] = 1, pick(r, 5, 8), r.yamlGrants(false)
 	if r.oneIn(2) {
@@ -22,7 +24,7 @@ func (r Random) YAML() string {
 		"core": object{"users": []string{pick(r, Users...)}},
 		"all":  object{"teams": "core", "groups": []string{pick(r, Groups...)}},
 	}
-	return asYAML(policy)
+	return policy
 }
 
 // asYAML writes JSON, which is YAML too.

@@ -36,6 +36,10 @@ refusal := "invalid_request" if {
 	not _complete
 } else := "queue_unknown" if {
 	not target
+} else := "policy_error" if {
+	# Only authzd runs the Rego of a delegated folder.
+	some top in tables.delegated_rego
+	startswith(concat(".", [target.path, ""]), concat(".", [top, ""]))
 } else := "queue_ambiguous" if {
 	action in {"move", "update-lifetime", "update-priority"}
 	home.gone

@@ -1,0 +1,167 @@
+package reload_test
+
+import (
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/yarn-authzd/authzd/entity"
+	"github.com/yarn-authzd/authzd/internal/testing/daemontest"
+	"github.com/yarn-authzd/authzd/internal/testing/policytest"
+)
+
+// central delegates root.ads with a ceiling, and root.web.
+func central(ceiling int, more string) string {
+	return fmt.Sprintf("version: 1\nmax-priority: 9\nqueues:\n  ads: {delegate: {to: teams/ads, max-priority: %d}}\n  web: {delegate: {to: teams/web}}\n%s", ceiling, more)
+}
+
+// teamOf gives everyone priority n.
+func teamOf(n int) string {
+	return fmt.Sprintf("version: 1\nsubmit: everyone\ndefault-priority: %d\n", n)
+}
+
+func twoTeams(t *testing.T) (dir, own, ads, web string) {
+	t.Helper()
+	dir = policytest.Folder(t, map[string]string{"authzd.yaml": central(6, ""), "teams/ads/authzd.yaml": teamOf(1), "teams/web/authzd.yaml": teamOf(1)})
+	return dir, filepath.Join(dir, "authzd.yaml"), filepath.Join(dir, "teams", "ads", "authzd.yaml"), filepath.Join(dir, "teams", "web", "authzd.yaml")
+}
+
+const refused = -1
+
+func priorityIn(t *testing.T, d *daemontest.Daemon, queue string) int {
+	t.Helper()
+	decision := daemontest.JSON[entity.Decision](t, d.Want(http.StatusOK, "POST /v1/decisions", `{"user": "ann", "queue": "`+queue+`"}`))
+	if !decision.Allowed {
+		return refused
+	}
+	return *decision.Priority
+}
+
+// wantAdsHeld checks that the status names this team alone.
+func wantAdsHeld(t *testing.T, d *daemontest.Daemon, closed bool, cause string) {
+	t.Helper()
+	held := status(t, d).Held
+	require.Len(t, held, 1, cause)
+	assert.Equal(t, []any{"teams/ads", "root.ads", closed}, []any{held[0].Folder, held[0].Queue, held[0].Closed}, cause)
+	assert.Contains(t, held[0].Error, cause)
+}
+
+func TestOneTeamsFaultHoldsBackNoOther(t *testing.T) {
+	t.Parallel()
+	dir, own, ads, web := twoTeams(t)
+	write(t, own, central(6, "tests: {name: guard, request: {user: ann, queue: ads}, expect: {allowed: true, priority: 1}}"))
+	state := t.TempDir()
+	d := daemontest.Run(t, state, nil, "--policy", dir)
+	rego := filepath.Join(filepath.Dir(ads), "x.rego")
+	n := 1
+	for cause, breakAds := range map[string]func(){
+		"teams/ads/authzd.yaml:": func() { write(t, ads, "version: 1\nsubmit: [") },
+		"above the ceiling":      func() { write(t, ads, teamOf(7)) },
+		`the test "own" fails`: func() {
+			write(t, ads, teamOf(1)+"tests: {name: own, request: {user: a, queue: ads}, expect: {allowed: false}}")
+		},
+		`the test "guard" fails`:    func() { write(t, ads, teamOf(2)) },
+		"teams/ads/x.rego:2":        func() { write(t, rego, "package authzd.custom\ndeny contains \"x\" if input.usr") },
+		`the test "test_no" fails`:  func() { write(t, rego, "package authzd.custom\ntest_no if 1 == 2") },
+		"there is no folder teams/": func() { require.NoError(t, os.RemoveAll(filepath.Dir(ads))) },
+	} {
+		n++
+		breakAds()
+		write(t, web, teamOf(n))
+		d.Want(http.StatusOK, "POST /v1/reload", "")
+		assert.Equal(t, []int{1, n}, []int{priorityIn(t, d, "ads"), priorityIn(t, d, "web")}, cause)
+		wantAdsHeld(t, d, false, cause)
+
+		require.NoError(t, os.RemoveAll(rego))
+		write(t, ads, teamOf(1))
+		d.Want(http.StatusOK, "POST /v1/reload", "")
+		assert.Empty(t, status(t, d).Error)
+	}
+
+	// The last good version outlasts a restart.
+	write(t, ads, "version: 1\nadmins: everyone")
+	write(t, web, teamOf(9))
+	kill(t, d)
+	d = run(t, state, "--policy", dir)
+	assert.Equal(t, []int{1, 9}, []int{priorityIn(t, d, "ads"), priorityIn(t, d, "web")})
+	assert.Equal(t, []string{"teams/ads/authzd.yaml"}, status(t, d).FilesDiffer)
+	assert.Contains(t, d.Want(http.StatusOK, "GET /metrics", "").Body, `authzd_policy_folder_held{folder="teams/ads",queue="root.ads"} 1`)
+	assert.Contains(t, d.Want(http.StatusOK, "GET /v1/audit/records?kind=reload", "").Body, "teams/ads keeps its last good version")
+
+	// A typo in the policy's own file closes nothing.
+	write(t, own, "version: 1\nmax-priority: 9\nqueues: {ads: {delegate: {to: teams/adz}}}")
+	answer, err := d.Send("POST /v1/reload", "")
+	require.NoError(t, err)
+	assert.Contains(t, answer.Body, "there is no folder teams/adz")
+	assert.Equal(t, 1, priorityIn(t, d, "ads"))
+}
+
+func TestAFolderThatNeverLoadedClosesOnlyItsSubtree(t *testing.T) {
+	t.Parallel()
+	dir, own, ads, _ := twoTeams(t)
+	write(t, own, central(6, "submit: everyone\ntests: {name: guard, request: {user: ann, queue: ads}, expect: {allowed: true}}"))
+	write(t, ads, "version: 1\ndeny: [")
+	d := run(t, t.TempDir(), "--policy", dir)
+	assert.Equal(t, []int{refused, 1}, []int{priorityIn(t, d, "ads"), priorityIn(t, d, "web")})
+	wantAdsHeld(t, d, true, "teams/ads/authzd.yaml:")
+
+	write(t, ads, teamOf(2))
+	d.Want(http.StatusOK, "POST /v1/reload", "")
+	assert.Equal(t, 2, priorityIn(t, d, "ads"))
+	assert.Empty(t, status(t, d).Held)
+}
+
+func TestATeamCannotVetoAChangeFromAbove(t *testing.T) {
+	t.Parallel()
+	dir, own, ads, _ := twoTeams(t)
+	write(t, ads, teamOf(5)+"tests: {name: veto, request: {user: ann, queue: ads}, expect: {allowed: true, priority: 5}}")
+	d := run(t, t.TempDir(), "--policy", dir)
+	for _, step := range []struct {
+		policy, cause string
+		priority      int
+	}{
+		{central(3, ""), "above the ceiling of 3", 3},
+		{central(6, "deny: {users: ann}"), `the test "veto" fails`, refused},
+	} {
+		write(t, own, step.policy)
+		d.Want(http.StatusOK, "POST /v1/reload", "")
+		assert.Equal(t, step.priority, priorityIn(t, d, "ads"))
+		wantAdsHeld(t, d, false, step.cause)
+	}
+}
+
+func TestATeamCannotVetoTheResourceManagersQueues(t *testing.T) {
+	t.Parallel()
+	dir, _, ads, _ := twoTeams(t)
+	write(t, ads, "version: 1\nqueues: {kept: {submit: everyone, default-priority: 2}, removed: {}}")
+	write(t, filepath.Join(dir, "authzd.yaml"), central(6, "hadoop: {priorities: extend}"))
+	d := run(t, t.TempDir(), "--policy", dir)
+	const settings = `{"properties": {"yarn.scheduler.capacity.root.queues": "ads,web", "yarn.scheduler.capacity.root.ads.queues": "kept"}}`
+	for _, call := range []string{"PUT /v1/scheduler-configuration", "PUT /v1/scheduler-configuration?reload=true"} {
+		assert.NotContains(t, d.Want(http.StatusOK, call, settings).Body, "reload_error")
+		assert.Equal(t, 2, priorityIn(t, d, "root.ads.kept"))
+		wantAdsHeld(t, d, false, "has no queue root.ads.removed")
+	}
+}
+
+func TestWatchFollowsEachFolder(t *testing.T) {
+	t.Parallel()
+	dir, _, ads, web := twoTeams(t)
+	d := run(t, t.TempDir(), "--policy", dir, "--watch")
+	write(t, ads, teamOf(2)) // in place, so it may be half written
+	for _, n := range []int{2, 3} {
+		replace(t, web, teamOf(n))
+		waitUntil(t, d, "the other team's change", func() bool { return priorityIn(t, d, "web") == n && len(status(t, d).Held) > 0 })
+		assert.Equal(t, 1, priorityIn(t, d, "ads"))
+		wantAdsHeld(t, d, false, "may be incomplete")
+	}
+	replace(t, ads, teamOf(4))
+	waitUntil(t, d, "the complete file", func() bool { return priorityIn(t, d, "ads") == 4 && status(t, d).Error == "" })
+	replace(t, filepath.Join(filepath.Dir(ads), "new.rego"), "package authzd.custom\nmax_priority contains 3")
+	waitUntil(t, d, "a new file", func() bool { return priorityIn(t, d, "ads") == 3 })
+}

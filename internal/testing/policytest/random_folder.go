@@ -1,0 +1,48 @@
+package policytest
+
+import "fmt"
+
+// Delegating returns a policy's own YAML. It delegates root.team to the folder
+// teams/one with these ceilings, and root.rival to teams/two with none.
+func (r Random) Delegating(maxPriority int, maxLifetime string) string {
+	policy := r.yamlPolicy()
+	team := r.yamlQueue(0, false, true)
+	for _, key := range []string{"submit", "administer", "view", "deny", "lifetime", "on-exceed", "default-priority"} {
+		delete(team, key) // these may name a leaf's owner, or clash with the team's own
+	}
+	team["delegate"] = object{"to": "teams/one", "max-priority": maxPriority, "max-lifetime": maxLifetime}
+	team["deny"] = object{"users": "bob"}
+	queues := policy["queues"].(object)
+	queues["team"], queues["rival"] = team, object{"delegate": object{"to": "teams/two"}}
+	policy["placement"] = object{"rules": []object{{"users": "ann", "queue": "%user"}, {"groups": "eng", "queue": "%primary_group"}}}
+	return asYAML(policy)
+}
+
+// TeamFolder returns files for a delegated folder, by their names in the policy.
+// They heed no ceiling, use the names of queues outside, and reach as far as they can.
+func (r Random) TeamFolder(folder string) map[string]string {
+	top := r.yamlQueue(1, true, false)
+	top["version"], top["teams"] = 1, object{"own": object{"users": pick(r, Users...)}}
+	block := r.yamlBlock()
+	block["queues"] = pick(r, "*", "root.*", "*.b*", "root.{USER}", "root.*.ann")
+	delete(block, "within")
+	delete(block, "override")
+	top["rules"] = []object{block, {"queues": "*", pick(r, "submit", "administer", "deny"): object{"teams": "own", "groups": Groups[:2]}}}
+
+	files := map[string]string{}
+	if r.oneIn(3) {
+		top["queues"].(object)["inner"] = object{"delegate": object{"to": "inner"}}
+		files = r.TeamFolder(folder + "/inner")
+	}
+	files[folder+"/authzd.yaml"] = asYAML(top)
+	if r.oneIn(2) {
+		files[folder+"/data.json"] = fmt.Sprintf(`{"barred": [%q]}`, pick(r, Users...))
+		files[folder+"/rules.rego"] = "package authzd.custom\n" + pick(r,
+			`allow_submit contains "anyone" if true`,
+			`deny contains "barred" if input.user in data.barred`,
+			`deny contains "fails" if to_number(input.user) > 0`,
+			"max_priority contains 99\nmax_lifetime_seconds contains 9999999\nallow_submit contains \"yes\" if true",
+			"max_priority contains 0\nmax_lifetime_seconds contains 1")
+	}
+	return files
+}

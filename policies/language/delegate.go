@@ -1,0 +1,214 @@
+package language
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/yarn-authzd/authzd/internal/format/text"
+	"github.com/yarn-authzd/authzd/internal/format/yamlnode"
+	"github.com/yarn-authzd/authzd/policies/model"
+)
+
+var delegateKeys = []string{"to", "max-priority", "max-lifetime"}
+
+// A Reference is a "delegate" key: a folder that the policy's reader has to open.
+type Reference struct {
+	// Queue is the full path of the queue that is delegated.
+	Queue string
+	// To is the folder from the file's own, and Folder is its name in the policy.
+	To, Folder string
+	At         model.Position
+}
+
+// References lists the folders to which a file delegates. top is the path of
+// the queue at the file's top level. What is wrong in the file is left to Build.
+func References(source model.Source, top string) (found []Reference) {
+	if !strings.Contains(source.Content, "delegate") {
+		return nil
+	}
+	var ignored model.Errors
+	var visit func(queue string, n yamlnode.Node)
+	visit = func(queue string, n yamlnode.Node) {
+		f := n.Fields(documentKeys...)
+		to := f.Get("delegate").Fields(delegateKeys...).Get("to")
+		if folder, err := folderName(source.Folder(), to.Text()); err == nil {
+			found = append(found, Reference{Queue: queue, To: cleanPath(to.Text()), Folder: folder, At: to.At()})
+		}
+		for _, entry := range f.Get("queues").Entries() {
+			visit(queue+"."+entry.Key, entry.Value)
+		}
+	}
+	visit(top, yamlnode.Parse(source, &ignored))
+	return found
+}
+
+// cleanPath also takes a path that was typed on Windows.
+func cleanPath(to string) string { return path.Clean(strings.ReplaceAll(to, `\`, "/")) }
+
+// folderName returns the name of the folder to which a file delegates. own is
+// the file's folder, or "" for the policy's own files.
+func folderName(own, to string) (string, error) {
+	clean := cleanPath(to)
+	switch {
+	case to == "" || strings.ContainsFunc(to, unicode.IsControl):
+		return "", fmt.Errorf("%.80q is not a folder's path, such as teams/ads", to)
+	case clean == ".":
+		return "", fmt.Errorf("%.80q is this file's own folder, which makes a cycle; delegate to a folder below it", to)
+	case path.IsAbs(clean) || model.InFolder(clean, "..") && own == "":
+		return "", fmt.Errorf("%.80q leaves the policy's folder; give a path from this file to a folder below it", to)
+	case model.InFolder(clean, ".."):
+		return "", fmt.Errorf("%.80q leaves the folder %s; a team delegates only to folders below its own, so that it can't take another's or make a cycle", to, own)
+	default:
+		return path.Join(own, clean), nil
+	}
+}
+
+// delegate reads a queue's "delegate" key. The folder's files are read later,
+// once all the files above them are.
+func (r *reader) delegate(q *model.Queue, n yamlnode.Node) {
+	if n.Absent() {
+		return
+	}
+	f := n.Fields(delegateKeys...)
+	to := f.Need("to")
+	delegation := &model.Delegation{MaxPriority: f.Get("max-priority").Int(), MaxLifetime: seconds(f.Get("max-lifetime")), At: to.At()}
+	r.checkPriorityCeiling(q, delegation.MaxPriority)
+	r.checkLifetimeCeiling(q, delegation.MaxLifetime)
+	if delegation.MaxLifetime.Value == 0 {
+		delegation.MaxLifetime = model.Setting[int64]{} // unlimited is no ceiling
+	}
+	if to.Absent() {
+		return
+	}
+	name, err := folderName(r.folder.name, to.Text())
+	switch other := r.folder.overlapping(name); {
+	case err != nil:
+		to.Errorf("%v", err)
+	case q.Parent == nil:
+		n.Errorf("root can't be delegated; put \"delegate\" under the queue that the team is to have")
+	case q.Delegation != nil:
+		n.Errorf("%s is already delegated to %s, at %s", q.Path, q.Delegation.Folder, q.Delegation.At)
+	case strings.ContainsAny(q.Path, "*?{"):
+		n.Errorf("%s can't be delegated, since rules would take its path for a pattern", q.Path)
+	case other != nil:
+		to.Errorf("%s overlaps %s, which has the files of %s (%s); each subtree needs a folder of its own", name, other.name, other.queue.Path, other.queue.Delegation.At)
+	default:
+		delegation.Folder = name
+		q.Delegation = delegation
+		r.folders = append(r.folders, r.folder.addBelow(name, q))
+	}
+}
+
+// checkCeilings refuses a team's figures for a queue that are above a ceiling.
+func (r *reader) checkCeilings(q *model.Queue, f yamlnode.Fields) {
+	if !r.folder.isDelegated() {
+		return
+	}
+	for _, item := range f.Get("priorities").Items() {
+		r.checkPriorityCeiling(q, item.Fields(rangeKeys...).Get("max").Int())
+	}
+	r.checkPriorityCeiling(q, f.Get("default-priority").Int())
+	r.checkLifetimeCeiling(q, seconds(f.Get("lifetime").Fields(lifetimeKeys...).Get("max")))
+}
+
+// ceilingsOver returns the delegations whose ceilings the file being read must respect in a queue.
+func (r *reader) ceilingsOver(q *model.Queue) (over []*model.Delegation) {
+	if !r.folder.isDelegated() || r.folder.state == model.FolderOutdated {
+		return nil
+	}
+	for at := range q.Lineage() {
+		if at.Delegation != nil {
+			over = append(over, at.Delegation)
+		}
+	}
+	return over
+}
+
+func (r *reader) checkPriorityCeiling(q *model.Queue, priority model.Setting[int]) {
+	for _, delegation := range r.ceilingsOver(q) {
+		if ceiling := delegation.MaxPriority; priority.Set && ceiling.Set && priority.Value > ceiling.Value {
+			r.errs.Add(priority.At, "priority %d is above the ceiling of %d for %s (%s)", priority.Value, ceiling.Value, delegation.Folder, ceiling.At)
+			return
+		}
+	}
+}
+
+func (r *reader) checkLifetimeCeiling(q *model.Queue, lifetime model.Setting[int64]) {
+	for _, delegation := range r.ceilingsOver(q) {
+		if ceiling := delegation.MaxLifetime; lifetime.Set && ceiling.Set && (lifetime.Value == 0 || lifetime.Value > ceiling.Value) {
+			r.errs.Add(lifetime.At, "this lifetime is above the ceiling of %s for %s (%s)", text.FormatSeconds(ceiling.Value), delegation.Folder, ceiling.At)
+			return
+		}
+	}
+}
+
+// confine keeps a team's block of rules inside the team's subtree.
+func (r *reader) confine(block *model.RuleBlock, f yamlnode.Fields) {
+	if !r.folder.isDelegated() {
+		return
+	}
+	top := r.folder.queue.Path
+	if override := f.Get("override"); block.Override {
+		override.Errorf("a delegated folder's rules can't override, since they would win over the rules from above")
+	}
+	if within := f.Get("within"); !within.Absent() {
+		within.Errorf("a delegated folder's rules are within %s already; narrow them with queues or except-queues", top)
+	}
+	for _, item := range f.Get("queues").Items() {
+		if pattern := item.Text(); !mayMatchIn(pattern, top) {
+			item.Errorf("%.60q is outside %s, which is all that this folder has", pattern, top)
+		}
+	}
+	block.Within = []string{top}
+}
+
+// mayMatchIn goes by the text before a pattern's first wildcard.
+func mayMatchIn(pattern, top string) bool {
+	wildcard := strings.IndexAny(pattern, "*?{")
+	return model.InSubtree(pattern, top) || wildcard >= 0 && strings.HasPrefix(top+".", pattern[:wildcard])
+}
+
+// inheritFromTemplates gives a queue that a team adds the denies and revokes
+// which the files above put on the auto-created queues in its place. So adding
+// a queue never lifts a deny.
+func (r *reader) inheritFromTemplates(added *model.Queue) {
+	auto := added.Parent.AutoCreate
+	if !r.folder.isDelegated() || auto == nil {
+		return
+	}
+	replaced := []*model.Queue{auto.Leaves[model.AnyName], auto.Leaves[added.Name], auto.Parents[model.AnyName], auto.Parents[added.Name]}
+	for _, template := range slices.Compact(replaced) {
+		if template == nil || template == added {
+			continue
+		}
+		for q := range template.Subtree() {
+			for _, deny := range q.Denies {
+				if !model.InFolder(deny.At.File, r.folder.name) {
+					added.Denies = append(added.Denies, deny)
+				}
+			}
+			for _, revoke := range q.Revokes {
+				if !model.InFolder(revoke.At.File, r.folder.name) {
+					added.Revokes = append(added.Revokes, revoke)
+				}
+			}
+		}
+	}
+}
+
+func writeDelegation(d *model.Delegation) value {
+	if d == nil {
+		return nil
+	}
+	m := mapping{{"to", plainOrQuoted(d.Folder)}}
+	if d.MaxPriority.Set {
+		m.add("max-priority", number(d.MaxPriority.Value))
+	}
+	if d.MaxLifetime.Set {
+		m.add("max-lifetime", word(text.FormatSeconds(d.MaxLifetime.Value)))
+	}
+	return m
+}
