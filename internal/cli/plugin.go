@@ -4,6 +4,9 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"os"
+	"os/signal"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -11,6 +14,7 @@ import (
 	"github.com/yarn-authzd/authzd/authz"
 	"github.com/yarn-authzd/authzd/autoqueue"
 	"github.com/yarn-authzd/authzd/internal/daemon/providers"
+	"github.com/yarn-authzd/authzd/internal/engine/customrego"
 	"github.com/yarn-authzd/authzd/internal/format/text"
 	"github.com/yarn-authzd/authzd/lifetime"
 	"github.com/yarn-authzd/authzd/plugins"
@@ -27,7 +31,9 @@ starts this command and ends it. It is not run by hand.`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			var names []string
 			for _, sub := range cmd.Commands() {
-				names = append(names, sub.Name())
+				if !sub.Hidden {
+					names = append(names, sub.Name())
+				}
 			}
 			if len(args) == 0 {
 				return fmt.Errorf("name a plugin: %s", text.List(names, "or"))
@@ -36,10 +42,11 @@ starts this command and ends it. It is not run by hand.`,
 		},
 	}
 	cmd.AddCommand(
-		providerCommand("authorizer", "Serve the provider that decides access and priority", authz.NewProvider),
+		isolateRego(providerCommand("authorizer", "Serve the provider that decides access and priority", authz.NewProvider)),
 		providerCommand("lifetime", "Serve the provider that limits lifetimes", lifetime.NewProvider),
 		providerCommand("autoqueue", "Serve the provider that places submissions and shares capacity", autoqueue.NewProvider),
-		admissionCommand(),
+		isolateRego(admissionCommand()),
+		regoCommand(),
 	)
 	return cmd
 }
@@ -52,6 +59,29 @@ func providerCommand(name, short string, newProvider func() plugins.Provider) *c
 		Args:    cobra.NoArgs,
 		RunE:    func(cmd *cobra.Command, _ []string) error { return plugins.Serve(cmd.Context(), newProvider()) },
 	}
+}
+
+// regoCommand is a worker of a command that was given isolateRego.
+func regoCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "rego",
+		Short:   "Evaluate custom Rego for the authzd that started this one",
+		Example: "  authzd plugin rego",
+		Hidden:  true,
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			// It ends with its parent, which may still have requests to finish.
+			signal.Ignore(os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+			return customrego.Work(cmd.InOrStdin(), cmd.OutOrStdout())
+		},
+	}
+}
+
+// isolateRego is for a command that serves requests or runs a policy's tests,
+// and so must outlast a custom rule that doesn't end.
+func isolateRego(cmd *cobra.Command) *cobra.Command {
+	cmd.PersistentPreRun = func(*cobra.Command, []string) { customrego.Isolate("plugin", "rego") }
+	return cmd
 }
 
 // startPipeline returns a pipeline with its plugin processes, and a function

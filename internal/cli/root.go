@@ -26,10 +26,10 @@ var errFindings = errors.New("findings")
 func commands() []*cobra.Command {
 	return []*cobra.Command{
 		decideCommand(),
-		compileCommand(),
+		isolateRego(compileCommand()),
 		importCommand(),
 		schemaCommand(),
-		testCommand(),
+		isolateRego(testCommand()),
 		lintCommand(),
 		whoCanCommand(),
 		whatCanCommand(),
@@ -38,7 +38,7 @@ func commands() []*cobra.Command {
 		shadowCommand(),
 		simulateCommand(),
 		pluginCommand(),
-		serveCommand(),
+		isolateRego(serveCommand()),
 		demoCommand(),
 		auditCommand(),
 		tokenCommand(),

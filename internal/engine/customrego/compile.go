@@ -60,9 +60,8 @@ type definition struct {
 
 // compile returns nil for a unit with no Rego. Its error is a model.Errors.
 func compile(u unit) (*program, error) {
-	sources := u.Sources
 	var errs model.Errors
-	data, modules := readData(sources, &errs), parse(sources, &errs)
+	data, modules := readData(u.Sources, &errs), parse(u.Sources, &errs)
 	if err := errs.Err(); err != nil || len(modules) == 0 {
 		return nil, err
 	}

@@ -37,12 +37,9 @@ type Message struct {
 	At      model.Position
 }
 
-// eval applies the rules to a request that would be granted this much. A rule
-// that fails, or that is still running at the deadline, is named in the failure.
-func (r *program) eval(ctx context.Context, request *entity.Request, granted *entity.Decision) (_ Effects, failure *model.Error) {
-	if len(r.definitions) == 0 {
-		return Effects{}, nil
-	}
+func (r *program) effects() []definition { return r.definitions }
+
+func (r *program) eval(ctx context.Context, _ caller, input ast.Value) (_ Effects, failure *model.Error) {
 	ctx, stop := context.WithTimeout(ctx, deadline)
 	defer stop()
 	select {
@@ -52,11 +49,12 @@ func (r *program) eval(ctx context.Context, request *entity.Request, granted *en
 	}
 
 	// OPA can't interrupt most built-ins, so the rules run aside and the wait ends on time.
-	e := &evaluation{program: r, input: ast.NewTerm(Input(request, granted)), cancel: topdown.NewCancel()}
+	e := &evaluation{program: r, input: ast.NewTerm(input), cancel: topdown.NewCancel()}
 	done := make(chan *model.Error, 1)
 	go func() {
-		defer func() { <-r.running }()
-		done <- e.run(ctx)
+		failure := e.run(ctx)
+		<-r.running
+		done <- failure
 	}()
 	select {
 	case failure = <-done:

@@ -10,17 +10,36 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/open-policy-agent/opa/v1/ast"
+
 	"github.com/yarn-authzd/authzd/entity"
 	"github.com/yarn-authzd/authzd/policies/model"
 )
 
 // Rules is a policy's custom Rego, ready to evaluate from many goroutines.
 type Rules struct {
-	all []*program
-	// byQueue has the program of each subtree by its path. That of the policy's
-	// own files is under the root's.
-	byQueue map[string]*program
+	all []evaluator
+	// byQueue has the rules of each subtree by its path. Those of the policy's
+	// own files are under the root's.
+	byQueue map[string]subtreeRules
 }
+
+type subtreeRules struct {
+	evaluator
+	// team is the outermost delegated folder over the subtree, or "".
+	team string
+}
+
+// An evaluator is a compiled unit, in this process or in the workers.
+type evaluator interface {
+	// effects returns the definitions of the rules with an effect.
+	effects() []definition
+	// eval names in its failure a rule that fails, or that is still running at the deadline.
+	eval(ctx context.Context, by caller, input ast.Value) (_ Effects, failure *model.Error)
+}
+
+// A caller is whose share of the workers an evaluation takes.
+type caller struct{ user, team string }
 
 // A unit is the Rego and the data of one folder. Each is compiled apart, so no
 // folder can read or change the rules or the data of another.
@@ -52,20 +71,27 @@ func Of(policy *model.Policy) (*Rules, error) {
 		if err != nil || len(programs) == 0 {
 			return nil, err
 		}
-		rules := &Rules{byQueue: map[string]*program{}}
-		rules.add(model.RootName, programs[""])
+		rules := &Rules{byQueue: map[string]subtreeRules{}}
+		rules.add(policy.Root, programs[""])
 		for _, q := range policy.Delegated() {
-			rules.add(q.Path, programs[q.Delegation.Folder])
+			rules.add(q, programs[q.Delegation.Folder])
 		}
 		return rules, nil
 	})
 }
 
-func (r *Rules) add(path string, p *program) {
-	if p != nil {
-		r.all = append(r.all, p)
-		r.byQueue[path] = p
+func (r *Rules) add(q *model.Queue, e evaluator) {
+	if e == nil || len(e.effects()) == 0 {
+		return
 	}
+	rules := subtreeRules{evaluator: e}
+	for at := range q.Lineage() {
+		if at.Delegation != nil {
+			rules.team = at.Delegation.Folder
+		}
+	}
+	r.all = append(r.all, e)
+	r.byQueue[q.Path] = rules
 }
 
 // Check reports the faults of the custom Rego among the sources, as a model.Errors.
@@ -75,18 +101,25 @@ func Check(sources []model.Source) error {
 }
 
 // compileAll returns the program of each folder that has Rego.
-func compileAll(sources []model.Source) (map[string]*program, error) {
-	programs := map[string]*program{}
+func compileAll(sources []model.Source) (map[string]evaluator, error) {
+	programs := map[string]evaluator{}
 	var errs model.Errors
 	for _, u := range unitsOf(sources) {
-		p, err := compile(u)
+		hasRego := slices.ContainsFunc(u.Sources, model.Source.IsRego)
+		var p evaluator
+		var err error
+		if workers := isolation.Load(); workers != nil && hasRego {
+			p, err = workers.compile(u)
+		} else {
+			p, err = compile(u)
+		}
 		faults, inPolicy := errors.AsType[model.Errors](err)
 		switch {
 		case inPolicy:
 			errs = append(errs, faults...)
 		case err != nil:
 			return nil, err
-		case p != nil:
+		case hasRego:
 			programs[u.Folder] = p
 		}
 	}
@@ -101,7 +134,7 @@ func (r *Rules) Effects() iter.Seq2[model.Position, string] {
 			return
 		}
 		for _, p := range r.all {
-			for _, d := range p.definitions {
+			for _, d := range p.effects() {
 				if !yield(d.At, d.Effect) {
 					return
 				}
@@ -112,17 +145,17 @@ func (r *Rules) Effects() iter.Seq2[model.Position, string] {
 
 // HoldIn reports whether any custom Rego is asked about the queue with this full path.
 func (r *Rules) HoldIn(path string) bool {
-	return r != nil && (r.byQueue[model.RootName] != nil || len(r.over(path)) > 0)
+	return r != nil && len(r.over(path)) > 0
 }
 
 // over returns the programs that are asked about a queue, the outermost first.
-func (r *Rules) over(path string) (programs []*program) {
+func (r *Rules) over(path string) (programs []subtreeRules) {
 	for cut := len(path); cut > len(model.RootName); cut = strings.LastIndexByte(path[:cut], '.') {
-		if p := r.byQueue[path[:cut]]; p != nil {
+		if p, ok := r.byQueue[path[:cut]]; ok {
 			programs = append(programs, p)
 		}
 	}
-	if own := r.byQueue[model.RootName]; own != nil {
+	if own, ok := r.byQueue[model.RootName]; ok {
 		programs = append(programs, own)
 	}
 	slices.Reverse(programs)
@@ -134,8 +167,9 @@ func (r *Rules) over(path string) (programs []*program) {
 // rule that fails, or that is still running at the deadline, is named in the failure.
 func (r *Rules) Eval(ctx context.Context, request *entity.Request, granted *entity.Decision) (_ Effects, failure *model.Error) {
 	var all Effects
+	input := Input(request, granted)
 	for _, p := range r.over(granted.Queue) {
-		effects, failure := p.eval(ctx, request, granted)
+		effects, failure := p.eval(ctx, caller{user: request.User, team: p.team}, input)
 		if failure != nil {
 			return Effects{}, failure
 		}

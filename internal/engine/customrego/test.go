@@ -31,6 +31,10 @@ type TestResult struct {
 // outdated folder. It also returns the rules that held in some test.
 func Test(ctx context.Context, sources []model.Source) (results []TestResult, fired map[model.Position]bool, err error) {
 	fired = map[model.Position]bool{}
+	run := testUnit
+	if workers := isolation.Load(); workers != nil {
+		run = workers.test
+	}
 	// OPA's test runner needs a compile of its own, which most units are spared.
 	mayHaveTests := func(s model.Source) bool { return s.IsRego() && strings.Contains(s.Content, "test_") }
 	for _, u := range unitsOf(sources) {
@@ -38,7 +42,7 @@ func Test(ctx context.Context, sources []model.Source) (results []TestResult, fi
 		if first < 0 || slices.Contains(sources, model.FolderOutdated.Source(u.Folder)) {
 			continue
 		}
-		own, held, err := testUnit(ctx, u.Sources)
+		own, held, err := run(ctx, u)
 		if ctx.Err() != nil {
 			return nil, nil, ctx.Err()
 		}
@@ -51,9 +55,9 @@ func Test(ctx context.Context, sources []model.Source) (results []TestResult, fi
 	return results, fired, nil
 }
 
-func testUnit(ctx context.Context, sources []model.Source) (results []TestResult, fired map[model.Position]bool, err error) {
+func testUnit(ctx context.Context, u unit) (results []TestResult, fired map[model.Position]bool, err error) {
 	var errs model.Errors
-	data, modules := readData(sources, &errs), parse(sources, &errs)
+	data, modules := readData(u.Sources, &errs), parse(u.Sources, &errs)
 	if err := errs.Err(); err != nil || len(modules) == 0 {
 		return nil, nil, err
 	}

@@ -5,6 +5,7 @@ package suite
 import (
 	"context"
 	"fmt"
+	"path"
 	"strings"
 	"time"
 
@@ -60,15 +61,28 @@ func Run(ctx context.Context, pipeline Pipeline) (*Report, error) {
 	return report, err
 }
 
+// failingTimeLimit bounds the time that the tests in one folder may spend on
+// custom rules that fail. Each may take until its deadline, and a reload waits for all.
+const failingTimeLimit = 5 * time.Second
+
 func (r *Report) runRequests(ctx context.Context, pipeline Pipeline, reached map[string]bool) {
 	policy := pipeline.Policy()
+	failingTime := map[string]time.Duration{}
 	for _, test := range policy.Tests {
+		result := Result{Name: test.Name, Source: test.At.String(), Test: &test, at: model.Position{File: test.At.File, Line: test.At.Line}}
+		folder := path.Dir(test.At.File)
+		if failingTime[folder] > failingTimeLimit {
+			result.Failure = []string{fmt.Sprintf("it was not run, since the tests before it spent %v on custom rules that failed", failingTimeLimit)}
+			r.Results = append(r.Results, result)
+			continue
+		}
 		start := time.Now()
 		decision := pipeline.Try(ctx, test.Request.WithoutHost())
-		r.Results = append(r.Results, Result{
-			Name: test.Name, Source: test.At.String(), Failure: compare(policy, &test, &decision), Decision: &decision, Took: time.Since(start),
-			Test: &test, at: model.Position{File: test.At.File, Line: test.At.Line},
-		})
+		result.Failure, result.Decision, result.Took = compare(policy, &test, &decision), &decision, time.Since(start)
+		r.Results = append(r.Results, result)
+		if decision.Cause().Code == entity.PolicyError {
+			failingTime[folder] += result.Took
+		}
 		for _, reason := range decision.Reasons {
 			reached[reason.Source] = true
 		}
