@@ -10,8 +10,8 @@ import io.github.yarnauthzd.cluster.User;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.concurrent.Callable;
+import org.apache.hadoop.ipc.StandbyException;
 import org.apache.hadoop.util.VersionInfo;
-import org.apache.hadoop.ipc.RetriableException;
 import org.apache.hadoop.yarn.api.records.ApplicationId;
 import org.apache.hadoop.yarn.api.records.YarnApplicationState;
 import org.apache.hadoop.yarn.exceptions.YarnException;
@@ -86,7 +86,7 @@ public final class Demo {
     String result;
     try {
       result = String.valueOf(step.call());
-    } catch (YarnException | RetriableException e) {
+    } catch (YarnException | StandbyException e) {
       result = e.getMessage().lines().findFirst().orElse("");
     }
     System.out.printf("%n%s%n  -> %s%n", what, result);

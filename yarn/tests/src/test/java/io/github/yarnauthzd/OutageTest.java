@@ -25,7 +25,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import org.apache.hadoop.ipc.RetriableException;
+import org.apache.hadoop.ipc.StandbyException;
 import org.apache.hadoop.yarn.api.records.ApplicationId;
 import org.apache.hadoop.yarn.api.records.ApplicationReport;
 import org.apache.hadoop.yarn.exceptions.YarnException;
@@ -189,7 +189,7 @@ class OutageTest {
         () -> {
           try {
             return accepted.add(user.submit(Job.in("default")));
-          } catch (RetriableException e) {
+          } catch (StandbyException e) {
             contains(e.getMessage(), "could not decide");
             return false;
           }

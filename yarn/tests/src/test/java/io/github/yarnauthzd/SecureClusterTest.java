@@ -22,7 +22,7 @@ import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Properties;
-import org.apache.hadoop.ipc.RetriableException;
+import org.apache.hadoop.ipc.StandbyException;
 import org.apache.hadoop.minikdc.MiniKdc;
 import org.apache.hadoop.security.UserGroupInformation;
 import org.apache.hadoop.security.authentication.client.AuthenticatedURL;
@@ -140,7 +140,7 @@ class SecureClusterTest {
         () -> {
           try {
             return "accepted " + user.submit(Job.in("default"));
-          } catch (RetriableException e) {
+          } catch (StandbyException e) {
             return e.getMessage().contains(words) ? words : e.getMessage();
           }
         });

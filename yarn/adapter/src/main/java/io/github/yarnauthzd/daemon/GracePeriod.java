@@ -1,16 +1,13 @@
 package io.github.yarnauthzd.daemon;
 
-import java.io.IOException;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Supplier;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.http.HttpServer2;
-import org.apache.hadoop.ipc.RetriableException;
 import org.apache.hadoop.ipc.Server;
 import org.apache.hadoop.ipc.StandbyException;
-import org.apache.hadoop.yarn.conf.HAUtil;
 import org.apache.hadoop.yarn.conf.YarnConfiguration;
 
 /**
@@ -23,7 +20,6 @@ final class GracePeriod {
   private static final long LONGEST_PAUSE_MILLIS = 500;
 
   private final long periodNanos;
-  private final boolean highAvailability;
   private final Semaphore rpcThreads;
   private final Semaphore webThreads;
   private final AtomicInteger waiting = new AtomicInteger();
@@ -33,7 +29,6 @@ final class GracePeriod {
 
   GracePeriod(Configuration conf) {
     periodNanos = TimeUnit.MILLISECONDS.toNanos(Settings.graceMillis(conf));
-    highAvailability = HAUtil.isHAEnabled(conf);
     int rpc =
         conf.getInt(
             YarnConfiguration.RM_CLIENT_THREAD_COUNT,
@@ -54,7 +49,9 @@ final class GracePeriod {
       return decision;
     }
     noteFailure();
-    return decision.retriedBy(this::exceptionThatClientsRetry);
+    // Every Hadoop client retries this for as long as it would wait for a failover. With HA, and
+    // before Hadoop 3.4 also without, it retries a RetriableException only once.
+    return decision.retriedBy(StandbyException::new);
   }
 
   /** How many callers are waiting now. */
@@ -104,11 +101,5 @@ final class GracePeriod {
     inOutage = true;
     lastFailure = now;
     return outageBegan + periodNanos;
-  }
-
-  // With HA, Hadoop's clients retry a RetriableException only once and at once. A StandbyException
-  // makes them go round the ResourceManagers for as long as they would wait for a failover.
-  private IOException exceptionThatClientsRetry(String message) {
-    return highAvailability ? new StandbyException(message) : new RetriableException(message);
   }
 }
