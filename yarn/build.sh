@@ -33,6 +33,17 @@ build_released_adapter() {
 	mvn --batch-mode --quiet --file "$folder/adapter/pom.xml" -Dmaven.test.skip package >&2 </dev/null
 }
 
+# Builds the daemon of that release too, wherever its jar has been built.
+build_released_daemon() {
+	local folder=$yarn/target/released-daemon
+	released_daemon=${released_adapter:+$folder/authzd}
+	[ -n "$released_daemon" ] && [ ! -e "$released_daemon" ] || return 0
+	mkdir -p "$folder/source"
+	git -C "$yarn/.." archive 726bcbb | tar -x -C "$folder/source"
+	go build -C "$folder/source" -buildvcs=false -o "$released_daemon" ./cmd/authzd
+	rm -rf "$folder/source"
+}
+
 run() {
 	echo "Building the adapter (the first time, Maven downloads Hadoop)" >&2
 	maven --quiet -Dmaven.test.skip package </dev/null

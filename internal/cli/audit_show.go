@@ -87,6 +87,9 @@ func printRecord(w io.Writer, r *audit.Record, sources []model.Source) {
 	}
 	for _, reason := range r.Decision.Reasons {
 		field("reason", string(reason.Code)+": "+reason.Message)
+		if reason.Justification != "" {
+			field("rule's reason", reason.Justification)
+		}
 		if reason.Source != "" {
 			field("", strings.TrimSpace(reason.Source+"  "+sourceLine(sources, reason.Source)))
 		}

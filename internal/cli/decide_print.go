@@ -19,6 +19,9 @@ func printDecision(w io.Writer, d *entity.Decision, wouldWork []string) error {
 	lines := []string{headline(d)}
 	for _, reason := range d.Reasons {
 		lines = append(lines, "  "+wording.Cite(reason.Message, reason.Source))
+		if why := "    the rule's reason: " + reason.Justification; reason.Justification != "" && !slices.Contains(lines, why) {
+			lines = append(lines, why)
+		}
 	}
 	if len(wouldWork) > 0 {
 		lines = append(lines, "  the same request is allowed in "+text.List(wouldWork, "and"))

@@ -100,6 +100,7 @@
           </argLine>
           <systemPropertyVariables>
             <adapter>${project.basedir}/../adapter/target/authzd-yarn.jar</adapter>
+            <examples>${project.basedir}/../../examples</examples>
             <manual>${project.basedir}/../../docs/hadoop.md</manual>
           </systemPropertyVariables>
           <properties>

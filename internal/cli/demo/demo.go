@@ -73,7 +73,8 @@ func (h *history) paths(names []string) (paths []string) {
 func (h *history) Record(ctx context.Context, request entity.Request, decision entity.Decision, took time.Duration) error {
 	record := audit.NewDecision(request, decision, took)
 	if h.shadow != nil {
-		record = audit.NewShadow(decision.ID, request, decision, h.shadow.Try(ctx, request))
+		request.Usage = nil // a host in shadow mode counts nothing
+		record = audit.NewShadow(decision.ID, request, decision, h.shadow.Try(ctx, request.WithoutHost()))
 	}
 	h.waiting = append(h.waiting, record)
 	return nil

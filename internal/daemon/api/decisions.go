@@ -40,21 +40,26 @@ func (s *Server) decide(c *call) error {
 	return c.reply(&decision)
 }
 
-// decideBatch refuses an invalid request in its place, so that it can't cost the others their answers.
-func (s *Server) decideBatch(c *call) error {
+// readBatch reads the requests of a call that has many.
+func (s *Server) readBatch(c *call) ([]entity.Request, error) {
 	var batch struct {
 		Requests []entity.Request `json:"requests"`
 	}
 	if err := c.readLists(&batch, maxBatch); err != nil {
-		return err
+		return nil, err
 	}
-	requests := batch.Requests
-	for i := range requests {
-		if err := checkGroups(&requests[i]); err != nil {
-			return err
+	for i := range batch.Requests {
+		if err := checkGroups(&batch.Requests[i]); err != nil {
+			return nil, err
 		}
 	}
-	if err := s.checkDigest(c); err != nil {
+	return batch.Requests, s.checkDigest(c)
+}
+
+// decideBatch refuses an invalid request in its place, so that it can't cost the others their answers.
+func (s *Server) decideBatch(c *call) error {
+	requests, err := s.readBatch(c)
+	if err != nil {
 		return err
 	}
 	decisions := make([]entity.Decision, len(requests))
@@ -73,7 +78,7 @@ func (s *Server) decideBatch(c *call) error {
 // decision answers the request at this position in a call.
 func (s *Server) decision(c *call, position int, request entity.Request) entity.Decision {
 	if c.dryRun {
-		return s.options.Pipeline.Try(c.ctx, request)
+		return s.options.Pipeline.Try(c.ctx, request.WithoutHost())
 	}
 	key := c.r.Header.Get(idempotencyHeader)
 	if key == "" {

@@ -16,12 +16,18 @@ type room struct {
 	in   atomic.Int64
 }
 
+// levelHeader tells a host which fields and routes it may use. The first release sent none.
+const levelHeader = "Authzd-Api-Level"
+
+var apiLevel = []string{"2"}
+
 // guard puts what every request must pass in front of a route, and answers its errors.
 func (s *Server) guard(route route, room *room) http.HandlerFunc {
 	count := s.metrics.responseCounter(route.pattern)
 	return func(w http.ResponseWriter, r *http.Request) {
 		c := &call{w: w, r: r, ctx: r.Context(), status: http.StatusOK, work: work{underWay: &s.working}}
 		defer c.work.end()
+		w.Header()[levelHeader] = apiLevel
 		if err := s.admit(c, route, room); err != nil {
 			p, known := errors.AsType[*problem](err)
 			if !known {

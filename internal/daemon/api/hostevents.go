@@ -96,7 +96,7 @@ func (s *Server) hostEvents(c *call) error {
 
 // shadowDecision is what the caller would have got if the host enforced.
 func (s *Server) shadowDecision(c *call, request entity.Request, groupsUnknown bool) entity.Decision {
-	decision := s.options.Pipeline.Try(c.ctx, request)
+	decision := s.options.Pipeline.Try(c.ctx, request.WithoutHost())
 	if groupsUnknown {
 		return shadow.LockedOut(request, decision)
 	}

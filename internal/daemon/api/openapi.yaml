@@ -35,6 +35,42 @@ paths:
             application/json:
               schema: {type: object, properties: {decisions: {type: array, items: {$ref: '#/components/schemas/Decision'}}}}
         default: {$ref: '#/components/responses/Problem'}
+  /v1/counters:
+    post:
+      summary: Name the quotas' counters in which each request's application counts
+      description: Nothing is decided or recorded. An invalid request has no counters. If the policy changes meanwhile, the answer covers only the first requests.
+      x-role: host
+      parameters: [$ref: '#/components/parameters/digest']
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                requests: {type: array, maxItems: 1000, items: {$ref: '#/components/schemas/Request'}}
+      responses:
+        "200":
+          description: One list of counters for each request, in order
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [revision, has_quotas, counters]
+                properties:
+                  revision: {type: string}
+                  has_quotas: {type: boolean, description: Whether this revision has any quota at all}
+                  counters:
+                    type: array
+                    items:
+                      type: array
+                      items:
+                        type: object
+                        required: [name]
+                        properties:
+                          name: {type: string}
+                          from_priority: {type: integer, description: The lowest priority at which an application counts}
+        default: {$ref: '#/components/responses/Problem'}
   /v1/entitlements:
     post:
       summary: Work out which auto-created leaves of a parent get capacity

@@ -39,6 +39,7 @@ func TestEveryRouteAgainstEveryCaller(t *testing.T) {
 	}{
 		"POST /v1/decisions":                 {"host", maria, 200},
 		"POST /v1/decisions/batch":           {"host", `{"requests":[` + maria + `]}`, 200},
+		"POST /v1/counters":                  {"host", `{"requests":[` + maria + `]}`, 200},
 		"POST /v1/entitlements":              {"host", `{"parent":"root.homes"}`, 200},
 		"POST /v1/host-events":               {"host", `{"events":[]}`, 200},
 		"PUT /v1/scheduler-configuration":    {"host", schedulerWith("etl,homes"), 200},

@@ -29,6 +29,7 @@ func (s *Server) routes() []route {
 	return []route{
 		{"POST /v1/decisions", tokens.Host, s.decide, dryRun},
 		{"POST /v1/decisions/batch", tokens.Host, s.decideBatch, dryRun},
+		{"POST /v1/counters", tokens.Host, s.counters, nil},
 		{"POST /v1/entitlements", tokens.Host, s.entitlements, nil},
 		{"POST /v1/host-events", tokens.Host, s.hostEvents, nil},
 		{"PUT /v1/scheduler-configuration", tokens.Host, s.setScheduler, []string{"dry_run", "reload"}},

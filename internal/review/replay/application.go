@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,17 +15,21 @@ import (
 
 // An application is an entry of a ResourceManager's listing. Times are in milliseconds.
 type application struct {
-	ID       string `json:"id"`
-	User     string `json:"user"`
-	Name     string `json:"name"`
-	Queue    string `json:"queue"`
-	State    string `json:"state"`
-	Tags     string `json:"applicationTags"`
-	Priority *int   `json:"priority"`
-	Started  int64  `json:"startedTime"`
-	Launched *int64 `json:"launchTime"`
-	Elapsed  int64  `json:"elapsedTime"`
-	Timeouts struct {
+	ID          string `json:"id"`
+	User        string `json:"user"`
+	Name        string `json:"name"`
+	Queue       string `json:"queue"`
+	State       string `json:"state"`
+	Tags        string `json:"applicationTags"`
+	Priority    *int   `json:"priority"`
+	Type        string `json:"applicationType"`
+	Unmanaged   bool   `json:"unmanagedApplication"`
+	MasterLabel string `json:"amNodeLabelExpression"`
+	Label       string `json:"appNodeLabelExpression"`
+	Started     int64  `json:"startedTime"`
+	Launched    *int64 `json:"launchTime"`
+	Elapsed     int64  `json:"elapsedTime"`
+	Timeouts    struct {
 		Timeout []struct {
 			Type   string `json:"type"`
 			Expiry string `json:"expiryTime"`
@@ -44,7 +49,10 @@ func (a *application) asCase(groups *Groups) (Case, error) {
 	}
 	r := entity.Request{
 		Subject: entity.Subject{User: a.User, Groups: groups.of(a.User)}, Queue: a.Queue, Time: time.UnixMilli(a.Started).UTC(),
-		Application: entity.Application{ID: a.ID, Name: a.Name, Tags: strings.FieldsFunc(a.Tags, func(r rune) bool { return r == ',' })},
+		Application: entity.Application{
+			ID: a.ID, Name: a.Name, Tags: strings.FieldsFunc(a.Tags, func(r rune) bool { return r == ',' }),
+			Type: a.Type, Unmanaged: a.Unmanaged, NodeLabel: cmp.Or(a.MasterLabel, a.Label),
+		},
 	}
 	was := &entity.Decision{Allowed: true, Queue: a.Queue, LifetimeSeconds: new(a.Elapsed / 1000)}
 	if a.Priority != nil && *a.Priority >= 0 {

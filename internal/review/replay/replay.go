@@ -136,10 +136,13 @@ func try(ctx context.Context, pipeline *admission.Pipeline, c *Case) *entity.Dec
 	if c.certain != nil {
 		return c.certain
 	}
+	// The counts that the host sent hold under any policy. A quota that it did not count is empty.
+	request := c.Request.WithoutHost()
+	request.Usage = &entity.Usage{Applications: request.Usage.Applications}
 	if c.listed {
-		return new(tryListed(ctx, pipeline, c.Request))
+		return new(tryListed(ctx, pipeline, request))
 	}
-	return new(pipeline.Try(ctx, c.Request))
+	return new(pipeline.Try(ctx, request))
 }
 
 // notOfThePolicy says why no policy would give a decision again, or returns "".
@@ -148,6 +151,8 @@ func notOfThePolicy(d *entity.Decision) string {
 		switch reason.Code {
 		case entity.ProviderError, entity.AuditError:
 			return "refused by an outage, and not by the policy"
+		case entity.UsageStale:
+			return "asked again by the host, with fresh counts for quotas"
 		case entity.ProviderDenied, entity.ProviderNarrowed:
 			return "decided by a third party's provider"
 		default:

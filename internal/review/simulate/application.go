@@ -20,7 +20,8 @@ type application struct {
 }
 
 func (h *host) submit(e workload.Event) {
-	app := &application{Application: entity.Application{ID: e.Application, Name: e.Name, Tags: e.Tags}, owner: e.Caller, runs: e.Runs}
+	app := &application{Application: e.Facts, owner: e.Caller, runs: e.Runs}
+	app.ID, app.Name, app.Tags = e.Application, e.Name, e.Tags
 	request := entity.Request{Action: entity.Submit, Queue: e.Queue, Priority: e.Priority}
 	if e.Lifetime > 0 {
 		request.LifetimeSeconds = new(int64(e.Lifetime / time.Second))
@@ -30,7 +31,8 @@ func (h *host) submit(e workload.Event) {
 	if !d.Allowed {
 		return
 	}
-	app.Owner, app.SubmittedAt = e.Caller.User, h.clock.now
+	app.Owner, app.OwnerGroups, app.OwnerRealUser = e.Caller.User, e.Caller.Groups, e.Caller.RealUser
+	app.SubmittedAt = h.clock.now
 	h.apps[app.ID] = app
 	h.enter(app, &d)
 	h.grant(app, e.Step, &d, Placed, "for "+app.Owner+" in "+d.Queue)
@@ -90,6 +92,7 @@ func (h *host) end(app *application, entry Entry) {
 	}
 	delete(h.apps, app.ID)
 	h.expiries.Forget(app.ID)
+	h.quotas.Forget(app.ID)
 	h.leave(app)
 	entry.Application, entry.Queue = app.ID, app.Queue
 	h.report(entry)
@@ -105,7 +108,7 @@ func caller(app *application, step *workload.Step) entity.Subject {
 // ask completes the request, and reports a refusal.
 func (h *host) ask(app *application, step *workload.Step, request entity.Request) entity.Decision {
 	request.Subject, request.Time, request.Application = caller(app, step), h.clock.now.UTC(), app.Application
-	d := h.pipeline.Decide(h.ctx, request)
+	d, _ := h.quotas.Decide(h.ctx, request, nil) // only a step that applies the decision can fail
 	if !d.Allowed {
 		why := d.Reasons[len(d.Reasons)-1]
 		h.report(Entry{
@@ -143,7 +146,7 @@ func (h *host) grant(app *application, step *workload.Step, d *entity.Decision, 
 
 func adjustment(code entity.Code) Kind {
 	switch code {
-	case entity.PriorityCapped, entity.PriorityLowered:
+	case entity.PriorityCapped, entity.PriorityLowered, entity.QuotaLowered:
 		return Lowered
 	case entity.LifetimeCut:
 		return Cut

@@ -16,6 +16,7 @@ import (
 	"github.com/yarn-authzd/authzd/lifetime"
 	"github.com/yarn-authzd/authzd/policies"
 	"github.com/yarn-authzd/authzd/policies/model"
+	"github.com/yarn-authzd/authzd/quota"
 )
 
 // Options are the optional parts of a run.
@@ -43,6 +44,7 @@ type host struct {
 
 	clock    clock
 	expiries *lifetime.Monitor
+	quotas   *quota.Ledger
 	manager  autoqueue.Manager
 	roundDue bool
 
@@ -72,6 +74,7 @@ func Run(ctx context.Context, pipeline *admission.Pipeline, w *workload.Workload
 	h.ctx, h.fail = context.WithCancelCause(ctx)
 	defer h.fail(nil)
 	h.expiries = lifetime.NewMonitor(&h.clock, h.expire)
+	h.quotas = quota.NewLedger(pipeline)
 
 	h.scheduleNext()
 	for h.ctx.Err() == nil && h.clock.step(w.End) {

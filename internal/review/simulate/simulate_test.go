@@ -176,3 +176,36 @@ func BenchmarkDay(b *testing.B) {
 		})
 	}
 }
+
+func TestQuotasAndFacts(t *testing.T) {
+	policy := policytest.Load(t, map[string]string{
+		"images.rego": `package authzd.custom
+deny contains "no public images" if startswith(input.application.image, "docker.io/")`,
+		"authzd.yaml": `
+version: 1
+max-priority: 9
+queues:
+  default:
+    submit: {everyone: true}
+    quotas: [{name: urgent, everyone: true, from-priority: 8, applications: 1}]
+`})
+	pipeline, err := admission.New(t.Context(), policy, admission.Options{})
+	require.NoError(t, err)
+	w, err := workload.Read(strings.NewReader(`events:
+- {at: 09:00, submit: first, user: ann, priority: 9, runs: 1h, type: SPARK, resources: {vcores: 2}}
+- {at: 09:30, submit: second, user: bob, priority: 9, runs: 2h}
+- {at: 09:45, submit: public, user: bob, image: docker.io/miner}
+- {at: 10:30, update: second, priority: 9}`), "day.yaml")
+	require.NoError(t, err)
+
+	var timeline []string
+	_, err = simulate.Run(t.Context(), pipeline, w, simulate.Options{Report: func(e simulate.Entry) error {
+		timeline = append(timeline, strings.TrimSpace(fmt.Sprint(e.Kind, " ", e.Application, " ", e.Code)))
+		return nil
+	}})
+	require.NoError(t, err)
+	assert.Equal(t, []string{
+		"placed first", "placed second", "lowered second quota_lowered", "refused public custom_denied",
+		"finished first", "updated second", "finished second",
+	}, timeline)
+}

@@ -12,7 +12,10 @@ import (
 
 // keysOf has the keys that each verb takes, beside itself and "at".
 var keysOf = map[Verb][]string{
-	Submit: {"user", "groups", "real_user", "queue", "priority", "lifetime", "runs", "name", "tags", "every", "until"},
+	Submit: {
+		"user", "groups", "real_user", "queue", "priority", "lifetime", "runs", "every", "until",
+		"name", "tags", "type", "node_label", "image", "unmanaged", "resources", "attributes",
+	},
 	Finish: {},
 	Kill:   {"user", "groups", "real_user"},
 	Update: {"user", "groups", "real_user", "priority", "lifetime"},
@@ -47,6 +50,7 @@ func (p *parser) step(f yamlnode.Fields) (_ *Step, application string) {
 		Lifetime: span(f.Get("lifetime")),
 		Runs:     span(f.Get("runs")),
 		Tags:     words(f.Get("tags")),
+		Facts:    facts(f),
 		Force:    f.Get("force").Bool().Value,
 	}
 	if priority := f.Get("priority").Int(); priority.Set {
@@ -62,6 +66,17 @@ func (p *parser) step(f yamlnode.Fields) (_ *Step, application string) {
 		p.checkStep(s, application)
 	}
 	return s, application
+}
+
+func facts(f yamlnode.Fields) entity.Application {
+	return entity.Application{
+		Type:       word(f.Get("type")),
+		NodeLabel:  word(f.Get("node_label")),
+		Image:      word(f.Get("image")),
+		Unmanaged:  f.Get("unmanaged").Bool().Value,
+		Resources:  byName(f.Get("resources"), func(n yamlnode.Node) int64 { return int64(n.Int().Value) }),
+		Attributes: byName(f.Get("attributes"), word),
+	}
 }
 
 func (p *parser) caller(f yamlnode.Fields) entity.Subject {
@@ -80,7 +95,8 @@ func (p *parser) caller(f yamlnode.Fields) entity.Subject {
 }
 
 func (p *parser) checkStep(s *Step, application string) {
-	names := entity.Request{Subject: s.Caller, Queue: s.Queue, Application: entity.Application{ID: application, Tags: s.Tags}}
+	names := entity.Request{Subject: s.Caller, Queue: s.Queue, Application: s.Facts}
+	names.Application.ID, names.Application.Tags = application, s.Tags
 	names.User = cmp.Or(names.User, "owner")
 	switch err := names.Validate(); {
 	case err != nil:

@@ -34,6 +34,18 @@ func words(n yamlnode.Node) (list []string) {
 	return list
 }
 
+// byName reads a mapping whose keys are the user's own.
+func byName[T any](n yamlnode.Node, read func(yamlnode.Node) T) map[string]T {
+	if n.Absent() {
+		return nil
+	}
+	values := map[string]T{}
+	for _, entry := range n.Entries() {
+		values[entry.Key] = read(entry.Value)
+	}
+	return values
+}
+
 // groupNames refuses groups that are parted by spaces, as "id -Gn" prints them.
 func groupNames(n yamlnode.Node) []string {
 	list := words(n)

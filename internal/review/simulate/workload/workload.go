@@ -67,9 +67,11 @@ type Step struct {
 	// Lifetime counts from submission, and is 0 where none is asked for.
 	Lifetime time.Duration
 	// Runs is how long a submission's work takes. With 0 it never ends by itself.
-	Runs  time.Duration
-	Name  string
-	Tags  []string
+	Runs time.Duration
+	Name string
+	Tags []string
+	// Facts describe a submission's application further.
+	Facts entity.Application
 	Force bool
 	// Paths are the policy to reload, as the file has them.
 	Paths []string

@@ -93,6 +93,13 @@ public final class Daemon {
     return decisions;
   }
 
+  /** The counters of the requests' applications. It lacks the last if the policy has changed. */
+  public List<Counters> counters(List<? extends JsonNode> requests) throws UnavailableException {
+    ObjectNode body = Json.object();
+    body.putArray("requests").addAll(requests);
+    return Counters.parse(firstAnswer(endpoint -> endpoint.counters(body), answer -> false));
+  }
+
   /** Asks how a parent's capacity should be shared among its auto-created leaves. */
   public JsonNode entitlements(JsonNode snapshot) throws UnavailableException {
     Reply reply = post("/v1/entitlements", snapshot);

@@ -71,7 +71,7 @@ public final class Decision {
     return false;
   }
 
-  String revision() {
+  public String revision() {
     return json.path("revision").asText();
   }
 

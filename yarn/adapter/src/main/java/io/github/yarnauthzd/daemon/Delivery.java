@@ -73,6 +73,9 @@ final class Delivery {
   /** Why the daemon would not load a configuration and its own files, or null if it would. */
   String objection(Map<String, String> proposed) throws UnavailableException {
     Reply reply = put(PATH + "?dry_run=true&reload=true", proposed).served();
+    if (http.isFirstRelease()) {
+      reply = put(PATH + "?dry_run=true", proposed).served();
+    }
     return reply.blamesRequest() ? reply.detail() : null;
   }
 
@@ -147,8 +150,8 @@ final class Delivery {
     try {
       Reply reply = put(PATH + "?reload=true", latest).served();
       if (reply.blamesRequest()) {
-        reloadFailure = reply.detail();
-        return put(PATH, latest); // a daemon from before the parameter still takes this
+        reloadFailure = http.isFirstRelease() ? null : reply.detail();
+        return put(PATH, latest); // the first release takes only this, and reads no files for it
       }
       reloadFailure = reply.json().path("reload_error").textValue();
       return reply;

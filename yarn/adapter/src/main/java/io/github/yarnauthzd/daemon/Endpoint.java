@@ -79,6 +79,22 @@ final class Endpoint {
     return decision(post(path, request, key));
   }
 
+  /** Asks in which counters the requests' applications count. */
+  JsonNode counters(JsonNode batch) throws UnavailableException {
+    return breaker.call(
+        () -> {
+          Delivery.await(delivery.digest(), timeoutMillis); // its answer tells the release
+          return http.isFirstRelease()
+              ? FirstRelease.noCounters(batch.path("requests").size())
+              : countersOrNone(send("/v1/counters", batch, null, true));
+        });
+  }
+
+  // A request that is too large has no counters. Its decision will say what is wrong with it.
+  private static JsonNode countersOrNone(Reply reply) throws UnavailableException {
+    return reply.blamesRequest() ? Json.object() : reply.json();
+  }
+
   /** The daemon knows a call that is sent again by its key. */
   Reply post(String path, JsonNode body, String key) throws UnavailableException {
     return breaker.call(() -> send(path, body, key, true));
@@ -134,7 +150,13 @@ final class Endpoint {
       Future<String> digest = delivery.digest();
       headers.put(Reply.DIGEST_HEADER, Delivery.await(digest, timeoutMillis));
       netgroups.addTo(body); // after the digest, which covers the netgroups that the policy names
-      Reply reply = http.send("POST", path, body, headers, timeoutMillis);
+      boolean old = http.isFirstRelease();
+      Reply reply =
+          http.send(
+              "POST", path, old ? FirstRelease.understood(body) : body, headers, timeoutMillis);
+      if (old != http.isFirstRelease() && reply.status / 100 == 4 && attempt < MAX_DELIVERIES) {
+        continue; // the daemon has been replaced by another release
+      }
       if (reply.status != STALE_DIGEST || attempt == MAX_DELIVERIES) {
         return reply.served();
       }

@@ -44,6 +44,7 @@ final class Http {
   private final CloseableHttpClient client;
   private final ScheduledExecutorService deadlines = Threads.named("deadlines");
   private volatile String token;
+  private volatile boolean firstRelease;
 
   Http(Configuration conf, URI url, Path tokenFile) {
     this.url = url;
@@ -62,6 +63,11 @@ final class Http {
   @Override
   public String toString() {
     return url.toString();
+  }
+
+  /** Whether the latest answer came from a daemon of the first release. */
+  boolean isFirstRelease() {
+    return firstRelease;
   }
 
   Reply send(
@@ -102,11 +108,11 @@ final class Http {
       throws IOException, UnavailableException {
     HttpUriRequest request = builder.setHeader("Authorization", "Bearer " + token()).build();
     if (builder.getEntity().getContentLength() <= SMALL_BODY_BYTES) {
-      return client.execute(request, Http::read);
+      return client.execute(request, this::read);
     }
     Future<?> deadline = deadlines.schedule(request::abort, timeoutMillis, TimeUnit.MILLISECONDS);
     try {
-      return client.execute(request, Http::read);
+      return client.execute(request, this::read);
     } catch (IOException e) {
       throw request.isAborted() ? new InterruptedIOException("sending timed out") : e;
     } finally {
@@ -114,11 +120,14 @@ final class Http {
     }
   }
 
-  private static Reply read(HttpResponse response) throws IOException {
+  private Reply read(HttpResponse response) throws IOException {
     HttpEntity entity = response.getEntity();
     byte[] body = entity == null ? new byte[0] : EntityUtils.toByteArray(entity);
     Header digest = response.getFirstHeader(Reply.DIGEST_HEADER);
     int status = response.getStatusLine().getStatusCode();
+    if (status / 100 == 2 || status == 400 || status == 404) { // the others may be a proxy's
+      firstRelease = !response.containsHeader(Reply.LEVEL_HEADER);
+    }
     return new Reply(status, digest == null ? "" : digest.getValue(), body);
   }
 

@@ -6,6 +6,7 @@ import java.io.IOException;
 /** An HTTP response. */
 final class Reply {
   static final String DIGEST_HEADER = "Authzd-Scheduler-Digest";
+  static final String LEVEL_HEADER = "Authzd-Api-Level";
 
   final int status;
   /** Where ours was stale, the digest that the daemon has, or "" if it has none. */

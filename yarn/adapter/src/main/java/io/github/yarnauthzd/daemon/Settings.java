@@ -24,6 +24,7 @@ public final class Settings {
   public static final String CACHE_TIME = "authzd.cache-time";
   public static final String SPOOL_DIR = "authzd.spool-dir";
   public static final String BREAK_GLASS_ACL = "authzd.break-glass.acl";
+  public static final String ENVIRONMENT = "authzd.environment-variables";
   public static final String SHADOWED_AUTHORIZER = "authzd.shadow.authorizer";
 
   private static final Pattern WEB_URL = Pattern.compile("https?://[^/@\\s]+(/\\S*)?");

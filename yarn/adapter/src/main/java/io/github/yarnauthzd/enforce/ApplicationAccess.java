@@ -82,7 +82,7 @@ final class ApplicationAccess extends ApplicationACLsManager {
 
   private boolean mayKill(Caller caller, RMApp app, ClientCall call) {
     Authority authority = scheduler.authorizer().authority();
-    ObjectNode request = Requests.about(caller, "kill", app, scheduler.queues());
+    ObjectNode request = Requests.about(caller, "kill", app, scheduler);
     Requests.setAcls(request, aclsOf(app));
     Decision decision;
     if (app.isAppInCompletedStates()) {

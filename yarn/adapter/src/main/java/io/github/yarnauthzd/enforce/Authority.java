@@ -13,6 +13,7 @@ import io.github.yarnauthzd.host.Caller;
 import io.github.yarnauthzd.host.Requests;
 import io.github.yarnauthzd.web.WebCall;
 import java.util.Collections;
+import java.util.function.Function;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.security.authorize.AccessControlList;
 import org.slf4j.Logger;
@@ -39,20 +40,21 @@ final class Authority {
 
   /** A recorded decision, or a refusal that says why there is none. */
   Decision decide(ObjectNode request) {
+    return decide(request, daemon::decide);
+  }
+
+  /** The same, with a step of the caller's that takes the completed request to the daemon. */
+  Decision decide(ObjectNode request, Function<ObjectNode, Decision> ask) {
     try {
-      return daemon.decide(Requests.addGroups(request));
+      return ask.apply(Requests.addGroups(request));
     } catch (UnavailableException e) {
       return unavailable(e);
     }
   }
 
-  /** The same, unrecorded. */
+  /** An unrecorded decision. */
   Decision tryOut(ObjectNode request) {
-    try {
-      return daemon.tryOut(Requests.addGroups(request));
-    } catch (UnavailableException e) {
-      return unavailable(e);
-    }
+    return decide(request, daemon::tryOut);
   }
 
   /** Decides a kill or an administrative command, which must work during an outage too. */

@@ -7,11 +7,15 @@ import io.github.yarnauthzd.entitle.Entitlements;
 import io.github.yarnauthzd.entitle.ZeroAtFirstPolicy;
 import io.github.yarnauthzd.host.Caller;
 import io.github.yarnauthzd.host.Compatibility;
+import io.github.yarnauthzd.host.Owner;
 import io.github.yarnauthzd.host.Question;
 import io.github.yarnauthzd.host.QueueNames;
 import io.github.yarnauthzd.host.ReportingScheduler;
 import io.github.yarnauthzd.host.Requests;
 import io.github.yarnauthzd.host.SchedulerSettings;
+import io.github.yarnauthzd.host.StoredState;
+import io.github.yarnauthzd.quota.Change;
+import io.github.yarnauthzd.quota.Quotas;
 import java.io.IOException;
 import java.lang.invoke.MethodHandles;
 import java.util.List;
@@ -50,6 +54,7 @@ public final class AuthzdScheduler extends ReportingScheduler {
   private final ThreadLocal<Move> allowedMove = new ThreadLocal<>();
   private final ThreadLocal<ApplicationId> allowedUpdate = new ThreadLocal<>();
   private AuthzdAuthorizer authorizer;
+  private Quotas quotas;
   private Submissions submissions;
   private Lifetimes lifetimes;
   private Notices notices;
@@ -71,7 +76,8 @@ public final class AuthzdScheduler extends ReportingScheduler {
         "getQueueUserAclInfo");
     authorizer = authorizer(conf, AuthzdAuthorizer.class);
     authorizer.serve(this);
-    submissions = new Submissions(this, authorizer.authority());
+    quotas = new Quotas(getRMContext(), authorizer.daemon());
+    submissions = new Submissions(this, authorizer.authority(), quotas);
     lifetimes = new Lifetimes(this, authorizer.authority());
     notices = new Notices(getRMContext());
     entitlements = new Entitlements(this, writeLock, authorizer.daemon());
@@ -89,6 +95,7 @@ public final class AuthzdScheduler extends ReportingScheduler {
   @Override
   public void serviceStart() throws Exception {
     WebSetup.checkRunning();
+    quotas.start(queues());
     super.serviceStart();
     notices.start();
     entitlements.start();
@@ -209,17 +216,21 @@ public final class AuthzdScheduler extends ReportingScheduler {
     awaitAttempt(id);
     String what = "the new priority of " + id;
     RMApp app = app(id);
-    ObjectNode request = Requests.about(Caller.of(user), "update-priority", app, queues());
+    ObjectNode request = Requests.about(Caller.of(user), "update-priority", app, this);
     if (asked != null) {
       request.put("priority", asked.getPriority());
     }
-    Decision decision = Refusals.require(authorizer.authority().decide(request), what);
+    Change change = Change.priorityUpdate(id);
+    Decision decision = Refusals.require(decideCounted(request, app, change), what);
     try {
       Priority applied = applyGrantedPriority(decision.priority(), id, future, user);
+      change.markApplied();
       notices.add(app, Notices.Occasion.PRIORITY, decision.toJson());
       return applied;
     } catch (UnavailableException e) {
       throw Refusals.of(e, what);
+    } finally {
+      quotas.settle();
     }
   }
 
@@ -256,7 +267,11 @@ public final class AuthzdScheduler extends ReportingScheduler {
       StoredState.put(submission, StoredState.QUEUE, path);
     }
     String name = QueueNames.nameOf(path);
-    if (move != null && move.concerns(app)) {
+    if (move == null || !move.concerns(app)) {
+      quotas.moved(id, path);
+    } else {
+      move.markApplied();
+      quotas.settle();
       app.setQueue(name); // Hadoop does so only later, and the next steps read it
       submission.setQueue(name);
       if (!name.equals(target)) {
@@ -276,6 +291,13 @@ public final class AuthzdScheduler extends ReportingScheduler {
   @Override
   public List<QueueUserACLInfo> getQueueUserAclInfo() {
     return QueueAcls.list(getRootQueue(), Caller.current(), authorizer.answers());
+  }
+
+  /** Has a change to a running application decided with the counts of its owner's quotas. */
+  Decision decideCounted(ObjectNode request, RMApp app, Change change) {
+    Owner owner = Owner.of(app);
+    owner.addTo(request);
+    return authorizer.authority().decide(request, r -> quotas.decide(r, owner, change));
   }
 
   /** What a listing will ask: one question about each application. */

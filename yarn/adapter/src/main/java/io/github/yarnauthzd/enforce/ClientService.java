@@ -6,6 +6,7 @@ import io.github.yarnauthzd.daemon.Json;
 import io.github.yarnauthzd.daemon.UnavailableException;
 import io.github.yarnauthzd.host.Caller;
 import io.github.yarnauthzd.host.Compatibility;
+import io.github.yarnauthzd.host.Owner;
 import io.github.yarnauthzd.host.Requests;
 import java.io.IOException;
 import java.lang.invoke.MethodHandles;
@@ -159,8 +160,8 @@ final class ClientService extends ClientRMService {
   }
 
   private Decision decideExpiry(RMApp app, String asked) throws YarnException {
-    ObjectNode request =
-        Requests.about(Caller.current(), "update-lifetime", app, scheduler.queues());
+    ObjectNode request = Requests.about(Caller.current(), "update-lifetime", app, scheduler);
+    Owner.of(app).addTo(request);
     try {
       request.put("expires_at", Json.time(Times.parseISO8601ToLocalTimeInMillis(asked)));
       Decision decision = scheduler.authorizer().authority().decide(request);

@@ -9,7 +9,9 @@ import io.github.yarnauthzd.daemon.Json;
 import io.github.yarnauthzd.daemon.Threads;
 import io.github.yarnauthzd.daemon.UnavailableException;
 import io.github.yarnauthzd.host.Caller;
+import io.github.yarnauthzd.host.Owner;
 import io.github.yarnauthzd.host.Requests;
+import io.github.yarnauthzd.host.StoredState;
 import java.io.IOException;
 import java.util.HashMap;
 import java.util.Map;
@@ -72,8 +74,8 @@ final class Lifetimes {
     }
     RMApp app = beingUpdated(queue);
     long forEver = app.getSubmitTime() + FOR_EVER;
-    ObjectNode request =
-        Requests.about(Caller.current(), "update-lifetime", app, scheduler.queues());
+    ObjectNode request = Requests.about(Caller.current(), "update-lifetime", app, scheduler);
+    Owner.of(app).addTo(request);
     Decision decision = authority.tryOut(request.put("expires_at", Json.time(forEver)));
     if (!decision.allowed() && !decision.failed()) {
       authority.report(Events.APPLIED, request, decision.toJson());

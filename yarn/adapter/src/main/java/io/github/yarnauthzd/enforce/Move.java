@@ -6,6 +6,7 @@ import io.github.yarnauthzd.daemon.UnavailableException;
 import io.github.yarnauthzd.host.Caller;
 import io.github.yarnauthzd.host.QueueNames;
 import io.github.yarnauthzd.host.Requests;
+import io.github.yarnauthzd.quota.Change;
 import java.io.IOException;
 import org.apache.hadoop.yarn.exceptions.YarnException;
 import org.apache.hadoop.yarn.server.resourcemanager.RMContext;
@@ -25,24 +26,27 @@ final class Move {
   private final long expiry;
   private final boolean kills;
   private final Decision decision;
+  private final Change change;
 
-  private Move(RMApp app, Decision decision) throws UnavailableException {
+  private Move(RMApp app, Decision decision, Change change) throws UnavailableException {
     this.app = app;
     priority = decision.priority();
     expiry = decision.expiresAt();
     kills = decision.kills();
     this.decision = decision;
+    this.change = change;
   }
 
   static Move decide(AuthzdScheduler scheduler, RMApp app, String target, ClientCall call)
       throws YarnException {
-    ObjectNode request = Requests.about(Caller.current(), "move", app, scheduler.queues());
+    ObjectNode request = Requests.about(Caller.current(), "move", app, scheduler);
     request.put("queue", target);
     if (call != null && call.force || app.getApplicationTags().contains(FORCE_TAG)) {
       request.put("force", true);
     }
     String what = "the move of " + app.getApplicationId();
-    Decision decision = scheduler.authorizer().authority().decide(request);
+    Change change = Change.move(app.getApplicationId());
+    Decision decision = scheduler.decideCounted(request, app, change);
     if (decision.has("lifetime_exceeded")) {
       String how =
           call != null
@@ -51,7 +55,7 @@ final class Move {
       throw Refusals.of(decision, what, ". " + how);
     }
     try {
-      return new Move(app, Refusals.require(decision, what));
+      return new Move(app, Refusals.require(decision, what), change);
     } catch (UnavailableException e) {
       throw Refusals.of(e, what);
     }
@@ -59,6 +63,10 @@ final class Move {
 
   boolean concerns(RMApp other) {
     return app == other;
+  }
+
+  void markApplied() {
+    change.markApplied();
   }
 
   int priority() {

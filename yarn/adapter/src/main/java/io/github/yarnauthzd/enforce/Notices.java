@@ -4,6 +4,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.github.yarnauthzd.daemon.Threads;
 import io.github.yarnauthzd.host.Compatibility;
+import io.github.yarnauthzd.host.StoredState;
 import java.lang.reflect.Field;
 import java.util.EnumSet;
 import java.util.Map;

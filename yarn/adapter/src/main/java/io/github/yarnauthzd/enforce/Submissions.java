@@ -5,15 +5,19 @@ import io.github.yarnauthzd.daemon.Decision;
 import io.github.yarnauthzd.daemon.UnavailableException;
 import io.github.yarnauthzd.host.Caller;
 import io.github.yarnauthzd.host.Compatibility;
+import io.github.yarnauthzd.host.Owner;
 import io.github.yarnauthzd.host.QueueNames;
 import io.github.yarnauthzd.host.Recovery;
 import io.github.yarnauthzd.host.ReportingScheduler;
 import io.github.yarnauthzd.host.Requests;
+import io.github.yarnauthzd.host.StoredState;
+import io.github.yarnauthzd.quota.Change;
+import io.github.yarnauthzd.quota.Quotas;
 import java.lang.invoke.MethodHandles;
-import java.util.Collection;
+import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
-import java.util.stream.Stream;
 import org.apache.hadoop.service.Service;
 import org.apache.hadoop.yarn.api.records.ApplicationId;
 import org.apache.hadoop.yarn.api.records.ApplicationSubmissionContext;
@@ -32,14 +36,16 @@ import org.apache.hadoop.yarn.server.resourcemanager.placement.PlacementRule;
 final class Submissions extends PlacementManager {
   private final ReportingScheduler scheduler;
   private final Authority authority;
+  private final Quotas quotas;
   private final ThreadLocal<Grant> inProgress = new ThreadLocal<>();
   private final ThreadLocal<ApplicationId> lastGranted = new ThreadLocal<>();
 
-  Submissions(ReportingScheduler scheduler, Authority authority) {
+  Submissions(ReportingScheduler scheduler, Authority authority, Quotas quotas) {
     Compatibility.checkOverrides(
         MethodHandles.lookup(), PlacementManager.class, "placeApplication");
     this.scheduler = scheduler;
     this.authority = authority;
+    this.quotas = quotas;
   }
 
   // Hadoop 3.4 added this one.
@@ -88,7 +94,7 @@ final class Submissions extends PlacementManager {
 
   private Grant admit(Caller caller, ApplicationSubmissionContext context, String placeFor)
       throws YarnException {
-    ObjectNode request = Requests.submit(caller, context);
+    ObjectNode request = Requests.submit(caller, context, scheduler);
     if (!placeFor.equals(caller.user())) {
       Requests.placeFor(request, placeFor);
     }
@@ -97,10 +103,12 @@ final class Submissions extends PlacementManager {
       throw Refusals.of(new UnavailableException("the ResourceManager is not active", null), what);
     }
     if (isTooLong(context)) {
-      String limit = "its name and each ACL may have " + Requests.MAX_TEXT + " characters";
+      String limit = "its name, each fact and each ACL may have " + Requests.MAX_TEXT + " characters";
       throw Refusals.of(Decision.of(false, "invalid_request", limit), what);
     }
-    Decision decision = Refusals.require(authority.decide(request), what);
+    Change change = Change.submission(scheduler.getRMContext(), context);
+    Decision decision = authority.decide(request, r -> quotas.decide(r, Owner.of(r), change));
+    Refusals.require(decision, what);
     try {
       String path = decision.queue();
       checkUnambiguous(path, what);
@@ -113,6 +121,7 @@ final class Submissions extends PlacementManager {
       context.setApplicationTimeouts(timeouts);
       StoredState.clear(context);
       StoredState.put(context, StoredState.QUEUE, path);
+      Owner.of(request).store(context);
       Notices.attach(context, Notices.Occasion.SUBMISSION, decision.toJson());
       return new Grant(
           context, context.getQueue(), decision.created() ? QueueNames.creating(path) : null);
@@ -135,10 +144,11 @@ final class Submissions extends PlacementManager {
     }
   }
 
-  private static boolean isTooLong(ApplicationSubmissionContext context) {
-    Collection<String> acls = context.getAMContainerSpec().getApplicationACLs().values();
-    return Stream.concat(Stream.of(context.getApplicationName()), acls.stream())
-        .anyMatch(text -> text.length() > Requests.MAX_TEXT);
+  private boolean isTooLong(ApplicationSubmissionContext context) {
+    List<String> texts = new ArrayList<>(scheduler.facts().textsOf(context));
+    texts.addAll(context.getAMContainerSpec().getApplicationACLs().values());
+    texts.add(context.getApplicationName());
+    return texts.stream().anyMatch(text -> text.length() > Requests.MAX_TEXT);
   }
 
   // The application was admitted before, so nobody is asked. Its leaf may have to be made again.

@@ -130,7 +130,7 @@ public final class WebFilter implements Filter {
     if (!app.isPresent()) {
       return true;
     }
-    ObjectNode kill = Requests.about(caller, "kill", app.get(), authorizer.scheduler().queues());
+    ObjectNode kill = Requests.about(caller, "kill", app.get(), authorizer.scheduler());
     Decision decision = authorizer.authority().decideOrBreakGlass(caller, kill);
     return enforce(call, decision, "the signal to " + app.get().getApplicationId());
   }

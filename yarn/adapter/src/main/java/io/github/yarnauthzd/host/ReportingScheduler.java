@@ -23,6 +23,7 @@ import org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.Capacity
  */
 public abstract class ReportingScheduler extends CapacityScheduler {
   private final QueueNames queues = new QueueNames(this);
+  private Facts facts;
   private SchedulerSettings settings;
   private MethodHandle stockPriorityUpdate;
   private MethodHandle newFuture;
@@ -56,6 +57,10 @@ public abstract class ReportingScheduler extends CapacityScheduler {
     return queues;
   }
 
+  public final Facts facts() {
+    return facts;
+  }
+
   @Override
   public void serviceInit(Configuration conf) throws Exception {
     Recovery.checkRecognizable();
@@ -68,6 +73,7 @@ public abstract class ReportingScheduler extends CapacityScheduler {
     stockPriorityUpdate = lookup.unreflectSpecial(update, ReportingScheduler.class);
     newFuture = lookup.unreflect(update.getParameterTypes()[2].getMethod("create"));
 
+    facts = new Facts(conf);
     settings = connect(conf);
     super.serviceInit(conf);
     settings.setMaxPriority(getMaxClusterLevelAppPriority().getPriority());

@@ -16,15 +16,16 @@ import org.apache.hadoop.yarn.server.resourcemanager.rmapp.RMApp;
 /** Writes the requests that concern an application. */
 public final class Requests {
   /**
-   * The most characters of an application's name and of each of its ACLs. More could make the
-   * request to kill it too large to be decided.
+   * The most characters of an application's name, and of each of its ACLs and facts. More could
+   * make the request to kill it too large to be decided.
    */
   public static final int MAX_TEXT = 32_768;
 
   private Requests() {}
 
   /** A submission, as the client sent it. */
-  public static ObjectNode submit(Caller caller, ApplicationSubmissionContext context) {
+  public static ObjectNode submit(
+      Caller caller, ApplicationSubmissionContext context, ReportingScheduler scheduler) {
     ObjectNode request = caller.request("submit").put("queue", context.getQueue());
     if (context.getPriority() != null) {
       request.put("priority", context.getPriority().getPriority());
@@ -37,6 +38,7 @@ public final class Requests {
     application.put("id", context.getApplicationId().toString());
     application.put("name", context.getApplicationName());
     Json.putAll(application, "tags", context.getApplicationTags());
+    scheduler.facts().addTo(application, context);
     return request;
   }
 
@@ -46,12 +48,14 @@ public final class Requests {
   }
 
   /** An action on an application that the ResourceManager has. */
-  public static ObjectNode about(Caller caller, String action, RMApp app, QueueNames queues) {
+  public static ObjectNode about(
+      Caller caller, String action, RMApp app, ReportingScheduler scheduler) {
     ObjectNode request = caller.request(action);
     ObjectNode application = request.putObject("application");
     application.put("id", app.getApplicationId().toString()).put("name", fit(app.getName()));
     Json.putAll(application, "tags", app.getApplicationTags());
-    application.put("owner", app.getUser()).put("queue", queues.pathOf(app));
+    scheduler.facts().addTo(application, app.getApplicationSubmissionContext());
+    application.put("owner", app.getUser()).put("queue", scheduler.queues().pathOf(app));
     application.put("priority", app.getApplicationPriority().getPriority());
     application.put("submitted_at", Json.time(app.getSubmitTime()));
     if (expiry(app) > 0) {
@@ -94,7 +98,7 @@ public final class Requests {
   // UserGroupInformation would turn a failure into no groups, which slips past a deny on a group.
   // Hadoop's mappings answer "none" when LDAP is down, so that counts as a failure here too.
   @SuppressWarnings("deprecation") // Hadoop 3.3 has no getGroupsSet
-  private static List<String> groupsOf(String user) throws UnavailableException {
+  static List<String> groupsOf(String user) throws UnavailableException {
     try {
       return Groups.getUserToGroupsMappingService().getGroups(user);
     } catch (IOException | RuntimeException e) {

@@ -89,7 +89,7 @@ public final class ShadowScheduler extends ReportingScheduler {
     if (app == null || asked == null) {
       return applyPriority(asked, id, future, user);
     }
-    ObjectNode request = Requests.about(Caller.of(user), "update-priority", app, queues());
+    ObjectNode request = Requests.about(Caller.of(user), "update-priority", app, this);
     request.put("priority", asked.getPriority());
     try {
       Priority granted = applyPriority(asked, id, future, user);
@@ -109,7 +109,7 @@ public final class ShadowScheduler extends ReportingScheduler {
     String name = super.moveApplication(id, target);
     if (app != null && !caller.isResourceManager()) { // which moves when a reservation ends
       String path = getQueue(name).getQueuePath(); // before 3.4, the name is as it was typed
-      ObjectNode request = Requests.about(caller, "move", app, queues()).put("queue", path);
+      ObjectNode request = Requests.about(caller, "move", app, this).put("queue", path);
       ObjectNode outcome = Observations.outcome(true).put("queue", path);
       outcome.put("priority", app.getApplicationPriority().getPriority());
       observations.add(request, outcome);

@@ -2,6 +2,7 @@ package io.github.yarnauthzd.shadow;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.github.yarnauthzd.host.Caller;
+import io.github.yarnauthzd.host.ReportingScheduler;
 import io.github.yarnauthzd.host.Requests;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
@@ -29,12 +30,12 @@ final class Submissions {
   }
 
   /** Notes a submission before Hadoop's rules edit it. Tag-based placement comes here twice. */
-  void begin(ApplicationSubmissionContext context, String placeFor) {
+  void begin(ApplicationSubmissionContext context, String placeFor, ReportingScheduler scheduler) {
     String id = context.getApplicationId().toString();
     Pending known = pending.get(id);
     if (known == null || known.context != context) {
       Caller caller = Caller.current();
-      ObjectNode request = Requests.submit(caller, context);
+      ObjectNode request = Requests.submit(caller, context, scheduler);
       if (!placeFor.equals(caller.user())) {
         Requests.placeFor(request, placeFor);
       }

@@ -2,9 +2,9 @@ package io.github.yarnauthzd.shadow;
 
 import io.github.yarnauthzd.host.Compatibility;
 import io.github.yarnauthzd.host.Recovery;
+import io.github.yarnauthzd.host.ReportingScheduler;
 import java.lang.invoke.MethodHandles;
 import java.util.List;
-import org.apache.hadoop.service.Service;
 import org.apache.hadoop.yarn.api.records.ApplicationSubmissionContext;
 import org.apache.hadoop.yarn.exceptions.YarnException;
 import org.apache.hadoop.yarn.server.resourcemanager.placement.ApplicationPlacementContext;
@@ -14,14 +14,14 @@ import org.apache.hadoop.yarn.server.resourcemanager.placement.PlacementRule;
 /** Hadoop's own placement, with each submission noted on its way in. */
 final class WatchedPlacement extends PlacementManager {
   private final PlacementManager stock;
-  private final Service scheduler;
+  private final ReportingScheduler scheduler;
   private final Submissions submissions;
 
   private interface Step {
     ApplicationPlacementContext run() throws YarnException;
   }
 
-  WatchedPlacement(PlacementManager stock, Service scheduler, Submissions submissions) {
+  WatchedPlacement(PlacementManager stock, ReportingScheduler scheduler, Submissions submissions) {
     Compatibility.checkOverrides(
         MethodHandles.lookup(), PlacementManager.class, "placeApplication", "updateRules");
     this.stock = stock;
@@ -54,7 +54,7 @@ final class WatchedPlacement extends PlacementManager {
   private ApplicationPlacementContext watch(
       ApplicationSubmissionContext context, String user, Step step) throws YarnException {
     if (!Recovery.isOnThisThread(scheduler)) {
-      submissions.begin(context, user);
+      submissions.begin(context, user, scheduler);
     }
     try {
       return step.run();

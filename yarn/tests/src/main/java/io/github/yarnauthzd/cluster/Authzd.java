@@ -15,6 +15,9 @@ import java.util.List;
 public final class Authzd {
   private static final ObjectMapper JSON = new ObjectMapper();
 
+  /** The binary that serves, for the next start. */
+  public String binary = System.getProperty("authzd", "authzd");
+
   private final Path dir;
   private final Path policy;
   private final Path state;
@@ -50,7 +53,8 @@ public final class Authzd {
     List<String> args = new ArrayList<>(List.of("serve", "--listen=127.0.0.1:" + port));
     args.addAll(List.of("--policy=" + policy, "--state=" + state));
     args.addAll(flags);
-    process = new Child(new ProcessBuilder(command(args)), dir.resolve("authzd.log"));
+    args.add(0, binary);
+    process = new Child(new ProcessBuilder(args), dir.resolve("authzd.log"));
     process.awaitLog("msg=listening");
     if (!Files.exists(tokenFile())) {
       Files.writeString(tokenFile(), onState("token", "create", "rm", "--role=host"));

@@ -18,6 +18,7 @@ public final class Job {
   private final ApplicationSubmissionContext context =
       Records.newRecord(ApplicationSubmissionContext.class);
   private final Map<ApplicationAccessType, String> acls = new HashMap<>();
+  private final Map<String, String> environment = new HashMap<>();
 
   public static Job in(String queue) {
     Job job = new Job();
@@ -52,6 +53,27 @@ public final class Job {
     return this;
   }
 
+  /** Gives it a master of this size. */
+  public Job memory(int megabytes) {
+    managed().context.setResource(Resource.newInstance(megabytes, 1));
+    return this;
+  }
+
+  public Job type(String type) {
+    context.setApplicationType(type);
+    return this;
+  }
+
+  public Job label(String label) {
+    context.setNodeLabelExpression(label);
+    return this;
+  }
+
+  public Job environment(String name, String value) {
+    environment.put(name, value);
+    return this;
+  }
+
   public Job name(String name) {
     context.setApplicationName(name);
     return this;
@@ -75,7 +97,7 @@ public final class Job {
   public ApplicationSubmissionContext context(ApplicationId id) {
     context.setApplicationId(id);
     context.setAMContainerSpec(
-        ContainerLaunchContext.newInstance(null, null, null, null, null, acls));
+        ContainerLaunchContext.newInstance(null, environment, null, null, null, acls));
     return context;
   }
 }

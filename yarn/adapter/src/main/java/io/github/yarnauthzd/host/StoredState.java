@@ -1,4 +1,4 @@
-package io.github.yarnauthzd.enforce;
+package io.github.yarnauthzd.host;
 
 import java.util.HashMap;
 import java.util.Map;
@@ -14,9 +14,9 @@ import org.slf4j.LoggerFactory;
  * What the adapter keeps about an application across a restart. It is held in the scheduling
  * properties of the submission, which Hadoop stores, and which a stock ResourceManager ignores.
  */
-final class StoredState {
+public final class StoredState {
   /** The full path of the queue, for where Hadoop has stored only its short name. */
-  static final String QUEUE = "queue";
+  public static final String QUEUE = "queue";
 
   private static final Logger LOG = LoggerFactory.getLogger(StoredState.class);
   private static final String PREFIX = "authzd.";
@@ -24,19 +24,19 @@ final class StoredState {
   private StoredState() {}
 
   /** Drops what a client has put under the adapter's names. */
-  static void clear(ApplicationSubmissionContext submission) {
+  public static void clear(ApplicationSubmissionContext submission) {
     submission.getApplicationSchedulingPropertiesMap().keySet().removeIf(k -> k.startsWith(PREFIX));
   }
 
   /** The value, or the empty string. */
-  static String get(ApplicationSubmissionContext submission, String key) {
+  public static String get(ApplicationSubmissionContext submission, String key) {
     synchronized (submission) { // as Hadoop's methods are, one of which serializes the map
       return submission.getApplicationSchedulingPropertiesMap().getOrDefault(PREFIX + key, "");
     }
   }
 
   /** Sets a value, which is stored when the application next is. The empty string removes it. */
-  static void put(ApplicationSubmissionContext submission, String key, String value) {
+  public static void put(ApplicationSubmissionContext submission, String key, String value) {
     synchronized (submission) {
       Map<String, String> properties = submission.getApplicationSchedulingPropertiesMap();
       if (value.isEmpty()) {
@@ -48,7 +48,7 @@ final class StoredState {
   }
 
   /** Stores an unfinished application as it is now. */
-  static void save(RMContext context, RMApp app) {
+  public static void save(RMContext context, RMApp app) {
     try {
       manager(context).updateApplicationTimeout(app, new HashMap<>()); // an update of nothing
     } catch (YarnException e) { // the change has been made, and Hadoop reacts to a failing store
@@ -57,7 +57,7 @@ final class StoredState {
   }
 
   /** A scheduler cannot reach the real manager, but its updates need none of that one's state. */
-  static RMAppManager manager(RMContext context) {
+  public static RMAppManager manager(RMContext context) {
     return new RMAppManager(
         context, context.getScheduler(), null, null, context.getYarnConfiguration());
   }
