@@ -36,8 +36,9 @@ type delegator struct {
 // addFolders reads the delegated folders, level by level.
 func (g *gathering) addFolders() {
 	read := map[string]bool{}
-	for i := 0; i < len(g.delegators); i++ {
-		from := g.delegators[i]
+	for len(g.delegators) > 0 { // reading a folder adds its own files
+		from := g.delegators[0]
+		g.delegators = g.delegators[1:]
 		for _, reference := range language.References(from.source, from.queue) {
 			if !read[reference.Folder] { // building the policy reports a second use
 				read[reference.Folder] = true

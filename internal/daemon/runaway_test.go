@@ -43,6 +43,8 @@ deny contains "too many paths" if {
 
 const (
 	openPolicy = "version: 1\nqueues: {default: {submit: everyone}}\n"
+	// hungryRego has a test that builds a text of 3 GB in one step.
+	hungryRego = "package authzd.custom\ntest_big if count(concat(sprintf(\"%0999999d\", [1]), [\"\" | some _ in numbers.range(1, 3000)])) > 0"
 	quietRego  = "package authzd.custom\ndeny contains \"no\" if input.user == \"nobody\""
 )
 
@@ -119,8 +121,7 @@ func whileRunningAway(t *testing.T, d *daemontest.Daemon, users []string, queue 
 	for _, user := range users {
 		requests.Go(func() {
 			answer, err := d.Send("POST /v1/decisions", fmt.Sprintf(`{"user": %q, "queue": %q}`, user, queue))
-			assert.NoError(t, err)
-			assert.Regexp(t, `"allowed":false.*"(policy|provider)_error"`, answer.Body)
+			assert.Regexp(t, `"allowed":false.*"(policy|provider)_error"`, answer.Body, err)
 		})
 	}
 	done := make(chan struct{})
@@ -174,11 +175,10 @@ func TestOneTeamsRunawayRuleRefusesNoOneElse(t *testing.T) {
 
 func TestAPolicyUnderTestCannotHurtTheDaemon(t *testing.T) {
 	d, dir := runWithFiles(t, map[string]string{"authzd.yaml": openPolicy, "x.rego": quietRego})
-	const hungry = "package authzd.custom\ntest_big if count(concat(sprintf(\"%0999999d\", [1]), [\"\" | some _ in numbers.range(1, 3000)])) > 0"
 	manyTests := "tests:\n" + strings.Repeat("  - {name: slow, request: {user: mal}, expect: {allowed: false}}\n", 1000)
 	for _, change := range []struct{ yaml, rego, want string }{
 		{"", runawayRego + "test_paths if paths > 0", `x.rego:1: .* (passed their limit of memory|did not finish within 30s)`},
-		{"", hungry, `x.rego:1: .* passed their limit of memory`},
+		{"", hungryRego, `x.rego:1: .* passed their limit of memory`},
 		{manyTests, runawayRego, `it was not run`},
 	} {
 		require.NoError(t, os.WriteFile(filepath.Join(dir, "authzd.yaml"), []byte(openPolicy+change.yaml), 0o600))
@@ -191,10 +191,25 @@ func TestAPolicyUnderTestCannotHurtTheDaemon(t *testing.T) {
 		wantAtRest(t, d)
 	}
 
-	require.NoError(t, os.WriteFile(filepath.Join(dir, "x.rego"), []byte(hungry), 0o600))
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "x.rego"), []byte(hungryRego), 0o600))
 	output, err := exec.Command(testenv.Binary(t), "test", "--policy", dir).CombinedOutput()
-	assert.Error(t, err)
+	require.Error(t, err)
 	assert.Contains(t, string(output), "passed their limit of memory")
+}
+
+func TestATeamsRunawayTestIsHeldAndNotRunAtEachReload(t *testing.T) {
+	d, dir := runWithFiles(t, map[string]string{
+		"authzd.yaml": "version: 1\nsubmit: everyone\nqueues: {default: {}, ads: {delegate: {to: ads}}}", "ads/x.rego": quietRego,
+	})
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "ads", "x.rego"), []byte(hungryRego), 0o600))
+	d.Want(http.StatusOK, "POST /v1/reload", "")
+	assert.True(t, submitAs(t, d, "ann", "ads").Allowed)
+	workers := regoWorkers(d)
+	require.Len(t, workers, 1)
+	d.Want(http.StatusOK, "POST /v1/reload", "")
+	assert.Equal(t, workers, regoWorkers(d), "the test would have cost the worker")
+	assert.Regexp(t, "ads keeps its last good version.*limit of memory", d.Want(http.StatusOK, "GET /v1/status", "").Body)
+	assert.False(t, submitAs(t, d, "nobody", "ads").Allowed)
 }
 
 func TestWorkersComeWithRegoAreReplacedAndEndWithTheDaemon(t *testing.T) {
@@ -221,4 +236,20 @@ func TestWorkersComeWithRegoAreReplacedAndEndWithTheDaemon(t *testing.T) {
 	require.Len(t, third, 1)
 	require.NoError(t, d.Process.Kill())
 	assert.Eventually(t, func() bool { return procField(third[0], "VmRSS") == 0 }, time.Minute, 10*time.Millisecond)
+}
+
+// BenchmarkCustomRego has one client ask a real daemon, with a rule that a
+// worker evaluates and without. They are dry runs, so no disk is waited for.
+func BenchmarkCustomRego(b *testing.B) {
+	for name, files := range map[string]map[string]string{
+		"without": {"authzd.yaml": openPolicy},
+		"with":    {"authzd.yaml": openPolicy, "x.rego": quietRego},
+	} {
+		b.Run(name, func(b *testing.B) {
+			d := daemontest.Run(b, b.TempDir(), nil, "--policy", policytest.Folder(b, files))
+			for b.Loop() {
+				d.Want(http.StatusOK, "POST /v1/decisions?dry_run=true", `{"user": "ann"}`)
+			}
+		})
+	}
 }

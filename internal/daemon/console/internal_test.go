@@ -20,6 +20,7 @@ import (
 	"github.com/yarn-authzd/authzd/internal/audit/query"
 	"github.com/yarn-authzd/authzd/internal/audit/writer"
 	"github.com/yarn-authzd/authzd/internal/daemon/api"
+	"github.com/yarn-authzd/authzd/internal/daemon/reload"
 	"github.com/yarn-authzd/authzd/internal/daemon/tokens"
 	"github.com/yarn-authzd/authzd/internal/testing/policytest"
 	"github.com/yarn-authzd/authzd/plugins"
@@ -59,6 +60,7 @@ func TestAnOutageIsShownOnEveryPage(t *testing.T) {
 	handler := New(Options{Pipeline: pipeline, Tokens: store, Logger: slog.New(slog.DiscardHandler), Status: func() api.Status {
 		return api.Status{
 			Providers: []plugins.Status{{Name: "lifetime", LastError: "signal: killed"}},
+			Reload:    reload.Status{Held: []reload.HeldFolder{{Folder: "teams/ads", Queue: "root.ads"}, {Folder: "teams/new", Closed: true}}},
 			Audit:     writer.Status{State: writer.Refusing, Error: "the disk is full", Since: time.Now(), DiskLow: true},
 		}
 	}})
@@ -67,7 +69,7 @@ func TestAnOutageIsShownOnEveryPage(t *testing.T) {
 	handler.ServeHTTP(signedIn, request)
 
 	for path, wanted := range map[string][]string{
-		"/status": {"Not ready", ">down<", "signal: killed", ">refusing<", "the disk is full", ">low<"},
+		"/status": {"Not ready", ">down<", "signal: killed", ">refusing<", "the disk is full", ">low<", "last good version</span> <code>teams/ads<", "closed</span> <code>teams/new<"},
 		"/queues": {"refusing requests"},
 	} {
 		page, request := httptest.NewRecorder(), httptest.NewRequest(http.MethodGet, path, nil)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -11,6 +12,7 @@ import (
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
+	"github.com/hashicorp/golang-lru/v2/expirable"
 	"github.com/open-policy-agent/opa/v1/ast"
 
 	"github.com/yarn-authzd/authzd/policies/model"
@@ -29,6 +31,9 @@ const (
 	killLimit = deadline + time.Second
 	// loadLimit is for compiling one unit, and again for running its tests.
 	loadLimit = 30 * time.Second
+	// overrunMemory is how long a unit that has passed a limit there is not tried
+	// again. Otherwise one team's files would delay every other team's reloads.
+	overrunMemory = 10 * time.Minute
 )
 
 var isolation atomic.Pointer[pool]
@@ -39,7 +44,8 @@ var isolation atomic.Pointer[pool]
 // call Work when it is given these arguments. None starts until there is Rego.
 func Isolate(args ...string) {
 	compiled, _ := lru.New[digest, []definition](maxUnits) // the size is valid
-	isolation.CompareAndSwap(nil, &pool{args: args, compiled: compiled, shares: map[share]*semaphore{}})
+	overruns := expirable.NewLRU[attempt, error](maxUnits, nil, overrunMemory)
+	isolation.CompareAndSwap(nil, &pool{args: args, compiled: compiled, overruns: overruns, shares: map[share]*semaphore{}})
 }
 
 // A pool has the workers. They end when this process does.
@@ -47,6 +53,7 @@ type pool struct {
 	args []string
 	// compiled spares a reload the units that have not changed.
 	compiled *lru.Cache[digest, []definition]
+	overruns *expirable.LRU[attempt, error]
 
 	mu     sync.Mutex
 	idle   []*process
@@ -152,7 +159,29 @@ func (u unit) start() model.Position {
 	return model.Position{File: u.Sources[slices.IndexFunc(u.Sources, model.Source.IsRego)].Name, Line: 1}
 }
 
-func loading() []share { return []share{{kind: "load", workers: workersToLoad}} }
+// An attempt is the compiling or the testing of a unit.
+type attempt struct {
+	task task
+	key  digest
+}
+
+// try has a worker make an attempt. failure is the unit's fault, and err is not.
+func (p *pool) try(ctx context.Context, a attempt, u unit) (result outcome, failure, err error) {
+	if earlier, known := p.overruns.Get(a); known {
+		return outcome{}, earlier, nil
+	}
+	err = p.with(ctx, []share{{kind: "load", workers: workersToLoad}}, a.key, u.Folder, func(worker *process) {
+		if a.task == compileTask {
+			result, failure = worker.load(a.key, u)
+		} else {
+			result, failure = worker.call(ctx, job{Task: a.task, Unit: u}, loadLimit)
+		}
+	})
+	if _, overran := errors.AsType[limitError](failure); overran && ctx.Err() == nil {
+		p.overruns.Add(a, failure)
+	}
+	return result, failure, err
+}
 
 // compile is the function of that name, in a worker.
 func (p *pool) compile(u unit) (*isolated, error) {
@@ -160,9 +189,7 @@ func (p *pool) compile(u unit) (*isolated, error) {
 	if definitions, known := p.compiled.Get(key); known {
 		return &isolated{pool: p, unit: u, key: key, definitions: definitions}, nil
 	}
-	var result outcome
-	var failure error
-	err := p.with(context.Background(), loading(), key, u.Folder, func(worker *process) { result, failure = worker.load(key, u) })
+	result, failure, err := p.try(context.Background(), attempt{compileTask, key}, u)
 	switch {
 	case err != nil:
 		return nil, err
@@ -177,11 +204,7 @@ func (p *pool) compile(u unit) (*isolated, error) {
 
 // test is testUnit in a worker.
 func (p *pool) test(ctx context.Context, u unit) ([]TestResult, map[model.Position]bool, error) {
-	var result outcome
-	var failure error
-	err := p.with(ctx, loading(), u.digest(), u.Folder, func(worker *process) {
-		result, failure = worker.call(ctx, job{Task: testTask, Unit: u}, loadLimit)
-	})
+	result, failure, err := p.try(ctx, attempt{testTask, u.digest()}, u)
 	switch {
 	case err != nil:
 		return nil, nil, err

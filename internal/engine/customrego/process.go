@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"encoding/gob"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -57,6 +56,11 @@ func startProcess(args []string) (*process, error) {
 	return p, nil
 }
 
+// A limitError says that a job passed its limit of time or memory.
+type limitError string
+
+func (e limitError) Error() string { return string(e) }
+
 // call does a job. The process is killed if that takes longer than the limit,
 // or if ctx ends. An error completes the sentence "The custom rules …".
 func (p *process) call(ctx context.Context, j job, limit time.Duration) (outcome, error) {
@@ -76,9 +80,9 @@ func (p *process) call(ctx context.Context, j job, limit time.Duration) (outcome
 	case err == nil:
 		return result, nil
 	case late:
-		return outcome{}, fmt.Errorf("did not finish within %v", limit)
+		return outcome{}, limitError(fmt.Sprint("did not finish within ", limit))
 	case bytes.Contains(p.stderr, []byte("out of memory")) || bytes.Contains(p.stderr, []byte("cannot allocate memory")):
-		return outcome{}, errors.New("passed their limit of memory")
+		return outcome{}, limitError("passed their limit of memory")
 	default:
 		line, _, _ := bytes.Cut(p.stderr, []byte("\n"))
 		return outcome{}, fmt.Errorf("lost their process (%v) %s", p.cmd.ProcessState, line)

@@ -113,7 +113,11 @@ type workerState struct {
 
 func (w *workerState) do(j job) (outcome, error) {
 	if j.Task == evalTask {
-		return w.eval(j)
+		input, err := ast.ValueFromReader(bytes.NewReader(j.Input))
+		if err != nil {
+			return outcome{}, err
+		}
+		return evaluateOnce(w.programs[j.Key], input), nil
 	}
 	if err := limitMemory(w.memory + memoryFor(j.Unit)); err != nil {
 		return outcome{}, fmt.Errorf("limiting memory: %w", err)
@@ -139,17 +143,12 @@ func (w *workerState) do(j job) (outcome, error) {
 	return outcome{Definitions: p.definitions}, nil
 }
 
-func (w *workerState) eval(j job) (outcome, error) {
-	input, err := ast.ValueFromReader(bytes.NewReader(j.Input))
-	if err != nil {
-		return outcome{}, err
-	}
-	p := w.programs[j.Key]
+func evaluateOnce(p *program, input ast.Value) outcome {
 	effects, failure := p.eval(context.Background(), caller{}, input)
 	if failure != nil {
-		return outcome{Faults: model.Errors{*failure}, Spoiled: len(p.running) > 0}, nil
+		return outcome{Faults: model.Errors{*failure}, Spoiled: len(p.running) > 0}
 	}
-	return outcome{Effects: effects}, nil
+	return outcome{Effects: effects}
 }
 
 // limitMemory has the process end if it needs more than this many bytes.
