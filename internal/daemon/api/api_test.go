@@ -170,8 +170,9 @@ func TestTheDocsHaveEachRouteAndOnlyRealMetrics(t *testing.T) {
 	}
 	operations, err := os.ReadFile("../../../docs/operations.md")
 	require.NoError(t, err)
-	metrics := daemontest.Run(t, t.TempDir(), nil, "--policy", policytest.Folder(t, map[string]string{"capacity-scheduler.xml": policy})).
-		Want(200, "GET /metrics", "").Body
+	// The metrics of a delegated folder exist only while it is held.
+	folder := policytest.Folder(t, map[string]string{"authzd.yaml": "{version: 1, queues: {ads: {delegate: {to: ads}}}}", "ads/authzd.yaml": "broken"})
+	metrics := daemontest.Run(t, t.TempDir(), nil, "--policy", folder).Want(200, "GET /metrics", "").Body
 	for _, name := range regexp.MustCompile(`authzd_\w+`).FindAllString(string(operations), -1) {
 		assert.Contains(t, metrics, "# TYPE "+name+" ")
 	}
