@@ -74,6 +74,9 @@ func (r Reader) read(paths []string) ([]model.Source, model.Notices, error) {
 	}
 	g := &gathering{Reader: r, files: newFileSet(r.Visit), seen: map[string]bool{}, passedOver: map[string]bool{}}
 	for _, path := range paths {
+		if g.addExported(path) {
+			continue
+		}
 		for _, name := range g.filesIn(path) {
 			g.add(name)
 		}
@@ -214,10 +217,17 @@ func (g *gathering) addText(file hadoop.File) {
 	}
 }
 
-func (g *gathering) addBundle(file hadoop.File) (err error) {
-	if g.bundled, err = bundles.Read(file.Data, g.BundleKey); err != nil {
-		return err
+func (g *gathering) addBundle(file hadoop.File) error {
+	sources, err := bundles.Read(file.Data, g.BundleKey)
+	if err == nil {
+		g.addSources(sources)
 	}
+	return err
+}
+
+// addSources takes in the sources of a whole revision.
+func (g *gathering) addSources(sources []model.Source) {
+	g.bundled = sources
 	for _, source := range g.bundled {
 		if source.Folder() == "" { // a delegation knows its files by their names
 			source.Name = g.files.claim(source.Name, "bundle")
@@ -235,7 +245,6 @@ func (g *gathering) addBundle(file hadoop.File) (err error) {
 			g.others = append(g.others, source)
 		}
 	}
-	return nil
 }
 
 // open reads a file to which Hadoop's configuration refers, from a bundle if

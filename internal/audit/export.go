@@ -10,6 +10,7 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/yarn-authzd/authzd/entity"
 	"github.com/yarn-authzd/authzd/internal/format/text"
 )
 
@@ -50,6 +51,7 @@ var csvHeader = []string{
 	"application", "application_name", "requested_queue", "requested_priority", "requested_lifetime_seconds",
 	"queue", "priority", "lifetime_seconds", "expires_at", "codes", "message",
 	"revision", "token", "duration_us", "chain", "seq", "hash",
+	"outcome", "host_verdict", "differences", "owner", "application_queue", "place_for",
 }
 
 func (e csvRows) Write(r *Record) error {
@@ -58,14 +60,20 @@ func (e csvRows) Write(r *Record) error {
 	for i, reason := range decision.Reasons {
 		codes[i] = string(reason.Code)
 	}
+	var hostVerdict entity.Verdict
+	if r.Host != nil {
+		hostVerdict = r.Host.Verdict()
+	}
 	return e.out.Write([]string{
-		timeCell(r.Time), cell(r.ID), cell(r.Kind), cell(r.Verdict), cell(request.Action),
-		cell(request.User), cell(request.RealUser), cell(strings.Join(request.Groups, ",")), cell(request.RemoteAddress),
-		cell(request.Application.ID), cell(request.Application.Name),
-		cell(request.Queue), numberCell(request.Priority), numberCell(request.LifetimeSeconds),
-		cell(decision.Queue), numberCell(decision.Priority), numberCell(decision.LifetimeSeconds), timeCell(decision.ExpiresAt),
-		cell(strings.Join(codes, " ")), cell(r.Explanation()),
-		cell(r.PolicyRevision()), cell(r.Token), strconv.FormatInt(r.DurationMicros, 10), cell(r.Chain), strconv.FormatInt(r.Seq, 10), cell(r.Hash),
+		timeCell(r.Time), Cell(r.ID), Cell(r.Kind), Cell(r.Verdict), Cell(request.Action),
+		Cell(request.User), Cell(request.RealUser), Cell(strings.Join(request.Groups, ",")), Cell(request.RemoteAddress),
+		Cell(request.Application.ID), Cell(request.Application.Name),
+		Cell(request.Queue), numberCell(request.Priority), numberCell(request.LifetimeSeconds),
+		Cell(decision.Queue), numberCell(decision.Priority), numberCell(decision.LifetimeSeconds), timeCell(decision.ExpiresAt),
+		Cell(strings.Join(codes, " ")), Cell(r.Explanation()),
+		Cell(r.PolicyRevision()), Cell(r.Token), strconv.FormatInt(r.DurationMicros, 10), Cell(r.Chain), strconv.FormatInt(r.Seq, 10), Cell(r.Hash),
+		Cell(r.Outcome()), Cell(hostVerdict), Cell(strings.Trim(fmt.Sprint(r.Differences), "[]")),
+		Cell(request.Application.Owner), Cell(request.Application.Queue), Cell(request.PlaceFor.User),
 	})
 }
 
@@ -74,9 +82,9 @@ func (e csvRows) Flush() error {
 	return e.out.Error()
 }
 
-// cell keeps a spreadsheet from running text as a formula. One that splits at
+// Cell keeps a spreadsheet from running text as a formula. One that splits at
 // semicolons ignores our quotes, so the text after each counts as a cell too.
-func cell[T ~string](value T) string {
+func Cell[T ~string](value T) string {
 	parts := strings.Split(text.Printable(string(value)), ";")
 	for i, part := range parts {
 		start := strings.TrimLeftFunc(part, func(r rune) bool { return r == '"' || unicode.IsSpace(r) })

@@ -2,8 +2,10 @@ package audit
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -12,27 +14,40 @@ import (
 
 	"github.com/yarn-authzd/authzd/entity"
 	"github.com/yarn-authzd/authzd/internal/format/text"
+	"github.com/yarn-authzd/authzd/policies/model"
 )
 
 // A Filter selects the records that match all of its fields that are set.
 type Filter struct {
 	ID   string
 	Kind Kind
-	// User matches the caller, and the service that acted for one.
+	// User matches the caller, the service that acted for one, and the end user
+	// whom a service submitted for.
 	User  string
 	Group string
-	// Queue matches a queue that was asked for, judged or moved from: by its
-	// short name, its full path, or the full path of a queue above it.
-	Queue       string
+	// Queue matches a queue that was asked for, judged or moved from, and every
+	// queue below it. It is a full path or a short name.
+	Queue string
+	// InQueue matches exactly the queue that was judged. It may be NoQueue.
+	InQueue     string
 	Application string
 	Action      entity.Action
-	Verdict     entity.Verdict
-	Code        entity.Code
-	// Differs selects the Shadow records in which authzd and the host disagree.
-	Differs bool
+	// Verdicts match a record's Outcome.
+	Verdicts []entity.Verdict
+	// Code matches any of a decision's reasons, and Cause only the one that refused.
+	Code, Cause entity.Code
+	// Differs selects the Shadow records in which authzd and the host disagree,
+	// and Difference those in which they disagree in one way.
+	Differs    bool
+	Difference Difference
 	// Since is the first moment that matches, and Until the first that doesn't.
 	Since, Until time.Time
+	// Within limits a reader to the records that lie wholly in some subtrees.
+	Within Subtrees
 }
+
+// NoQueue is the value of Filter.InQueue for a request that led to no queue.
+const NoQueue = "-"
 
 // Validate refuses a value that no record could have, lest a typing mistake
 // pass for an empty log.
@@ -45,13 +60,15 @@ func (f *Filter) Validate() error {
 	for _, code := range entity.Codes() {
 		codes = append(codes, string(code))
 	}
-	if code := string(f.Code); code != "" && !slices.Contains(codes, code) && text.Closest(code, codes) != "" {
-		return fmt.Errorf("unknown code %.64q%s", code, text.DidYouMean(code, codes))
+	for _, code := range []string{string(f.Code), string(f.Cause)} {
+		if code != "" && !slices.Contains(codes, code) && text.Closest(code, codes) != "" {
+			return fmt.Errorf("unknown code %.64q%s", code, text.DidYouMean(code, codes))
+		}
 	}
 	return errors.Join(
 		oneOf("kind", f.Kind, Kinds()),
 		oneOf("action", f.Action, entity.Actions()),
-		oneOf("verdict", f.Verdict, []entity.Verdict{entity.Allowed, entity.Adjusted, entity.Denied}))
+		oneOf("difference", f.Difference, AllDifferences()))
 }
 
 func oneOf[T ~string](name string, value T, known []T) error {
@@ -61,106 +78,60 @@ func oneOf[T ~string](name string, value T, known []T) error {
 	return fmt.Errorf("unknown %s %.64q: want one of %v", name, value, known)
 }
 
-// A Term is one thing that a record can be found by.
-type Term struct {
-	Field byte
-	Value string
-}
-
-// The fields of terms. Their values are part of the stored index.
-const (
-	byID          = 'i'
-	byKind        = 'k'
-	byUser        = 'u'
-	byGroup       = 'g'
-	byQueue       = 'q'
-	byApplication = 'p'
-	byAction      = 'a'
-	byVerdict     = 'v'
-	byCode        = 'c'
-	byDifference  = 'd'
-)
-
-// Terms returns the terms that a record must have to match, the rarest first.
-func (f *Filter) Terms() []Term {
-	terms := []Term{
-		{byID, f.ID}, {byApplication, f.Application}, {byUser, f.User}, {byGroup, f.Group}, {byQueue, f.Queue},
-		{byCode, string(f.Code)}, {byAction, string(f.Action)}, {byVerdict, string(f.Verdict)}, {byKind, string(f.Kind)},
-	}
-	if f.Differs {
-		terms = append(terms, Term{byDifference, "any"})
-	}
-	return slices.DeleteFunc(terms, func(t Term) bool { return t.Value == "" })
-}
-
-// AppendTerms defines both what is indexed and what a filter matches. A change
-// to it needs a migration that drops the index.
-func (r *Record) AppendTerms(terms []Term) []Term {
-	add := func(field byte, value string) {
-		if value != "" {
-			terms = append(terms, Term{field, value})
-		}
-	}
-	addQueue := func(path string) {
-		add(byQueue, path[strings.LastIndexByte(path, '.')+1:])
-		for end := len(path); end > 0; end = strings.LastIndexByte(path[:end], '.') {
-			// Only an invalid request has a longer path, and to hash each
-			// beginning of it would hold up every commit.
-			if end <= entity.MaxNameBytes {
-				add(byQueue, path[:end])
-			}
-		}
-	}
-	add(byID, r.ID)
-	add(byKind, string(r.Kind))
-	add(byVerdict, string(r.Verdict))
-	if len(r.Differences) > 0 {
-		add(byDifference, "any")
-	}
-	if request := r.Request; request != nil {
-		add(byAction, string(request.Action))
-		add(byUser, request.User)
-		add(byUser, request.RealUser)
-		add(byApplication, request.Application.ID)
-		addQueue(request.Queue)
-		addQueue(request.Application.Queue)
-		for _, group := range request.Groups {
-			add(byGroup, group)
-		}
-	}
-	if decision := r.Decision; decision != nil {
-		addQueue(decision.Queue)
-		for _, reason := range decision.Reasons {
-			add(byCode, string(reason.Code))
-		}
-	}
-	return terms
-}
-
 // Matcher returns the filter as a test, for use by one goroutine.
 func (f *Filter) Matcher() func(*Record) bool {
-	wanted := f.Terms()
+	clauses := f.Clauses()
 	var present []Term
+	has := func(t Term) bool { return slices.Contains(present, t) }
 	return func(r *Record) bool {
-		if !f.Since.IsZero() && r.Time.Before(f.Since) || !f.Until.IsZero() && !r.Time.Before(f.Until) {
+		if !f.matchesFields(r) {
 			return false
 		}
-		if len(wanted) == 0 {
-			return true
+		if len(clauses) > 0 {
+			present = r.AppendTerms(present[:0])
 		}
-		present = r.AppendTerms(present[:0])
-		return !slices.ContainsFunc(wanted, func(t Term) bool { return !slices.Contains(present, t) })
+		return !slices.ContainsFunc(clauses, func(c Clause) bool { return !slices.ContainsFunc(c, has) })
 	}
+}
+
+// matchesFields tests what the terms of the index can't express.
+func (f *Filter) matchesFields(r *Record) bool {
+	switch {
+	case !f.Since.IsZero() && r.Time.Before(f.Since), !f.Until.IsZero() && !r.Time.Before(f.Until):
+		return false
+	case len(f.Verdicts) > 0 && !slices.Contains(f.Verdicts, r.Outcome()):
+		return false
+	case f.Difference != "" && !slices.Contains(r.Differences, f.Difference):
+		return false
+	case f.Cause != "" && (r.Outcome() != entity.Denied || orZero(r.Refusal()).Code != f.Cause):
+		return false
+	case f.InQueue != "" && (r.Decision == nil || cmp.Or(r.Decision.Queue, NoQueue) != f.InQueue):
+		return false
+	case f.Queue != "" && !isFullPath(f.Queue) && !r.touchesQueueNamed(f.Queue):
+		return false
+	default:
+		return f.Within.Show(r)
+	}
+}
+
+func isFullPath(queue string) bool { return strings.HasPrefix(queue+".", model.RootName+".") }
+
+// touchesQueueNamed reports whether a short name is on the path of one of the record's queues.
+func (r *Record) touchesQueueNamed(name string) bool {
+	request := orZero(r.Request)
+	return slices.ContainsFunc([]string{orZero(r.Decision).Queue, request.Queue, request.Application.Queue}, func(path string) bool {
+		return strings.Contains("."+path+".", "."+name+".")
+	})
 }
 
 // Prefilter returns a test of a stored line that costs far less than decoding it,
 // and passes every line that matches.
 func (f *Filter) Prefilter() func(line []byte) bool {
 	var needles [][]byte
-	for _, t := range f.Terms() {
-		quoted, err := jsontext.AppendQuote(nil, t.Value)
+	for _, value := range []string{f.ID, f.Application, f.User, f.Group, f.Queue, string(f.Code), string(f.Cause), string(f.Action), string(f.Kind)} {
+		quoted, err := jsontext.AppendQuote(nil, value)
 		// A character that is escaped today is not in the first release's records.
-		if err == nil && t.Field != byDifference && bytes.Equal(quoted, text.PrintableJSON(quoted)) {
+		if err == nil && value != "" && bytes.Equal(quoted, text.PrintableJSON(quoted)) {
 			needles = append(needles, quoted[1:len(quoted)-1])
 		}
 	}
@@ -170,7 +141,15 @@ func (f *Filter) Prefilter() func(line []byte) bool {
 }
 
 // Tallied reports whether the index's tallies can sum up the filter: it is on
-// no more than kind, verdict, difference and time.
+// no more than kind, verdict, whether there is a difference, and time.
 func (f *Filter) Tallied() bool {
-	return *f == Filter{Kind: f.Kind, Verdict: f.Verdict, Differs: f.Differs, Since: f.Since, Until: f.Until}
+	return reflect.DeepEqual(*f, Filter{Kind: f.Kind, Verdicts: f.Verdicts, Differs: f.Differs, Since: f.Since, Until: f.Until})
+}
+
+// QueueHint says why a filter's queue may have matched nothing, or returns "".
+func (f *Filter) QueueHint(latest *model.Policy) string {
+	if _, err := latest.Resolve(f.Queue); f.Queue == "" || err == nil || len(latest.Namesakes(f.Queue)) > 0 {
+		return ""
+	}
+	return fmt.Sprintf("The latest policy has no queue %.200q%s", f.Queue, cmp.Or(latest.Suggest(f.Queue), "."))
 }

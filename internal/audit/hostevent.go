@@ -14,6 +14,28 @@ const (
 	OtherLifetime Difference = "lifetime"
 )
 
+// AllDifferences lists every difference.
+func AllDifferences() []Difference {
+	return []Difference{WouldDeny, WouldAllow, OtherQueue, OtherPriority, OtherLifetime}
+}
+
+// Outcome is what became of the request. In shadow mode the host decided that,
+// and Verdict is only what authzd would have said.
+func (r *Record) Outcome() entity.Verdict {
+	if len(r.Differences) == 0 {
+		return r.Verdict
+	}
+	return r.Differences[0].Outcome()
+}
+
+// Outcome is what a host did when it differed from authzd in this way.
+func (d Difference) Outcome() entity.Verdict {
+	if d == WouldAllow {
+		return entity.Denied
+	}
+	return entity.Allowed
+}
+
 // NewHostEvent returns the BreakGlass or Applied record of what a host did. Its
 // revision must be "" or one whose sources the log has.
 func NewHostEvent(kind Kind, id string, request entity.Request, host entity.Decision) Record {

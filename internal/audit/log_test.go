@@ -118,7 +118,7 @@ func testRevisions(t *testing.T, newPlace place) {
 	sources, err := log.Reader().Sources(ctx, a.Revision)
 	require.NoError(t, err)
 	assert.Equal(t, a.Sources, sources)
-	previous, err := log.Reader().PreviousRevision(ctx, log.Status().Chain, b.Revision)
+	previous, err := log.Reader().PreviousRevision(ctx, log.Status().Chain, b)
 	require.NoError(t, err)
 	assert.Equal(t, a.Revision, previous)
 	_, err = log.Reader().Sources(ctx, "\x00\xff")
@@ -140,7 +140,7 @@ func TestAFailedReloadHidesNoRevisionThatWasInForce(t *testing.T) {
 	require.NoError(t, log.RecordReload(ctx, b, "SIGHUP", nil))
 	for _, failed := range []*model.Policy{b, a} {
 		require.NoError(t, log.RecordReload(ctx, failed, "SIGHUP", assert.AnError))
-		previous, err := log.Reader().PreviousRevision(ctx, log.Status().Chain, b.Revision)
+		previous, err := log.Reader().PreviousRevision(ctx, log.Status().Chain, b)
 		require.NoError(t, err)
 		assert.Equal(t, a.Revision, previous)
 	}

@@ -16,16 +16,19 @@ type Param struct{ Name, Usage string }
 // Params lists what ParseFilter reads.
 func Params() []Param {
 	return []Param{
-		{"user", "the caller, or the service that acted for one"},
+		{"user", "the caller, the service that acted for one, or the user whom a service submitted for"},
 		{"group", "one of the caller's groups"},
-		{"queue", "a queue's short name or path; a path takes in the queues below"},
+		{"queue", "a queue's short name or path, with all the queues below it"},
+		{"in-queue", "exactly the queue that was judged, by its full path, or " + NoQueue + " where there was none"},
 		{"application", "an application's ID"},
 		{"action", fmt.Sprintf("one of %v", entity.Actions())},
-		{"verdict", "allowed (as asked), adjusted (allowed with less) or denied"},
+		{"verdict", "what became of the request: allowed (which is as-asked or adjusted) or denied; separate several with commas"},
 		{"code", "the code of any of the decision's reasons"},
+		{"cause", "the code of the reason that refused"},
 		{"kind", fmt.Sprintf("one of %v", Kinds())},
 		{"differs", "only the shadow records in which authzd and the host disagree"},
-		{"since", "from this time: 2026-01-05T09:00:00Z, a day in UTC as 2026-01-05, or an age such as 2h or 7d"},
+		{"difference", fmt.Sprintf("only the shadow records that differ in this way: one of %v", AllDifferences())},
+		{"since", "from this time: 2026-01-05T09:00:00Z, a day in UTC as 2026-01-05, today, yesterday, or an age such as 2h or 7d"},
 		{"until", "before this time, written as for since"},
 	}
 }
@@ -37,28 +40,61 @@ func ParseFilter(value func(name string) string, now time.Time) (f Filter, err e
 	word := func(name string) string { return strings.ToLower(get(name)) }
 	f = Filter{
 		User: get("user"), Group: get("group"), Queue: get("queue"), Application: get("application"),
-		Action: entity.Action(word("action")), Verdict: entity.Verdict(word("verdict")),
-		Code: entity.Code(word("code")), Kind: Kind(word("kind")),
+		InQueue: get("in-queue"), Action: entity.Action(word("action")), Kind: Kind(word("kind")),
+		Code: entity.Code(word("code")), Cause: entity.Code(word("cause")), Difference: Difference(word("difference")),
+	}
+	if f.Verdicts, err = parseVerdicts(word("verdict")); err != nil {
+		return f, err
 	}
 	if differs := word("differs"); differs != "" {
 		if f.Differs, err = strconv.ParseBool(differs); err != nil {
 			return f, fmt.Errorf("differs is %.64q: want true or false", differs)
 		}
 	}
-	if f.Since, err = parseTime(get("since"), now); err != nil {
+	if f.Since, err = ParseTime(get("since"), now); err != nil {
 		return f, fmt.Errorf("since: %w", err)
 	}
-	if f.Until, err = parseTime(get("until"), now); err != nil {
+	if f.Until, err = ParseTime(get("until"), now); err != nil {
 		return f, fmt.Errorf("until: %w", err)
 	}
 	return f, f.Validate()
 }
 
-func parseTime(s string, now time.Time) (time.Time, error) {
-	if s == "" {
-		return time.Time{}, nil
+// AsAsked is the filter's word for a request that was allowed and not adjusted.
+const AsAsked = "as-asked"
+
+var verdictWords = map[string][]entity.Verdict{
+	"allowed": {entity.Allowed, entity.Adjusted}, AsAsked: {entity.Allowed}, "adjusted": {entity.Adjusted}, "denied": {entity.Denied},
+}
+
+func parseVerdicts(list string) (verdicts []entity.Verdict, err error) {
+	if list == "" {
+		return nil, nil
 	}
-	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04Z07:00", "2006-01-02 15:04:05Z07:00", time.DateOnly} {
+	for word := range strings.SplitSeq(list, ",") {
+		meant, known := verdictWords[strings.TrimSpace(word)]
+		if !known {
+			return nil, fmt.Errorf("unknown verdict %.64q: want allowed, %s, adjusted or denied", word, AsAsked)
+		}
+		verdicts = append(verdicts, meant...)
+	}
+	return verdicts, nil
+}
+
+// ParseTime reads a moment, a day in UTC or an age. For "" it returns the zero time.
+func ParseTime(s string, now time.Time) (time.Time, error) {
+	const day = 24 * time.Hour
+	switch strings.ToLower(s) {
+	case "":
+		return time.Time{}, nil
+	case "now":
+		return now, nil
+	case "today":
+		return now.UTC().Truncate(day), nil
+	case "yesterday":
+		return now.UTC().Truncate(day).Add(-day), nil
+	}
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04Z07:00", "2006-01-02 15:04:05Z07:00", "2006-01-02 15:04:05 UTC", "2006-01-02 15:04 UTC", time.DateOnly} {
 		if t, err := time.Parse(layout, s); err == nil {
 			return t, nil
 		}
@@ -66,5 +102,5 @@ func parseTime(s string, now time.Time) (time.Time, error) {
 	if seconds, err := text.ParseSeconds(s); err == nil {
 		return now.Add(-time.Duration(min(seconds, entity.MaxLifetimeSeconds)) * time.Second), nil
 	}
-	return time.Time{}, fmt.Errorf("%.64q is not a time with its zone (2026-01-05T09:00:00Z), a day (2026-01-05) or an age (2h, 7d)", s)
+	return time.Time{}, fmt.Errorf("%.64q is not a time with its zone (2026-01-05T09:00:00Z), a day (2026-01-05, yesterday) or an age (2h, 7d)", s)
 }

@@ -38,7 +38,12 @@ func testQueries(t *testing.T, newPlace place) {
 		{audit.Filter{Queue: "q7"}, func(n int) bool { return n%300 == 7 }},
 		{audit.Filter{Queue: "root.team1.q7"}, func(n int) bool { return n%300 == 7 }},
 		{audit.Filter{Queue: "root.team1", Group: "group3"}, func(n int) bool { return n%3 == 1 && n%11 == 3 }},
-		{audit.Filter{Verdict: entity.Denied, Action: entity.Submit}, func(n int) bool { return n%7 == 0 }},
+		{audit.Filter{Queue: "team1"}, func(n int) bool { return n%3 == 1 }},
+		{audit.Filter{Queue: "team"}, func(int) bool { return false }},
+		{audit.Filter{Within: audit.Subtrees{"root.team1", "root.team0.q3"}}, func(n int) bool { return n%3 == 1 || n%300 == 3 }},
+		{audit.Filter{Cause: entity.PriorityDenied, InQueue: "root.team1.q7"}, func(n int) bool { return n%300 == 7 && n%7 == 0 }},
+		{audit.Filter{Verdicts: []entity.Verdict{entity.Allowed, entity.Adjusted}}, func(n int) bool { return n%7 != 0 }},
+		{audit.Filter{Verdicts: []entity.Verdict{entity.Denied}, Action: entity.Submit}, func(n int) bool { return n%7 == 0 }},
 		{audit.Filter{Code: entity.PriorityLowered}, func(n int) bool { return n%5 == 0 && n%7 != 0 }},
 		{audit.Filter{Since: at(2040), Until: at(2060)}, func(n int) bool { return 2040 <= n && n < 2060 }},
 	} {
@@ -62,6 +67,9 @@ func testQueries(t *testing.T, newPlace place) {
 	read, err := log.Reader().Summarize(t.Context(), audit.Filter{Group: "staff"}, 30*time.Minute)
 	require.NoError(t, err)
 	assert.Equal(t, read, tallied)
+	part, err := log.Reader().Summarize(t.Context(), audit.Filter{Since: at(70), Until: at(77)}, time.Minute)
+	require.NoError(t, err)
+	assert.Equal(t, query.Verdicts{Allowed: 5, Adjusted: 1, Denied: 1}, part.Total, "a part of a minute is counted exactly")
 }
 
 func paged(t *testing.T, log *writer.Log, query query.Query) (all []string) {
@@ -112,7 +120,14 @@ func TestShadowRecords(t *testing.T) {
 	}, summary.Differences)
 	summary, err = log.Reader().Summarize(t.Context(), audit.Filter{}, time.Hour)
 	require.NoError(t, err)
-	assert.Zero(t, summary.Total, "shadow records decided nothing")
+	assert.Equal(t, query.Verdicts{Allowed: 3, Denied: 1}, summary.Total, "they count by what the host did")
+	records, _ = list(t, log, query.Query{Filter: audit.Filter{Verdicts: []entity.Verdict{entity.Denied}}})
+	assert.Equal(t, []string{"allowed"}, ids(records), "only the host's refusal kept a job from running")
+
+	require.NoError(t, log.AppendOnce(t.Context(), audit.NewShadow("both", request, entity.Decision{Allowed: true, Queue: "root.x", Priority: new(5)}, ours)))
+	all, err := log.Reader().CountDifferences(t.Context())
+	require.NoError(t, err)
+	assert.Equal(t, query.Common[audit.Difference]{What: audit.OtherPriority, Queue: "root.team1.q1", Count: 2}, all[0])
 }
 
 func TestParseFilter(t *testing.T) {
@@ -121,7 +136,10 @@ func TestParseFilter(t *testing.T) {
 	}
 	filter, err := parse(map[string]string{"user": " Ann ", "verdict": "Denied", "since": "2026-01-04", "until": "1h"})
 	require.NoError(t, err)
-	assert.Equal(t, audit.Filter{User: "Ann", Verdict: entity.Denied, Since: epoch.Add(-33 * time.Hour), Until: at(-3600)}, filter)
+	assert.Equal(t, audit.Filter{User: "Ann", Verdicts: []entity.Verdict{entity.Denied}, Since: epoch.Add(-33 * time.Hour), Until: at(-3600)}, filter)
+	filter, err = parse(map[string]string{"verdict": "allowed, denied", "since": "Yesterday", "until": "now"})
+	require.NoError(t, err)
+	assert.Equal(t, audit.Filter{Verdicts: []entity.Verdict{entity.Allowed, entity.Adjusted, entity.Denied}, Since: epoch.Add(-33 * time.Hour), Until: epoch}, filter)
 	for want, values := range map[string]map[string]string{
 		`unknown verdict "deny"`:   {"verdict": "deny"},
 		`"priority_lowered"`:       {"code": "priority_lowerd"},

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -69,15 +70,51 @@ func (f logFlags) read(ctx context.Context, use func(*query.Reader) error) error
 // addFilterFlags returns what reads the filter, once the flags are parsed.
 func addFilterFlags(cmd *cobra.Command) func() (audit.Filter, error) {
 	for _, param := range audit.Params() {
-		if param.Name == "differs" {
+		switch param.Name {
+		case "differs":
 			cmd.Flags().Bool(param.Name, false, param.Usage)
-		} else {
+		case "verdict":
+			cmd.Flags().Var(new(listFlag), param.Name, param.Usage)
+		default:
 			cmd.Flags().Var(new(onceFlag), param.Name, param.Usage)
 		}
 	}
 	return func() (audit.Filter, error) {
 		return audit.ParseFilter(func(name string) string { return cmd.Flags().Lookup(name).Value.String() }, time.Now())
 	}
+}
+
+// explainNoMatch points out a queue's name that is likely a typo.
+func explainNoMatch(cmd *cobra.Command, store *query.Reader, filter audit.Filter) {
+	if filter.Queue == "" {
+		return
+	}
+	// The empty answer stands, even where there is no policy to give a hint from.
+	live, err := store.LiveAt(cmd.Context(), time.Now())
+	if err != nil {
+		return
+	}
+	policy, err := store.Policy(cmd.Context(), live.Revision)
+	if err != nil {
+		return
+	}
+	if hint := filter.QueueHint(policy); hint != "" {
+		fmt.Fprintln(cmd.ErrOrStderr(), text.Printable(hint))
+	}
+}
+
+// A listFlag joins the values of a repeated flag with commas.
+type listFlag []string
+
+func (f *listFlag) String() string { return strings.Join(*f, ",") }
+func (*listFlag) Type() string     { return "strings" }
+
+func (f *listFlag) Set(value string) error {
+	if value == "" {
+		return errors.New("want a value")
+	}
+	*f = append(*f, value)
+	return nil
 }
 
 // A onceFlag refuses what would silently change a search: a second value, or an empty one.

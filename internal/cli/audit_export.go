@@ -49,7 +49,11 @@ func auditExportCommand(log logFlags) *cobra.Command {
 		}
 		return log.read(cmd.Context(), func(store *query.Reader) error {
 			f.store = store
-			return f.run(cmd, *follow)
+			err := f.run(cmd, *follow)
+			if err == nil && f.written == 0 {
+				explainNoMatch(cmd, store, f.query.Filter)
+			}
+			return err
 		})
 	}
 	return cmd
@@ -64,6 +68,7 @@ type feed struct {
 	cursorFile string
 	progress   *progress.Line
 	passed     int64
+	written    int64
 }
 
 const (
@@ -116,7 +121,10 @@ func (f *feed) page(ctx context.Context) (query.Result, error) {
 		f.passed = before + done
 		f.progress.Set(f.passed, before+total)
 	}
-	result, err := f.store.Scan(ctx, f.query, f.out.Write)
+	result, err := f.store.Scan(ctx, f.query, func(r *audit.Record) error {
+		f.written++
+		return f.out.Write(r)
+	})
 	if err := cmp.Or(err, f.out.Flush()); err != nil || result.Next == f.query.Cursor {
 		return result, err
 	}

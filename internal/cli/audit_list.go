@@ -57,6 +57,7 @@ func auditListCommand(log logFlags) *cobra.Command {
 				fmt.Fprintf(cmd.ErrOrStderr(), "There are earlier records: add --cursor '%s'\n", result.Next)
 			case len(records) == 0:
 				fmt.Fprintln(cmd.ErrOrStderr(), "No record matches.")
+				explainNoMatch(cmd, store, q.Filter)
 			}
 			return nil
 		})
@@ -79,7 +80,10 @@ func (t *recordTable) Write(r *audit.Record) error {
 	}
 	row := []string{r.Time.Format(time.RFC3339), r.Place(), "", string(r.Kind), "", "", "", r.Explanation()}
 	if r.Request != nil && r.Decision != nil {
-		copy(row[2:], []string{string(r.Verdict), string(r.Request.Action), r.Request.User, cmp.Or(r.Decision.Queue, r.Request.Queue), r.Request.Application.ID})
+		copy(row[2:], []string{string(r.Outcome()), string(r.Request.Action), r.Request.User, cmp.Or(r.Decision.Queue, r.Request.Queue), r.Request.Application.ID})
+		if len(r.Differences) > 0 {
+			row[7] = fmt.Sprintf("%v %s", r.Differences, row[7])
+		}
 		if r.Kind != audit.Decision {
 			row[2] += " (" + string(r.Kind) + ")"
 		}

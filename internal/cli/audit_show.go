@@ -3,8 +3,6 @@ package cli
 import (
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
@@ -15,6 +13,7 @@ import (
 	"github.com/yarn-authzd/authzd/internal/audit"
 	"github.com/yarn-authzd/authzd/internal/audit/query"
 	"github.com/yarn-authzd/authzd/internal/format/text"
+	"github.com/yarn-authzd/authzd/policies"
 	"github.com/yarn-authzd/authzd/policies/model"
 )
 
@@ -47,7 +46,10 @@ func auditShowCommand(log logFlags) *cobra.Command {
 			if err != nil || *folder == "" {
 				return err
 			}
-			return writeSources(*folder, sources)
+			if len(sources) == 0 {
+				return fmt.Errorf("this record has no policy to write to %s", *folder)
+			}
+			return policies.Export(*folder, sources)
 		})
 	}
 	return cmd
@@ -71,6 +73,7 @@ func printRecord(w io.Writer, r *audit.Record, sources []model.Source) {
 	field("user", request.User)
 	field("groups", strings.Join(request.Groups, ", "))
 	field("through", request.RealUser)
+	field("for", request.PlaceFor.User)
 	field("address", request.RemoteAddress)
 	field("application", strings.TrimSpace(application.ID+" "+application.Name))
 	field("owner", application.Owner)
@@ -123,28 +126,4 @@ func sourceLine(sources []model.Source, at string) string {
 		}
 	}
 	return ""
-}
-
-// writeSources can't be led out of the folder by a stored name.
-func writeSources(folder string, sources []model.Source) error {
-	if len(sources) == 0 {
-		return fmt.Errorf("this record has no policy to write to %s", folder)
-	}
-	if err := os.Mkdir(folder, 0o750); err != nil {
-		return err
-	}
-	root, err := os.OpenRoot(folder)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	for _, source := range sources {
-		if err := root.MkdirAll(filepath.Dir(source.Name), 0o750); err != nil {
-			return err
-		}
-		if err := root.WriteFile(source.Name, []byte(source.Content), 0o640); err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -42,6 +43,9 @@ func (f *tallyFlags) fromLog(cmd *cobra.Command, sum func(*query.Reader, query.Q
 	}
 	err = f.log.read(cmd.Context(), func(store *query.Reader) (err error) {
 		report, err = sum(store, q)
+		if err == nil && report.Compared == 0 {
+			explainNoMatch(cmd, store, q.Filter)
+		}
 		return err
 	})
 	return report, err
@@ -66,7 +70,7 @@ func (f *tallyFlags) print(cmd *cobra.Command, report *tally.Report, err error, 
 
 type replayFlags struct {
 	tallyFlags
-	old                    []string
+	against, old, new      []string
 	requests, apps, groups string
 }
 
@@ -90,7 +94,11 @@ would change.`,
 	}
 	flags := cmd.Flags()
 	f.addTo(cmd)
-	flags.StringArrayVar(&f.old, "old", nil, "compare with the policy at `PATH`, and not with what was recorded; repeat it for layers")
+	flags.StringArrayVar(&f.against, "against", nil, "compare with the whole policy at `PATH`, and not with what was recorded; repeat it for layers")
+	flags.StringArrayVar(&f.new, "new", nil, "as in diff, a layer at `PATH` over --policy; it is compared with --policy and any --old")
+	flags.StringArrayVar(&f.old, "old", nil, "as in diff, a layer at `PATH` over --policy for the old side; without --new, it means --against")
+	cmd.MarkFlagsMutuallyExclusive("against", "old")
+	cmd.MarkFlagsMutuallyExclusive("against", "new")
 	flags.Var((*onceFlag)(&f.requests), "requests", "replay a `FILE` from audit export, or of bare requests; - is standard input")
 	flags.Var((*onceFlag)(&f.apps), "apps", "replay a `FILE` saved from /ws/v1/cluster/apps; - is standard input")
 	flags.Var((*onceFlag)(&f.groups), "groups", "for --apps, a `FILE` with each user's groups, as hdfs groups prints them")
@@ -102,15 +110,9 @@ func (f *replayFlags) run(cmd *cobra.Command) (*tally.Report, error) {
 	if err := f.check(cmd); err != nil {
 		return nil, err
 	}
-	policy, err := f.policy.load()
+	policy, old, err := f.sides(cmd)
 	if err != nil {
 		return nil, err
-	}
-	var old *model.Policy
-	if len(f.old) > 0 {
-		if old, err = f.policy.loadPaths(f.old...); err != nil {
-			return nil, fmt.Errorf("the old policy: %w", err)
-		}
 	}
 	if f.requests != "" || f.apps != "" {
 		return f.fromFile(cmd, policy, old)
@@ -118,6 +120,29 @@ func (f *replayFlags) run(cmd *cobra.Command) (*tally.Report, error) {
 	return f.fromLog(cmd, func(store *query.Reader, q query.Query) (*tally.Report, error) {
 		return replay.Run(cmd.Context(), policy, old, replay.FromLog(cmd.Context(), store, q))
 	})
+}
+
+// sides loads the policy to replay under, and the one to compare with, if there is one.
+func (f *replayFlags) sides(cmd *cobra.Command) (policy, old *model.Policy, err error) {
+	policy, err = f.policy.loadPaths(slices.Concat(f.policy.paths, f.new)...)
+	if err != nil {
+		return nil, nil, err
+	}
+	oldPaths := f.against
+	switch {
+	case len(f.new) > 0:
+		oldPaths = slices.Concat(f.policy.paths, f.old)
+	case len(f.old) > 0:
+		warn(cmd, "without --new, --old is the whole old policy, and not a layer over --policy as in diff; --against says the same without this warning")
+		oldPaths = f.old
+	case len(f.against) == 0:
+		return policy, nil, nil
+	}
+	old, err = f.policy.loadPaths(oldPaths...)
+	if err != nil {
+		return nil, nil, fmt.Errorf("the old policy: %w", err)
+	}
+	return policy, old, nil
 }
 
 func (f *replayFlags) check(cmd *cobra.Command) (err error) {
@@ -164,7 +189,7 @@ func (f *replayFlags) fromFile(cmd *cobra.Command, policy, old *model.Policy) (*
 		})
 	})
 	if report != nil {
-		report.Notes = groups.Notes()
+		report.Notes = append(report.Notes, groups.Notes()...)
 	}
 	return report, err
 }

@@ -7,7 +7,11 @@ tests:
 
   - name: priority limits still apply
     request: {user: ola, groups: [analysts, on-call], queue: etl, priority: 10, application: {tags: [incident=812]}}
-    expect: {allowed: false}
+    expect: {allowed: false, reasons: [custom_granted, priority_denied]}
+
+  - name: on call, but in no entry of the queue's priority list
+    request: {user: ola, groups: [on-call], queue: etl, application: {tags: [incident=812]}}
+    expect: {allowed: false, reasons: [custom_granted, priority_denied]}
 
   - name: no incident, no access
     request: {user: ola, groups: [analysts, on-call], queue: etl}

@@ -1,5 +1,6 @@
 # In an incident, whoever is on call may submit to a queue that is not theirs,
 # for an hour. The audit log has the reason custom_granted, with the incident.
+# Priority lists still apply, so one that rejects needs an entry for on-call.
 package authzd.custom
 
 allow_submit contains sprintf("%s broke the glass for %s", [input.user, tag]) if some tag in incidents

@@ -56,6 +56,14 @@ func (s Span) Overlaps(f *audit.Filter) bool {
 		(f.Until.IsZero() || s.First <= minuteOf(f.Until.Add(-1)))
 }
 
+// IsCutBy reports whether a filter's time begins or ends inside one of the span's minutes.
+func (s Span) IsCutBy(f *audit.Filter) bool {
+	cuts := func(t time.Time) bool {
+		return !t.Equal(t.Truncate(time.Minute)) && s.First <= minuteOf(t) && minuteOf(t) <= s.Last
+	}
+	return cuts(f.Since) || cuts(f.Until)
+}
+
 // A TermHash has the bucket above a fingerprint of 32 bits.
 type TermHash uint64
 
@@ -68,14 +76,20 @@ func HashOf(t audit.Term) TermHash {
 // Bucket says which of a segment's rows lists the term.
 func (h TermHash) Bucket() int64 { return int64(h >> 32) }
 
+// EndUsersMark is listed in each segment whose index has audit.ByEndUser. No
+// record has this term, since its value is empty.
+var EndUsersMark = HashOf(audit.Term{Field: audit.ByEndUser})
+
 // A Builder gathers the index of one segment in memory.
 type Builder struct {
 	Number  int64
 	records int
 	span    Span
 	offsets map[TermHash][]uint16
-	tallies map[Tally]int64
-	terms   []audit.Term // scratch
+	// endUsers are kept apart, so that the first release's index can be verified.
+	endUsers map[TermHash][]uint16
+	tallies  map[Tally]int64
+	terms    []audit.Term // scratch
 }
 
 // Add takes the next record, and reports whether it completes the segment.
@@ -85,15 +99,19 @@ func (s *Builder) Add(seq int64, record *audit.Record) bool {
 		*s = Builder{
 			Number: SegmentOf(seq), span: Span{minute, minute},
 			offsets: make(map[TermHash][]uint16, len(s.offsets)), tallies: map[Tally]int64{},
+			endUsers: map[TermHash][]uint16{EndUsersMark: {0}},
 		}
 	}
 	s.span = Span{min(s.span.First, minute), max(s.span.Last, minute)}
 	offset := uint16(seq - FirstSeq(s.Number))
 	s.terms = record.AppendTerms(s.terms[:0])
 	for _, t := range s.terms {
-		hash := HashOf(t)
-		if list := s.offsets[hash]; len(list) == 0 || list[len(list)-1] != offset {
-			s.offsets[hash] = append(list, offset)
+		lists, hash := s.offsets, HashOf(t)
+		if t.Field == audit.ByEndUser {
+			lists = s.endUsers
+		}
+		if list := lists[hash]; len(list) == 0 || list[len(list)-1] != offset {
+			lists[hash] = append(list, offset)
 		}
 	}
 	if record.Decision != nil {
@@ -111,15 +129,37 @@ type Segment struct {
 	Postings [buckets][]byte
 }
 
-// Encode gives the same bytes for the same records. Each list is a fingerprint,
-// a length in bytes, and the steps from one offset to the next.
+// Encode gives the same bytes for the same records.
 func (s *Builder) Encode() *Segment {
+	all := maps.Clone(s.offsets)
+	for hash, offsets := range s.endUsers {
+		all[hash] = Union(all[hash], offsets)
+	}
+	return s.encode(all)
+}
+
+// EncodeWithoutEndUsers gives the index that the first release wrote.
+func (s *Builder) EncodeWithoutEndUsers() *Segment { return s.encode(s.offsets) }
+
+// Union merges two sorted lists of offsets.
+func Union(a, b []uint16) []uint16 {
+	if len(a) == 0 {
+		return b
+	}
+	both := slices.Concat(a, b)
+	slices.Sort(both)
+	return slices.Compact(both)
+}
+
+// encode writes each list as a fingerprint, a length in bytes, and the steps
+// from one offset to the next.
+func (s *Builder) encode(lists map[TermHash][]uint16) *Segment {
 	ix := &Segment{Number: s.Number, Span: s.span, Tallies: encodeTallies(s.tallies)}
 	var steps []byte
-	for _, hash := range slices.Sorted(maps.Keys(s.offsets)) {
+	for _, hash := range slices.Sorted(maps.Keys(lists)) {
 		steps = steps[:0]
 		var previous uint16
-		for _, offset := range s.offsets[hash] {
+		for _, offset := range lists[hash] {
 			steps = binary.AppendUvarint(steps, uint64(offset-previous))
 			previous = offset
 		}

@@ -33,6 +33,14 @@ func TallyOf(r *audit.Record) Tally {
 	return t
 }
 
+// Outcome is that of the records with this tally.
+func (t Tally) Outcome() entity.Verdict {
+	if t.Difference == "" {
+		return t.Verdict
+	}
+	return t.Difference.Outcome()
+}
+
 func encodeTallies(tallies map[Tally]int64) []byte {
 	encoded := make([][]byte, 0, len(tallies))
 	for t, count := range tallies {

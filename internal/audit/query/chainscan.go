@@ -90,12 +90,8 @@ func (w *chainScan) candidates(ctx context.Context, first, last int64) ([]int64,
 	if err != nil {
 		return nil, err
 	}
-	left := int(last-first+1) - len(listed)
-	for _, t := range w.filter.Terms() {
-		if left == 0 {
-			break
-		}
-		if left, err = w.narrow(ctx, listed, index.HashOf(t), first, last); err != nil {
+	for _, clause := range w.filter.Clauses() {
+		if err := w.narrow(ctx, listed, clause, first, last); err != nil {
 			return nil, err
 		}
 	}
@@ -130,28 +126,67 @@ func (w *chainScan) outOfRange(ctx context.Context, first, last int64) (map[int6
 	return listed, err
 }
 
-// narrow keeps the listed records that have a term, and returns how many are left.
-func (w *chainScan) narrow(ctx context.Context, listed map[int64][]uint16, hash index.TermHash, first, last int64) (left int, err error) {
+// narrow keeps the listed records that have one of a clause's terms. It leaves
+// alone a segment whose index can't answer for all of them.
+func (w *chainScan) narrow(ctx context.Context, listed map[int64][]uint16, clause audit.Clause, first, last int64) error {
+	for first <= last && isEmptied(listed, first) {
+		first++
+	}
+	if first > last {
+		return nil
+	}
+	found, answers, needed := map[int64][]uint16{}, map[int64]int{}, len(clause)
+	for _, term := range clause {
+		err := w.lookUp(ctx, index.HashOf(term), first, last, func(segment int64, offsets []uint16) {
+			found[segment] = index.Union(found[segment], offsets)
+			answers[segment]++
+		})
+		if err != nil {
+			return err
+		}
+	}
+	if clause.NeedsEndUsers() {
+		needed++
+		err := w.lookUp(ctx, index.EndUsersMark, first, last, func(segment int64, offsets []uint16) {
+			answers[segment] += min(len(offsets), 1)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	for segment, offsets := range found {
+		if answers[segment] < needed {
+			continue
+		}
+		if before, narrowed := listed[segment]; narrowed {
+			offsets = slices.DeleteFunc(offsets, func(offset uint16) bool {
+				_, kept := slices.BinarySearch(before, offset)
+				return !kept
+			})
+		}
+		listed[segment] = offsets
+	}
+	return nil
+}
+
+func isEmptied(listed map[int64][]uint16, segment int64) bool {
+	offsets, narrowed := listed[segment]
+	return narrowed && len(offsets) == 0
+}
+
+// lookUp visits the offsets that each indexed segment lists for a term.
+func (w *chainScan) lookUp(ctx context.Context, hash index.TermHash, first, last int64, visit func(segment int64, offsets []uint16)) error {
 	origin := index.PostingsKey(w.chain, hash.Bucket(), 0)
-	err = store.ForEach(ctx, w.db, `SELECT id, postings FROM audit_postings WHERE id BETWEEN $1 AND $2`, []any{origin + first, origin + last},
+	return store.ForEach(ctx, w.db, `SELECT id, postings FROM audit_postings WHERE id BETWEEN $1 AND $2`, []any{origin + first, origin + last},
 		func(rows *sql.Rows) error {
 			var id int64
 			var postings sql.RawBytes
 			if err := rows.Scan(&id, &postings); err != nil {
 				return err
 			}
-			offsets := index.Lookup(postings, hash)
-			if before, narrowed := listed[id-origin]; narrowed {
-				offsets = slices.DeleteFunc(offsets, func(offset uint16) bool {
-					_, found := slices.BinarySearch(before, offset)
-					return !found
-				})
-			}
-			listed[id-origin] = offsets
-			left += len(offsets)
+			visit(id-origin, index.Lookup(postings, hash))
 			return nil
 		})
-	return left, err
 }
 
 func (w *chainScan) fetch(ctx context.Context, seqs []int64) (page []store.Row, err error) {

@@ -1,17 +1,23 @@
 package query
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
 	"fmt"
+	"regexp"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/go-json-experiment/json"
 
 	"github.com/yarn-authzd/authzd/internal/audit"
+	"github.com/yarn-authzd/authzd/internal/audit/store"
 	"github.com/yarn-authzd/authzd/internal/format/text"
 	"github.com/yarn-authzd/authzd/policies"
+	"github.com/yarn-authzd/authzd/policies/hadoop"
 	"github.com/yarn-authzd/authzd/policies/model"
 )
 
@@ -36,30 +42,159 @@ func (s *Reader) Sources(ctx context.Context, revision string) ([]model.Source, 
 // ErrSourcesChanged is the error for sources that do not have their revision's hash.
 var ErrSourcesChanged = errors.New("its stored sources have been changed")
 
-// PreviousRevision returns the revision that was in force on a chain's daemon
-// before its live one last took over. It is "" if the log knows of none.
-func (s *Reader) PreviousRevision(ctx context.Context, chain, live string) (previous string, err error) {
-	found := errors.New("found")
-	reached, next := false, new(audit.Record)
-	_, err = s.Scan(ctx, Query{Filter: audit.Filter{Kind: audit.Reload}, NewestFirst: true}, func(r *audit.Record) error {
-		if r.Chain != chain {
-			return nil
-		}
-		// An attempt is recorded before it is made, and its failure straight after.
-		undone := next.Error != "" && next.Revision == r.Revision && next.Message == r.Message
-		next = r
-		switch {
-		case r.Error != "":
-		case r.Revision == live:
-			reached = true
-		case reached && !undone:
-			previous = r.Revision
-			return found
+// ExpandRevision returns the one revision that begins with some hex digits, as
+// the console shortens them. It returns any other text as it is.
+func (s *Reader) ExpandRevision(ctx context.Context, start string) (string, error) {
+	if !shortRevision.MatchString(start) {
+		return start, nil
+	}
+	var found []string
+	err := store.ForEach(ctx, s.DB, `SELECT revision FROM audit_revisions WHERE revision LIKE $1 LIMIT 2`, []any{start + "%"},
+		func(rows *sql.Rows) error {
+			var revision string
+			err := rows.Scan(&revision)
+			found = append(found, revision)
+			return err
+		})
+	if len(found) != 1 {
+		return start, err
+	}
+	return found[0], err
+}
+
+var shortRevision = regexp.MustCompile(`^[0-9a-f]{8,31}$`)
+
+// Policy builds a revision from its stored sources.
+func (s *Reader) Policy(ctx context.Context, revision string) (*model.Policy, error) {
+	sources, err := s.Sources(ctx, revision)
+	if err != nil {
+		return nil, err
+	}
+	return policies.Parse(sources)
+}
+
+// errStop ends a scan that has found what it was looking for.
+var errStop = errors.New("stop")
+
+// attemptTime is the longest that a failure comes after the record of its attempt.
+const attemptTime = time.Minute
+
+// eachReload visits the attempts to take over, newest first, until visit returns
+// false. An attempt is recorded before it is made, and its failure straight after.
+func (s *Reader) eachReload(ctx context.Context, visit func(attempt *audit.Record, failed bool) bool) error {
+	following := map[string]*audit.Record{} // by chain
+	_, err := s.Scan(ctx, Query{Filter: audit.Filter{Kind: audit.Reload}, NewestFirst: true}, func(r *audit.Record) error {
+		next := following[r.Chain]
+		following[r.Chain] = r
+		failed := next != nil && next.Error != "" && next.Revision == r.Revision && next.Message == r.Message && next.Time.Sub(r.Time) < attemptTime
+		if r.Error == "" && !visit(r, failed) {
+			return errStop
 		}
 		return nil
 	})
-	if errors.Is(err, found) {
-		err = nil
+	if errors.Is(err, errStop) {
+		return nil
 	}
+	return err
+}
+
+// PreviousRevision returns the revision that was in force on a chain's daemon
+// before its live one last took over. It is "" if the log knows of none.
+//
+// Beside a ResourceManager, a daemon that starts serves its files alone until the
+// ResourceManager has sent its settings. Such a revision is passed over.
+func (s *Reader) PreviousRevision(ctx context.Context, chain string, live *model.Policy) (previous string, err error) {
+	var reached bool
+	err = s.eachReload(ctx, func(r *audit.Record, failed bool) bool {
+		reached = reached || r.Chain == chain && r.Revision == live.Revision
+		if r.Chain != chain || !reached || failed || r.Revision == live.Revision {
+			return true
+		}
+		previous = cmp.Or(previous, r.Revision)
+		if !fromResourceManager(live.Sources) {
+			return false
+		}
+		// Whoever asks for the sources of the answer hears why they can't be read.
+		sources, err := s.Sources(ctx, r.Revision)
+		if err == nil && !fromResourceManager(sources) {
+			return true
+		}
+		previous = r.Revision
+		return false
+	})
 	return previous, err
+}
+
+func fromResourceManager(sources []model.Source) bool {
+	return slices.ContainsFunc(sources, func(s model.Source) bool { return s.Name == hadoop.ResourceManagerSource })
+}
+
+// A Takeover says which revision was live at some moment.
+type Takeover struct {
+	Revision, Chain string
+	// Since is when it took over or, if retention has removed that record, a time at which it decided.
+	Since time.Time
+	// Others are the daemons that share the log, ran later, and had another revision then.
+	Others []Takeover
+}
+
+// LiveAt returns the revision that had most lately taken over at a moment.
+func (s *Reader) LiveAt(ctx context.Context, at time.Time) (*Takeover, error) {
+	var all []Takeover
+	err := s.eachReload(ctx, func(r *audit.Record, failed bool) bool {
+		known := slices.ContainsFunc(all, func(t Takeover) bool { return t.Chain == r.Chain })
+		if !failed && !known && !r.Time.After(at) {
+			all = append(all, Takeover{Revision: r.Revision, Chain: r.Chain, Since: r.Time})
+		}
+		return true
+	})
+	if err != nil {
+		return nil, err
+	}
+	if len(all) == 0 {
+		return s.lastToDecide(ctx, at)
+	}
+	live := slices.MaxFunc(all, func(a, b Takeover) int { return a.Since.Compare(b.Since) })
+	for _, other := range all {
+		if other.Revision == live.Revision {
+			continue
+		}
+		chain, err := s.DB.Chain(ctx, other.Chain)
+		if err != nil {
+			return nil, err
+		}
+		last, err := s.LastBefore(ctx, chain, live.Since)
+		if err != nil {
+			return nil, err
+		}
+		if last < chain.Head.Seq {
+			live.Others = append(live.Others, other)
+		}
+	}
+	return &live, nil
+}
+
+func (s *Reader) lastToDecide(ctx context.Context, at time.Time) (*Takeover, error) {
+	filter := audit.Filter{Kind: audit.Decision, Until: at.Add(time.Nanosecond)}
+	records, _, err := s.List(ctx, Query{Filter: filter, NewestFirst: true, Limit: 1})
+	if err != nil {
+		return nil, err
+	}
+	if len(records) > 0 && records[0].PolicyRevision() != "" {
+		return &Takeover{Revision: records[0].PolicyRevision(), Chain: records[0].Chain, Since: records[0].Time}, nil
+	}
+	begins, err := s.Beginning(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return nil, fmt.Errorf("the policy of %s is %w, which begins at %s", at.UTC().Format(time.RFC3339), ErrNotFound, begins.Format(time.RFC3339))
+}
+
+// Beginning returns the time of the oldest record that the log still has.
+func (s *Reader) Beginning(ctx context.Context) (time.Time, error) {
+	records, _, err := s.List(ctx, Query{Limit: 1})
+	if err != nil || len(records) == 0 {
+		return time.Time{}, err
+	}
+	return records[0].Time, nil
 }

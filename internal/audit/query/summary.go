@@ -20,7 +20,8 @@ type Summary struct {
 	Total Verdicts
 	// Periods are in order of time. One with no decision is left out.
 	Periods []Period
-	// Refusals count denials by the reason that refused, the commonest first.
+	// Refusals count denials by the reason that refused, the commonest first. The
+	// code is empty where only a host in shadow mode refused.
 	Refusals []Common[entity.Code]
 	// Differences count Shadow records by their first difference, the commonest first.
 	Differences []Common[audit.Difference]
@@ -43,9 +44,8 @@ type Common[T ~string] struct {
 	Count int64
 }
 
-// Summarize counts the decisions that match a filter, in steps of whole minutes.
-// Since and Until are widened to whole minutes too. Shadow records, which
-// decided nothing, count only if the filter asks for them.
+// Summarize counts the decisions that match a filter by their outcome, in steps
+// of whole minutes. It counts exactly the records that Scan would visit.
 //
 // Unless the filter is Tallied, it reads each record that matches.
 func (s *Reader) Summarize(ctx context.Context, filter audit.Filter, step time.Duration) (*Summary, error) {
@@ -54,10 +54,6 @@ func (s *Reader) Summarize(ctx context.Context, filter audit.Filter, step time.D
 	}
 	if step < time.Minute || step%time.Minute != 0 {
 		return nil, errors.New("a summary's step must be a whole number of minutes")
-	}
-	filter.Since = filter.Since.Truncate(time.Minute)
-	if !filter.Until.IsZero() {
-		filter.Until = filter.Until.Add(time.Minute - 1).Truncate(time.Minute)
 	}
 	chains, err := s.DB.Chains(ctx)
 	if err != nil {
@@ -103,6 +99,9 @@ func (s *aggregator) addTallies(ctx context.Context, db *store.DB, c *store.Chai
 			if err := rows.Scan(&id, &minutes.First, &minutes.Last, &tallies); err != nil || !minutes.Overlaps(&s.filter) {
 				return err
 			}
+			if minutes.IsCutBy(&s.filter) {
+				return nil // its records are read, since a tally is for a whole minute
+			}
 			counted[id&store.MaxSeq] = true
 			return index.DecodeTallies(tallies, s.add)
 		})
@@ -112,8 +111,11 @@ func (s *aggregator) addTallies(ctx context.Context, db *store.DB, c *store.Chai
 func (s *aggregator) add(t index.Tally, count int64) {
 	f := &s.filter
 	switch {
-	case f.Kind != "" && t.Kind != f.Kind, f.Verdict != "" && t.Verdict != f.Verdict, f.Differs && t.Difference == "",
-		t.Kind == audit.Shadow && f.Kind == "" && !f.Differs, !(index.Span{First: t.Minute, Last: t.Minute}).Overlaps(f):
+	case f.Kind != "" && t.Kind != f.Kind, f.Differs && t.Difference == "":
+		return
+	case len(f.Verdicts) > 0 && !slices.Contains(f.Verdicts, t.Outcome()):
+		return
+	case !(index.Span{First: t.Minute, Last: t.Minute}).Overlaps(f):
 		return
 	}
 	start := t.Minute - t.Minute%s.step
@@ -122,7 +124,7 @@ func (s *aggregator) add(t index.Tally, count int64) {
 		period = &Period{Start: time.Unix(start*60, 0).UTC()}
 		s.periods[start] = period
 	}
-	switch t.Verdict {
+	switch t.Outcome() {
 	case entity.Allowed:
 		period.Allowed += count
 	case entity.Adjusted:
@@ -146,6 +148,19 @@ func (s *aggregator) summary() *Summary {
 		summary.Total.Denied += period.Denied
 	}
 	return summary
+}
+
+// CountDifferences counts every difference of each Shadow record, the commonest
+// first. Unlike a Summary, it has to read the records.
+func (s *Reader) CountDifferences(ctx context.Context) ([]Common[audit.Difference], error) {
+	counts := map[Common[audit.Difference]]int64{}
+	_, err := s.Scan(ctx, Query{Filter: audit.Filter{Differs: true}}, func(r *audit.Record) error {
+		for _, difference := range r.Differences {
+			counts[Common[audit.Difference]{What: difference, Queue: r.Decision.Queue}]++
+		}
+		return nil
+	})
+	return ranked(counts), err
 }
 
 func ranked[T ~string](counts map[Common[T]]int64) []Common[T] {

@@ -13,13 +13,26 @@ import (
 
 const wrongIndexMessage = "the index does not match, so filters and counts may leave records out"
 
-// checkIndex compares what is stored for a segment with what its records give.
-// A part that is missing misleads nobody: readers then go to the records.
-func (v *verifier) checkIndex(ctx context.Context, want *index.Segment) error {
+// checkIndex compares what is stored for a segment with what its records give,
+// in today's form or in the first release's.
+func (v *verifier) checkIndex(ctx context.Context) error {
+	same, err := v.hasIndex(ctx, v.segment.Encode())
+	if err == nil && !same {
+		same, err = v.hasIndex(ctx, v.segment.EncodeWithoutEndUsers())
+	}
+	if err == nil && !same {
+		v.find(WrongIndex, index.FirstSeq(v.segment.Number), index.LastSeq(v.segment.Number), wrongIndexMessage)
+	}
+	return err
+}
+
+// hasIndex overlooks a part that is missing. That misleads nobody, since readers
+// then go to the records.
+func (v *verifier) hasIndex(ctx context.Context, want *index.Segment) (bool, error) {
 	c, same := v.chain, true
 	spans, err := index.ReadSpans(ctx, v.db, c, want.Number, want.Number)
 	if err != nil {
-		return err
+		return false, err
 	}
 	if stored, ok := spans[want.Number]; ok && stored != want.Span {
 		same = false
@@ -37,10 +50,7 @@ func (v *verifier) checkIndex(ctx context.Context, want *index.Segment) error {
 			}
 			return err
 		})
-	if !same {
-		v.find(WrongIndex, index.FirstSeq(want.Number), index.LastSeq(want.Number), wrongIndexMessage)
-	}
-	return err
+	return same, err
 }
 
 // checkStrayIndex looks for an index on the segments at the chain's two ends,

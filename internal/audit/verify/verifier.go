@@ -73,7 +73,7 @@ func (v *verifier) run(ctx context.Context, step func()) error {
 			v.revisions[revision] = true
 		}
 		if v.segment.Add(r.Seq, record) && len(v.findings)+len(v.gaps) == 0 {
-			return v.checkIndex(ctx, v.segment.Encode())
+			return v.checkIndex(ctx)
 		}
 		return nil
 	})

@@ -99,7 +99,10 @@ func (s *Server) checkpoint(c *call) error {
 }
 
 func (s *Server) revision(c *call) error {
-	revision := c.r.PathValue("revision")
+	revision, err := s.options.Log.Reader().ExpandRevision(c.ctx, c.r.PathValue("revision"))
+	if err != nil {
+		return err
+	}
 	sources, err := s.options.Log.Reader().Sources(c.ctx, revision)
 	if err != nil {
 		return auditError(err)

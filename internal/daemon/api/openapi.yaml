@@ -132,12 +132,15 @@ paths:
 
   /v1/audit/records:
     parameters: &page
-      - {name: user, in: query, schema: {type: string}, description: "The caller, or the service that acted for one"}
+      - {name: user, in: query, schema: {type: string}, description: "The caller, the service that acted for one, or the user in place_for"}
       - {name: group, in: query, schema: {type: string}}
       - {name: queue, in: query, schema: {type: string}, description: "A short name, or a path with the queues below it"}
       - {name: application, in: query, schema: {type: string}}
       - {name: action, in: query, schema: {$ref: '#/components/schemas/Action'}}
-      - {name: verdict, in: query, schema: {$ref: '#/components/schemas/Verdict'}}
+      - {name: verdict, in: query, schema: {type: string}, description: "Any of allowed (as-asked or adjusted), as-asked, adjusted and denied, separated by commas. In shadow mode, what the host did"}
+      - {name: in-queue, in: query, schema: {type: string}, description: "Exactly the queue that was judged, or - for none"}
+      - {name: cause, in: query, schema: {type: string}, description: The code of the reason that refused}
+      - {name: difference, in: query, schema: {enum: [would-deny, would-allow, queue, priority, lifetime]}}
       - {name: code, in: query, schema: {type: string}, description: The code of any reason}
       - {name: kind, in: query, schema: {$ref: '#/components/schemas/Kind'}}
       - {name: differs, in: query, schema: {type: boolean}, description: Only shadow records with a difference}

@@ -39,7 +39,7 @@ type lastComparison struct {
 
 // compare returns nil if the log knows of no revision before the live one.
 func (c *console) compare(v *visit) (*comparison, error) {
-	previous, err := c.Store.PreviousRevision(v.ctx, v.Status.Audit.Chain, v.policy.Revision)
+	previous, err := c.Store.PreviousRevision(v.ctx, v.Status.Audit.Chain, v.policy)
 	if err != nil || previous == "" {
 		return nil, err
 	}

@@ -52,6 +52,7 @@ var refusalWords = map[entity.Code]string{
 	entity.PriorityDenied: "Priority not allowed", entity.LifetimeExceeded: "Past the lifetime", entity.AdminDenied: "Not an admin",
 	entity.ApplicationDenied: "Another's application", entity.PlacementRefused: "Placement refused", entity.QueueUnknown: "No such queue",
 	entity.QueueAmbiguous: "Ambiguous queue", entity.QueueNotLeaf: "Not a leaf", entity.QueueStopped: "Stopped queue",
+	"": "The ResourceManager, in shadow mode",
 }
 
 func filterNames(own string) []string {
@@ -67,8 +68,11 @@ func (view *decisionsView) filterForm(values url.Values) {
 	orAny := func(choices ...string) []string { return append([]string{""}, choices...) }
 	looks := map[string]field{
 		"user": {Label: "User"}, "queue": {Label: "Queue"},
-		"verdict": {Label: "Verdict", Choices: orAny(words([]entity.Verdict{entity.Allowed, entity.Adjusted, entity.Denied})...)},
-		"since":   {Label: "Since", Hint: "7d, 2026-01-05"}, "until": {Label: "Until", Hint: "now"},
+		"verdict":    {Label: "Verdict", Choices: orAny("allowed", audit.AsAsked, "adjusted", "denied")},
+		"in-queue":   {Label: "Exactly in the queue", Rare: true},
+		"cause":      {Label: "Refused by", Rare: true, Choices: orAny(words(entity.Codes())...)},
+		"difference": {Label: "Kind of difference", Rare: true, Choices: orAny(words(audit.AllDifferences())...)},
+		"since":      {Label: "Since", Hint: "7d, 2026-01-05"}, "until": {Label: "Until", Hint: "now"},
 		"group": {Label: "Group", Rare: true}, "application": {Label: "Application ID", Rare: true},
 		"action":  {Label: "Action", Rare: true, Choices: orAny(words(entity.Actions())...)},
 		"code":    {Label: "Reason", Rare: true, Choices: orAny(words(entity.Codes())...)},
@@ -146,14 +150,19 @@ func (c *console) sumUp(ctx context.Context, view *decisionsView, filter audit.F
 		return nil
 	}
 	view.Chart = newChart(summary.Periods, step, with)
+	filters := []string{audit.AsAsked, "adjusted", "denied"}
 	for i, n := range counts(summary.Total) {
-		view.Totals = append(view.Totals, share{What: verdicts[i], Count: n, Width: wholePercent(n, all), URL: with("verdict", verdicts[i])})
+		view.Totals = append(view.Totals, share{What: verdicts[i], Count: n, Width: wholePercent(n, all), URL: with("verdict", filters[i])})
 	}
 	for _, refusal := range first(maxRefusals, summary.Refusals).Shown {
+		cause := []string{"cause", string(refusal.What)}
+		if refusal.What == "" {
+			cause = []string{"difference", string(audit.WouldAllow)}
+		}
 		view.Refusals = append(view.Refusals, share{
 			What: cmp.Or(refusalWords[refusal.What], string(refusal.What)), Queue: refusal.Queue, Count: refusal.Count,
 			Width: percent(float64(refusal.Count), float64(summary.Refusals[0].Count)),
-			URL:   with("verdict", string(entity.Denied), "code", string(refusal.What), "queue", cmp.Or(refusal.Queue, filter.Queue)),
+			URL:   with(append(cause, "in-queue", cmp.Or(refusal.Queue, audit.NoQueue))...),
 		})
 	}
 	return nil

@@ -184,7 +184,7 @@ func TestDecisions(t *testing.T) {
 	assert.Equal(t, d.Want(200, "GET /v1/audit/export?code=queue_acl_denied", "").Body, b.download("#jsonl", "*.jsonl"))
 
 	b.follow("a", "Clear")
-	assert.Equal(t, 400, b.enter("since", "yesterday"))
+	assert.Equal(t, 400, b.enter("since", "last week"))
 	assert.Contains(t, b.text("[role=alert]"), "since")
 	b.enter("since", "1h", "user", "nobody")
 	assert.Contains(t, b.text("main"), "No record matches")

@@ -44,6 +44,10 @@ func (a *application) asCase(groups *Groups) (Case, error) {
 	if a.State == "FAILED" && a.Launched != nil && *a.Launched == 0 {
 		return Case{Skip: "never started, so the ResourceManager may have refused it"}, nil
 	}
+	if a.User != "" && a.Queue != "" && a.Started == 0 && a.State != "" {
+		return Case{}, errors.New("the ResourceManager left out its times, as it does for a caller who may not view the application, such as dr.who; " +
+			"fetch the listing as a cluster admin, with ?user.name=yarn in the URL or, under Kerberos, with curl --negotiate -u :")
+	}
 	if a.User == "" || a.Queue == "" || a.Started < earliest {
 		return Case{}, errors.New(`it needs "user", "queue" and "startedTime", in milliseconds`)
 	}

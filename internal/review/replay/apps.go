@@ -18,7 +18,7 @@ import (
 // maxApplicationBytes has room for long diagnostics.
 const maxApplicationBytes = 16 << 20
 
-var errNoListing = errors.New(`want {"apps": {"app": […]}}, as saved by: curl -H 'Accept: application/json' http://RM:8088/ws/v1/cluster/apps`)
+var errNoListing = errors.New(`want {"apps": {"app": […]}}, as saved by: curl -H 'Accept: application/json' 'http://RM:8088/ws/v1/cluster/apps?user.name=yarn'`)
 
 // FromApps reads a ResourceManager's /ws/v1/cluster/apps in JSON, one
 // application at a time.

@@ -8,10 +8,12 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"time"
 
 	"github.com/yarn-authzd/authzd/admission"
 	"github.com/yarn-authzd/authzd/entity"
 	"github.com/yarn-authzd/authzd/internal/audit"
+	"github.com/yarn-authzd/authzd/internal/engine/index"
 	"github.com/yarn-authzd/authzd/internal/review/tally"
 	"github.com/yarn-authzd/authzd/policies/model"
 )
@@ -69,7 +71,7 @@ func Run(ctx context.Context, policy, old *model.Policy, source Source) (*tally.
 	}
 	err = source(func(c Case) error {
 		if c.Was == nil && old == nil && c.Skip == "" {
-			return fmt.Errorf("%s is a request with no recorded decision; give the policy to compare with as --old", c.Name)
+			return fmt.Errorf("%s is a request with no recorded decision; give the policy to compare with as --against", c.Name)
 		}
 		if cases = append(cases, c); len(cases) == batchSize {
 			send()
@@ -82,7 +84,31 @@ func Run(ctx context.Context, policy, old *model.Policy, source Source) (*tally.
 	if _, partly := errors.AsType[model.Errors](err); err != nil && !partly || ctx.Err() != nil {
 		return nil, cmp.Or(ctx.Err(), err)
 	}
-	return sum.Report(), err
+	report := sum.Report()
+	if report.Compared > 0 {
+		report.Notes = rulesYetToStart(policy, report.Last)
+	}
+	return report, err
+}
+
+// rulesYetToStart names the rules that had no say, because each request is decided at its own time.
+func rulesYetToStart(policy *model.Policy, last time.Time) (notes []string) {
+	const mostNamed = 10
+	seen := map[string]bool{}
+	for _, rule := range index.Of(policy).Rules {
+		if !rule.From.After(last) || seen[rule.Source] {
+			continue
+		}
+		seen[rule.Source] = true
+		if len(seen) <= mostNamed {
+			notes = append(notes, fmt.Sprintf("The rule at %s starts at %s, after the last of these requests, so its effect is not counted. authzd diff shows it.",
+				rule.Source, rule.From.UTC().Format(time.RFC3339)))
+		}
+	}
+	if len(seen) > mostNamed {
+		notes = append(notes, fmt.Sprintf("%d more rules have yet to start.", len(seen)-mostNamed))
+	}
+	return notes
 }
 
 const batchSize = 128

@@ -13,7 +13,7 @@ import data.authzd.checks
 # description: |
 #   The `checks` in the order of their reasons. `open` says whether custom rules
 #   have any say, and `priority` is what they are shown.
-outcome := object.union(_priority, {"open": _open, "checks": array.flatten([_reached, _denials, _caps])})
+outcome := object.union(_priority, {"open": _consulted, "checks": array.flatten([_reached, _denials, _caps])})
 
 # With `queue_only`, the question is about the QUEUE entity alone, and a
 # priority that is refused does not count.
@@ -38,8 +38,19 @@ _open := false if {
 	not _can_be_opened(check)
 }
 
+# Where a priority is refused as well as the queue, custom rules can't allow the
+# request. They still say which of the two is the reason for the refusal.
+default _consulted := false
+
+_consulted if _open
+
+_consulted if {
+	failed := [check | some check in _needed; not check.ok]
+	_can_be_opened(failed[0])
+}
+
 _opened(check) := object.union(check, {"ok": true, "code": "custom_granted"}) if {
-	_open
+	_consulted
 	input.custom.allow_submit
 	_can_be_opened(check)
 } else := check

@@ -1,0 +1,116 @@
+package policies
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/yarn-authzd/authzd/entity"
+	"github.com/yarn-authzd/authzd/policies/model"
+)
+
+// A folder is normally read by its files' names, which would skip a
+// ResourceManager's settings and any file that was named on its own. So an
+// exported folder has a manifest, which lists all its sources in their order.
+const (
+	manifestFile    = "authzd-sources.json"
+	manifestVersion = 1
+)
+
+type manifest struct {
+	Version int             `json:"version"`
+	Sources []manifestEntry `json:"sources"`
+}
+
+type manifestEntry struct {
+	Name string           `json:"name"`
+	Kind model.SourceKind `json:"kind"`
+	// File is where the content is, relative to the folder.
+	File string `json:"file"`
+}
+
+// Export writes a revision's sources to a new folder, which loads as the same revision.
+func Export(folder string, sources []model.Source) error {
+	if err := os.Mkdir(folder, 0o750); err != nil {
+		return err
+	}
+	root, err := os.OpenRoot(folder)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	listed := manifest{Version: manifestVersion}
+	for i, source := range sources {
+		file := source.Name
+		if _, err := root.Stat(file); !errors.Is(err, fs.ErrNotExist) || !fs.ValidPath(file) || file == manifestFile {
+			file = fmt.Sprintf("source-%d-%s", i+1, path.Base(file))
+		}
+		if err := root.MkdirAll(path.Dir(file), 0o750); err != nil {
+			return err
+		}
+		if err := root.WriteFile(file, []byte(source.Content), 0o640); err != nil {
+			return err
+		}
+		listed.Sources = append(listed.Sources, manifestEntry{source.Name, source.Kind, file})
+	}
+	content, err := json.Marshal(listed, jsontext.WithIndent("  "))
+	if err != nil {
+		return err
+	}
+	return root.WriteFile(manifestFile, append(content, '\n'), 0o640)
+}
+
+// addExported reads a folder that Export wrote. It reports false for any other path.
+func (g *gathering) addExported(folder string) bool {
+	name := filepath.Join(folder, manifestFile)
+	if _, err := os.Lstat(name); err != nil {
+		return false
+	}
+	g.files.visit(folder)
+	g.folders = append(g.folders, folder)
+	sources, err := g.readManifest(name)
+	if err != nil {
+		g.errs.Add(model.Position{File: name, Line: 1}, "%v", err)
+		return true
+	}
+	g.addSources(sources)
+	return true
+}
+
+func (g *gathering) readManifest(name string) (sources []model.Source, err error) {
+	data, err := g.readUnnamed(name)
+	if err != nil {
+		return nil, err
+	}
+	var listed manifest
+	if err := entity.ParseJSON(data, &listed); err != nil {
+		return nil, err
+	}
+	if listed.Version != manifestVersion {
+		return nil, fmt.Errorf("its version is %d, and this authzd reads version %d", listed.Version, manifestVersion)
+	}
+	for _, entry := range listed.Sources {
+		if !fs.ValidPath(entry.File) {
+			return nil, fmt.Errorf("%.200q is not a path inside the folder", entry.File)
+		}
+		content, err := g.readUnnamed(filepath.Join(filepath.Dir(name), entry.File))
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", entry.File, err)
+		}
+		sources = append(sources, model.Source{Name: entry.Name, Kind: entry.Kind, Content: string(content)})
+	}
+	return sources, nil
+}
+
+// readUnnamed reads a file within the limits, and leaves its name free for the source.
+func (g *gathering) readUnnamed(path string) ([]byte, error) {
+	file, err := g.files.open(path)
+	delete(g.files.taken, file.Name)
+	return file.Data, err
+}

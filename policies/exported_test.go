@@ -1,0 +1,39 @@
+package policies_test
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/yarn-authzd/authzd/internal/testing/policytest"
+	"github.com/yarn-authzd/authzd/policies"
+	"github.com/yarn-authzd/authzd/policies/model"
+)
+
+func TestAnExportedFolderLoadsAsTheSameRevision(t *testing.T) {
+	sources, err := policies.WithScheduler([]model.Source{
+		{Name: "zz-closed.yml", Kind: model.YAMLSource, Content: "version: 1\nhadoop: {access: replace}\n"},
+		{Name: "other/authzd.yaml", Kind: model.YAMLSource, Content: "version: 1\nsubmit: {users: ann}\n"},
+		{Name: "../outside.rego", Kind: model.RegoSource, Content: "package authzd.custom\n"},
+	}, map[string]string{"yarn.scheduler.capacity.root.queues": "a"})
+	require.NoError(t, err)
+	folder := filepath.Join(t.TempDir(), "then")
+	require.NoError(t, policies.Export(folder, sources))
+	assert.NoFileExists(t, filepath.Join(folder, "../outside.rego"))
+
+	loaded, err := policies.Load(folder)
+	require.NoError(t, err)
+	assert.Equal(t, policies.Revision(sources), loaded.Revision)
+
+	layer := policytest.Folder(t, map[string]string{"more.authzd.yaml": "version: 1\nsubmit: {users: bob}\n"})
+	layered, err := policies.Load(folder, layer)
+	require.NoError(t, err)
+	assert.Len(t, layered.Root.Submit, 2)
+
+	require.NoError(t, os.Remove(filepath.Join(folder, "zz-closed.yml")))
+	_, err = policies.Load(folder)
+	require.ErrorContains(t, err, "authzd-sources.json:1: zz-closed.yml: no such file")
+}
