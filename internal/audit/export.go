@@ -20,12 +20,17 @@ type Exporter interface {
 	Flush() error
 }
 
-// NewExporter returns an Exporter for "jsonl" or "csv". A CSV begins with its
+// ContentTypes has the media type of each format of an export.
+var ContentTypes = map[string]string{"jsonl": "application/jsonl", "ocsf": "application/jsonl", "csv": "text/csv; charset=utf-8"}
+
+// NewExporter returns an Exporter for one of ContentTypes. A CSV begins with its
 // header, unless it is resumed.
 func NewExporter(w io.Writer, format string, resumed bool) (Exporter, error) {
 	switch strings.ToLower(format) {
 	case "jsonl":
 		return jsonLines{bufio.NewWriterSize(w, 64<<10)}, nil
+	case "ocsf":
+		return ocsfLines{bufio.NewWriterSize(w, 64<<10)}, nil
 	case "csv":
 		e := csvRows{csv.NewWriter(bufio.NewWriterSize(w, 64<<10))}
 		if resumed {
@@ -33,7 +38,7 @@ func NewExporter(w io.Writer, format string, resumed bool) (Exporter, error) {
 		}
 		return e, e.out.Write(csvHeader)
 	default:
-		return nil, fmt.Errorf("unknown format %.64q: want jsonl or csv", format)
+		return nil, fmt.Errorf("unknown format %.64q: want ocsf, jsonl or csv", format)
 	}
 }
 

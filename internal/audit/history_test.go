@@ -1,7 +1,7 @@
 package audit_test
 
 import (
-	"database/sql"
+	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -22,6 +22,7 @@ func TestTheEndUserIsFoundInAnIndexOfAnyRelease(t *testing.T) {
 	placed.Request.PlaceFor.User = "maria"
 	require.NoError(t, log.Append(ctx, placed))
 	fill(t, log, 2, enough)
+	fill(t, log, enough+1, enough+1) // an index goes out with the next commit
 	check := func() {
 		records, _ := list(t, log, query.Query{Filter: audit.Filter{User: "maria"}})
 		assert.Equal(t, []string{"id1"}, ids(records))
@@ -36,10 +37,9 @@ func TestTheEndUserIsFoundInAnIndexOfAnyRelease(t *testing.T) {
 	}
 	chain, err := log.Reader().DB.Chain(ctx, log.Status().Chain)
 	require.NoError(t, err)
-	tamper(t, config, `DELETE FROM audit_postings`)
-	require.NoError(t, log.Reader().DB.Transact(ctx, func(conn *sql.Conn) error {
-		return builder.EncodeWithoutEndUsers().Write(ctx, conn, chain)
-	}))
+	for bucket, postings := range builder.EncodeWithoutEndUsers().Postings {
+		tamper(t, config, fmt.Sprintf(`UPDATE audit_postings SET postings = x'%x' WHERE id = %d`, postings, index.PostingsKey(chain, int64(bucket), 0)))
+	}
 	check()
 }
 

@@ -33,11 +33,13 @@ const (
 	Count      Kind = "count"       // checks that were counted in place of being recorded
 	Outage     Kind = "outage"      // a time when the store could not be written
 	Retention  Kind = "retention"   // the removal of old records
+	SignIn     Kind = "sign-in"     // a sign-in to the console, or an attempt that failed
+	Export     Kind = "export"      // records or a review that someone took from the daemon
 )
 
 // Kinds lists every kind.
 func Kinds() []Kind {
-	return []Kind{Decision, BreakGlass, Applied, Shadow, Reload, Token, Count, Outage, Retention}
+	return []Kind{Decision, BreakGlass, Applied, Shadow, Reload, Token, Count, Outage, Retention, SignIn, Export}
 }
 
 // A Record is one entry of the log. Version, Chain, Seq and Hash are set only
@@ -51,7 +53,7 @@ type Record struct {
 	ID   string    `json:"id"`
 	Kind Kind      `json:"kind"`
 	Time time.Time `json:"time"`
-	// Token names the caller's token.
+	// Token names the caller's token, or the person who signed in with OpenID Connect.
 	Token          string           `json:"token,omitempty"`
 	DurationMicros int64            `json:"duration_us,omitzero"`
 	Verdict        entity.Verdict   `json:"verdict,omitempty"`
@@ -69,6 +71,8 @@ type Record struct {
 	Revision string           `json:"revision,omitempty"`
 	Error    string           `json:"error,omitempty"`
 	Counts   map[string]int64 `json:"counts,omitempty"`
+	// Address is where a SignIn or an Export came from.
+	Address string `json:"address,omitempty"`
 	// RemovedThrough is the last record that a Retention removes.
 	RemovedThrough int64 `json:"removed_through,omitzero"`
 
@@ -134,6 +138,11 @@ func NewDecision(request entity.Request, decision entity.Decision, took time.Dur
 		Request:        &request,
 		Decision:       &decision,
 	}
+}
+
+// NewExport returns the record of a download from the daemon, by its URL's path and query.
+func NewExport(what, address string) Record {
+	return Record{Kind: Export, Message: fmt.Sprintf("exported %.2000s", what), Address: address}
 }
 
 type callerKey struct{}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -46,17 +47,21 @@ func commandGroup(name, short string) *cobra.Command {
 }
 
 // logFlags say where an audit log is.
-type logFlags struct{ settings *daemon.Settings }
+type logFlags struct {
+	settings *daemon.Settings
+	// resolve reads the environment and the settings file, once.
+	resolve func() error
+}
 
 func addLogFlags(cmd *cobra.Command) logFlags {
 	settings := daemon.NewSettings(providers.Process)
 	settings.AddFlags(cmd.PersistentFlags(), "state", "audit-url", "settings")
-	return logFlags{settings}
+	return logFlags{settings, sync.OnceValue(func() error { return settings.Resolve(os.Environ()) })}
 }
 
 // read calls use with the log open.
 func (f logFlags) read(ctx context.Context, use func(*query.Reader) error) error {
-	if err := f.settings.Resolve(os.Environ()); err != nil {
+	if err := f.resolve(); err != nil {
 		return err
 	}
 	store, err := query.Open(ctx, f.settings.Audit.Location)

@@ -22,14 +22,14 @@ import (
 func auditExportCommand(log logFlags) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "export",
-		Short: "Write all the records that match, oldest first, as JSON Lines or CSV",
+		Short: "Write all the records that match, oldest first, as JSON Lines, CSV or OCSF",
 		Example: `  authzd audit export --state /var/lib/authzd --since 2026-01-01 --format csv > audit.csv
   authzd audit export --state /var/lib/authzd --follow --cursor-file siem.cursor`,
 		Args: cobra.NoArgs,
 	}
 	var f feed
 	filter := addFilterFlags(cmd)
-	format := cmd.Flags().String("format", "jsonl", "the `FORMAT`: jsonl or csv")
+	format := cmd.Flags().String("format", "jsonl", "the `FORMAT`: jsonl, csv, or ocsf for a SIEM")
 	follow := cmd.Flags().BoolP("follow", "f", false, "go on to write records as they come")
 	cmd.Flags().StringVar(&f.query.Cursor, "cursor", "", "begin after this `CURSOR`")
 	cmd.Flags().StringVar(&f.cursorFile, "cursor-file", "", "begin after the cursor in this `FILE`, if it exists, and keep it up to date")

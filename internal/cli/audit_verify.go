@@ -46,6 +46,9 @@ chain be found. The exit status is 1 if anything is wrong.`,
 		Args:    cobra.NoArgs,
 	}
 	paths := cmd.Flags().StringArray("checkpoint", nil, "a `FILE` of what authzd audit checkpoint printed, or - for standard input; repeatable")
+	file := cmd.Flags().String("file", "", "check this `FILE` from audit export, in place of the store; - is standard input")
+	partial := cmd.Flags().Bool("partial", false, "with --file, accept an export that covers only a part of the log's time")
+	cmd.MarkFlagsMutuallyExclusive("file", "state")
 	asJSON := cmd.Flags().Bool("json", false, "print JSON")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		var checkpoints []verify.Checkpoint
@@ -56,25 +59,38 @@ chain be found. The exit status is 1 if anything is wrong.`,
 			}
 			checkpoints = append(checkpoints, more...)
 		}
-		return log.read(cmd.Context(), func(store *query.Reader) error {
-			line := progress.New(cmd.ErrOrStderr(), "verifying")
-			report, err := verify.Run(cmd.Context(), store, checkpoints, line.Set)
-			line.Clear()
-			if err != nil {
+		line := progress.New(cmd.ErrOrStderr(), "verifying")
+		var report *verify.Report
+		var err error
+		if *file != "" {
+			report, err = verifyFile(cmd, *file, checkpoints, *partial, line)
+		} else {
+			err = log.read(cmd.Context(), func(store *query.Reader) (err error) {
+				report, err = verify.Run(cmd.Context(), store, checkpoints, line.Set)
 				return err
-			}
-			if *asJSON {
-				err = printJSON(cmd.OutOrStdout(), report)
-			} else {
-				printVerification(cmd.OutOrStdout(), report)
-			}
-			if err == nil && len(report.Findings) > 0 {
-				return errFindings
-			}
+			})
+		}
+		line.Clear()
+		if err != nil {
 			return err
-		})
+		}
+		if *asJSON {
+			err = printJSON(cmd.OutOrStdout(), report)
+		} else {
+			printVerification(cmd.OutOrStdout(), report)
+		}
+		return findingsIf(len(report.Findings) > 0, err)
 	}
 	return cmd
+}
+
+func verifyFile(cmd *cobra.Command, path string, checkpoints []verify.Checkpoint, partial bool, line *progress.Line) (*verify.Report, error) {
+	in, name, err := openInput(cmd, path)
+	if err != nil {
+		return nil, err
+	}
+	defer in.Close()
+	return verify.File(name, in, checkpoints, partial, line.Set)
 }
 
 const maxCheckpointBytes = 64 << 20
@@ -102,6 +118,9 @@ func printVerification(w io.Writer, report *verify.Report) {
 			fmt.Fprintf(w, ", matching a checkpoint up to record %d\n", chain.VouchedThrough)
 		} else {
 			fmt.Fprintln(w, ", with no checkpoint to vouch for them")
+		}
+		if chain.Unchecked > 0 {
+			fmt.Fprintf(w, "  the content of record %d is not checked, since the hash before it is not in the file\n", chain.Unchecked)
 		}
 	}
 	for _, finding := range report.Findings {

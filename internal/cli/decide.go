@@ -16,6 +16,7 @@ import (
 
 type decideFlags struct {
 	policy    policyFlag
+	past      asOfFlags
 	providers providers.Settings
 	server    serverFlags
 	request   *requestFlags
@@ -46,12 +47,13 @@ its place, and makes the exit status 2.`,
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	f.policy.addTo(cmd)
+	f.past.addTo(cmd)
 	f.request = addRequestFlags(flags)
 	flags.StringVar(&f.requests, "requests", "", "decide the JSON Lines in `FILE`, or - for standard input")
 	flags.BoolVar(&f.json, "json", false, "print the decision as JSON")
 	f.providers.AddFlags(flags, providers.InProcess)
 	f.server.addTo(cmd)
-	for _, local := range []string{"policy", "providers", "plugin"} {
+	for _, local := range []string{"policy", "as-of", "providers", "plugin"} {
 		cmd.MarkFlagsMutuallyExclusive("server", local)
 	}
 	return cmd
@@ -66,7 +68,7 @@ func (f *decideFlags) run(cmd *cobra.Command) error {
 	} else if remote != nil {
 		return f.answer(cmd, nil, remote)
 	}
-	policy, err := f.policy.load()
+	policy, err := f.past.load(cmd, &f.policy, &f.request.Time)
 	if err != nil {
 		return err
 	}
@@ -77,6 +79,9 @@ func (f *decideFlags) run(cmd *cobra.Command) error {
 	}
 	defer stop()
 	return f.answer(cmd, policy, func(ctx context.Context, r entity.Request) (entity.Decision, error) {
+		if r.Time.IsZero() {
+			r.Time = f.past.asOf
+		}
 		return pipeline.Try(ctx, r.WithoutHost()), nil
 	})
 }

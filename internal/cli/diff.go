@@ -15,6 +15,7 @@ import (
 
 type diffFlags struct {
 	shared         policyFlag
+	people         peopleFlags
 	old, new       []string
 	at             time.Time
 	json, markdown bool
@@ -44,6 +45,7 @@ and --old and --new give layers over one. The exit status is 1 if they differ.`,
 	flags := cmd.Flags()
 	f.shared.addTo(cmd)
 	f.shared.addSubtreeTo(cmd)
+	f.people.addTo(cmd)
 	flags.StringArrayVar(&f.old, "old", nil, "a further layer of the old policy at `PATH`")
 	flags.StringArrayVar(&f.new, "new", nil, "a further layer of the new policy at `PATH`")
 	flags.Func("time", "compare from this `TIME` on, in place of now", setTime(&f.at))
@@ -69,7 +71,14 @@ func (f *diffFlags) run(cmd *cobra.Command, args []string) (err error) {
 	if after, _ := hadoop.ACLsEnabled(sides[1]); before != after && len(sides[0].Properties) > 0 && len(sides[1].Properties) > 0 {
 		warn(cmd, fmt.Sprintf("%s changes from %t to %t, which decides whether Hadoop by itself checks any ACL; the comparison takes it as true", hadoop.ACLEnableKey, before, after))
 	}
+	directory, err := f.people.load(cmd)
+	if err != nil {
+		return err
+	}
 	report, err := diff.CompareIn(cmd.Context(), sides[0], sides[1], f.at, f.shared.subtree)
+	if err == nil && directory != nil {
+		err = report.AddPeople(cmd.Context(), sides[0], sides[1], f.at, directory)
+	}
 	switch out := cmd.OutOrStdout(); {
 	case err != nil:
 		return err

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/yarn-authzd/authzd/internal/audit"
 	"github.com/yarn-authzd/authzd/internal/audit/query"
@@ -70,8 +69,8 @@ func (f *tallyFlags) print(cmd *cobra.Command, report *tally.Report, err error, 
 
 type replayFlags struct {
 	tallyFlags
-	against, old, new      []string
-	requests, apps, groups string
+	against, old, new []string
+	history           historyFlags
 }
 
 func replayCommand() *cobra.Command {
@@ -99,23 +98,31 @@ would change.`,
 	flags.StringArrayVar(&f.old, "old", nil, "as in diff, a layer at `PATH` over --policy for the old side; without --new, it means --against")
 	cmd.MarkFlagsMutuallyExclusive("against", "old")
 	cmd.MarkFlagsMutuallyExclusive("against", "new")
-	flags.Var((*onceFlag)(&f.requests), "requests", "replay a `FILE` from audit export, or of bare requests; - is standard input")
-	flags.Var((*onceFlag)(&f.apps), "apps", "replay a `FILE` saved from /ws/v1/cluster/apps; - is standard input")
-	flags.Var((*onceFlag)(&f.groups), "groups", "for --apps, a `FILE` with each user's groups, as hdfs groups prints them")
-	cmd.MarkFlagsMutuallyExclusive("requests", "apps")
+	f.history.addTo(cmd)
 	return cmd
 }
 
 func (f *replayFlags) run(cmd *cobra.Command) (*tally.Report, error) {
-	if err := f.check(cmd); err != nil {
+	if f.history.apps == "" && f.history.people.given() {
+		return nil, errors.New("--groups and --ldap are for --apps: any other request is replayed with the groups that it has")
+	}
+	if err := f.history.check(cmd); err != nil {
 		return nil, err
 	}
 	policy, old, err := f.sides(cmd)
 	if err != nil {
 		return nil, err
 	}
-	if f.requests != "" || f.apps != "" {
-		return f.fromFile(cmd, policy, old)
+	if f.history.inFile() {
+		var report *tally.Report
+		notes, err := f.history.readFile(cmd, func(source replay.Source) (err error) {
+			report, err = replay.Run(cmd.Context(), policy, old, source)
+			return err
+		})
+		if report != nil {
+			report.Notes = append(report.Notes, notes...)
+		}
+		return report, err
 	}
 	return f.fromLog(cmd, func(store *query.Reader, q query.Query) (*tally.Report, error) {
 		return replay.Run(cmd.Context(), policy, old, replay.FromLog(cmd.Context(), store, q))
@@ -143,53 +150,4 @@ func (f *replayFlags) sides(cmd *cobra.Command) (policy, old *model.Policy, err 
 		return nil, nil, fmt.Errorf("the old policy: %w", err)
 	}
 	return policy, old, nil
-}
-
-func (f *replayFlags) check(cmd *cobra.Command) (err error) {
-	if (f.apps == "") != (f.groups == "") {
-		return errors.New("--apps and --groups go together: a listing names users and not their groups, which \"hdfs groups USER…\" prints")
-	}
-	ofLog := map[string]bool{"state": true, "audit-url": true, "settings": true}
-	for _, param := range audit.Params() {
-		ofLog[param.Name] = true
-	}
-	cmd.Flags().Visit(func(flag *pflag.Flag) {
-		if ofLog[flag.Name] && f.requests+f.apps != "" {
-			err = fmt.Errorf("--%s is for the audit log, and would be ignored with a file", flag.Name)
-		}
-	})
-	return err
-}
-
-func (f *replayFlags) fromFile(cmd *cobra.Command, policy, old *model.Policy) (*tally.Report, error) {
-	in, name, err := openInput(cmd, f.requests+f.apps)
-	if err != nil {
-		return nil, err
-	}
-	defer in.Close()
-	source, groups := replay.FromLines(name, in), new(replay.Groups)
-	if f.apps != "" {
-		file, groupsName, err := openInput(cmd, f.groups)
-		if err != nil {
-			return nil, err
-		}
-		defer file.Close()
-		if groups, err = replay.ReadGroups(groupsName, file); err != nil {
-			return nil, err
-		}
-		source = replay.FromApps(name, in, groups)
-	}
-	line, read := progress.New(cmd.ErrOrStderr(), "requests"), int64(0)
-	defer line.Clear()
-	report, err := replay.Run(cmd.Context(), policy, old, func(visit func(replay.Case) error) error {
-		return source(func(c replay.Case) error {
-			read++
-			line.Set(read, 0)
-			return visit(c)
-		})
-	})
-	if report != nil {
-		report.Notes = append(report.Notes, groups.Notes()...)
-	}
-	return report, err
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"os/user"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/yarn-authzd/authzd/entity"
 	"github.com/yarn-authzd/authzd/internal/daemon"
 	"github.com/yarn-authzd/authzd/internal/daemon/providers"
 	"github.com/yarn-authzd/authzd/internal/daemon/tokens"
@@ -46,6 +48,9 @@ func tokenCreateCommand(open func() (*tokens.Store, error)) *cobra.Command {
 		Args:    cobra.ExactArgs(1),
 	}
 	names := cmd.Flags().StringSlice("role", nil, "a `ROLE`: host (decide), auditor (read the log), admin (reload, tokens) or monitor (only status and metrics); repeatable")
+	var limits tokens.Limits
+	cmd.Flags().Func("expires", "end the token after this `DURATION`, such as 90d, or at a time such as 2027-01-01T00:00:00Z", setExpiry(&limits.Expires))
+	cmd.Flags().StringSliceVar(&limits.Queues, "queue", nil, "limit an auditor to the queue at this `PATH` and those below it; repeatable")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		store, err := open()
 		if err != nil {
@@ -55,13 +60,25 @@ func tokenCreateCommand(open func() (*tokens.Store, error)) *cobra.Command {
 		for i, name := range *names {
 			roles[i] = tokens.Role(strings.ToLower(strings.TrimSpace(name)))
 		}
-		_, secret, err := store.Create(args[0], roles, localUser())
+		_, secret, err := store.CreateLimited(args[0], roles, limits, localUser())
 		if err == nil {
 			_, err = fmt.Fprintln(cmd.OutOrStdout(), secret)
 		}
 		return err
 	}
 	return cmd
+}
+
+func setExpiry(expiry *time.Time) func(string) error {
+	return func(value string) error {
+		seconds, err := text.ParseSeconds(value)
+		if err == nil {
+			*expiry = time.Now().UTC().Add(time.Duration(min(seconds, entity.MaxLifetimeSeconds)) * time.Second).Truncate(time.Millisecond)
+		} else if setTime(expiry)(value) != nil {
+			return errors.New("want a duration such as 90d, or a time with its zone")
+		}
+		return nil
+	}
 }
 
 func tokenListCommand(open func() (*tokens.Store, error)) *cobra.Command {
@@ -85,14 +102,17 @@ func tokenListCommand(open func() (*tokens.Store, error)) *cobra.Command {
 			return printJSON(cmd.OutOrStdout(), list)
 		}
 		table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
-		fmt.Fprintln(table, "NAME\tROLES\tCREATED\tREVOKED")
-		for _, token := range list {
-			revoked := "-"
-			if !token.Revoked.IsZero() {
-				revoked = token.Revoked.Format(time.RFC3339)
+		fmt.Fprintln(table, "NAME\tROLES\tCREATED\tREVOKED\tEXPIRES\tQUEUES")
+		stamp := func(t time.Time) string {
+			if t.IsZero() {
+				return "-"
 			}
+			return t.Format(time.RFC3339)
+		}
+		for _, token := range list {
 			roles := strings.ReplaceAll(strings.Trim(fmt.Sprint(token.Roles), "[]"), " ", ",")
-			fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", text.Printable(token.Name), text.Printable(roles), token.Created.Format(time.RFC3339), revoked)
+			fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n", text.Printable(token.Name), text.Printable(roles),
+				stamp(token.Created), stamp(token.Revoked), stamp(token.Expires), text.Printable(cmp.Or(strings.Join(token.Queues, ","), "-")))
 		}
 		return table.Flush()
 	}

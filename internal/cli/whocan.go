@@ -2,7 +2,9 @@ package cli
 
 import (
 	"errors"
+	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -19,26 +21,39 @@ func whoCanCommand() *cobra.Command {
 		Long: `List who may do something in a queue, and by which rule. An action on an
 application is on someone else's. The exit status is 1 if nobody may.`,
 		Example: `  authzd who-can --policy /etc/hadoop/conf --queue etl --priority 8
-  authzd who-can --policy /etc/hadoop/conf --queue root.prod --action kill`,
+  authzd who-can --policy /etc/hadoop/conf --queue root.prod --action kill
+  authzd who-can --state /var/lib/authzd --as-of 2026-03-01 --queue etl --groups groups.txt`,
 		Args: cobra.NoArgs,
 	}
 	var policy policyFlag
+	var past asOfFlags
+	var staff peopleFlags
 	question, flags := whocan.Question{Time: time.Now().UTC().Truncate(time.Second)}, cmd.Flags()
 	policy.addTo(cmd)
+	past.addTo(cmd)
+	staff.addTo(cmd)
 	flags.Var((*onceFlag)(&question.Queue), "queue", "the `QUEUE`, by path or short name; * stands for any auto-created one")
 	flags.Var((*onceFlag)(&question.Right), "action", "the `ACTION`: submit (the default), submit-acl, administer, view, kill, update-priority, update-lifetime, move or admin")
 	flags.Func("priority", "only those who get exactly priority `N`", setPriority(&question.Priority))
 	flags.Func("time", "answer as at this `TIME`", setTime(&question.Time))
 	asJSON := flags.Bool("json", false, "print the answer as JSON")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		loaded, err := policy.load()
+		loaded, err := past.load(cmd, &policy, &question.Time)
 		if err != nil {
 			return err
 		}
 		if question.Right == "" {
 			question.Right = probe.Submit
 		}
-		holders, err := whocan.WhoCan(cmd.Context(), loaded, question)
+		directory, err := staff.load(cmd)
+		if err != nil {
+			return err
+		}
+		surveyor := whocan.NewSurveyor(cmd.Context(), loaded)
+		holders, err := surveyor.WhoCan(question)
+		if err == nil && directory != nil {
+			err = surveyor.AddPeople(holders, directory)
+		}
 		if err != nil {
 			return err
 		}
@@ -51,15 +66,19 @@ func whatCanCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "what-can",
 		Short: "List what a user may do, where, and by which rule",
-		Long: `List what a user may do, where, and by which rule. authzd looks up no groups, so
-give them all. The exit status is 1 if the user may do nothing.`,
+		Long: `List what a user may do, where, and by which rule. Give all their groups with
+--group, or look them up with --groups or --ldap. The exit status is 1 if the user may do nothing.`,
 		Example: "  authzd what-can --policy /etc/hadoop/conf --user maria --group analysts,staff",
 		Args:    cobra.NoArgs,
 	}
 	var policy policyFlag
+	var past asOfFlags
+	var staff peopleFlags
 	var subject entity.Subject
 	at, flags := time.Now().UTC().Truncate(time.Second), cmd.Flags()
 	policy.addTo(cmd)
+	past.addTo(cmd)
+	staff.addTo(cmd)
 	flags.Var((*onceFlag)(&subject.User), "user", "the user's `NAME`")
 	flags.Func("group", "a `GROUP` of the user; repeat it or use commas, the primary one first", appendTo(&subject.Groups))
 	flags.Var((*onceFlag)(&subject.RealUser), "real-user", "the `SERVICE`, such as hive, that acts for the user")
@@ -70,9 +89,20 @@ give them all. The exit status is 1 if the user may do nothing.`,
 		if subject.User == "" {
 			return errors.New("say whom to ask about with --user")
 		}
-		loaded, err := policy.load()
+		loaded, err := past.load(cmd, &policy, &at)
 		if err != nil {
 			return err
+		}
+		directory, err := staff.load(cmd)
+		if err != nil {
+			return err
+		}
+		if directory != nil {
+			person, known := directory.Find(subject.User)
+			if !known {
+				return fmt.Errorf("%s has no user %.200q", directory.Source, subject.User)
+			}
+			subject.Groups = slices.Concat(person.Groups, subject.Groups)
 		}
 		reach, err := whocan.WhatCan(cmd.Context(), loaded, subject, at)
 		if err != nil {

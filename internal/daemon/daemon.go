@@ -12,6 +12,8 @@ import (
 	"github.com/yarn-authzd/authzd/internal/audit/writer"
 	"github.com/yarn-authzd/authzd/internal/daemon/providers"
 	"github.com/yarn-authzd/authzd/internal/daemon/reload"
+
+	"github.com/yarn-authzd/authzd/internal/daemon/console/sso"
 )
 
 // A Daemon is an audited pipeline.
@@ -24,6 +26,7 @@ type Daemon struct {
 	logger    *slog.Logger
 	log       *writer.Log
 	providers *providers.Set
+	sso       *sso.Client // nil unless it is set up
 	reloader  *reload.Manager
 	inherited net.Listener // the socket that systemd has passed, if any
 	// stopReloading returns once no reload is under way.
@@ -46,6 +49,11 @@ func Open(ctx context.Context, settings *Settings, logger *slog.Logger) (_ *Daem
 		return nil, err
 	}
 	d := &Daemon{settings: settings, logger: logger, stopReloading: func() {}}
+	if settings.OIDC != "" {
+		if d.sso, err = sso.Load(settings.OIDC); err != nil {
+			return nil, err
+		}
+	}
 	// This comes first, so that no provider's process inherits the socket.
 	if d.inherited, err = inheritSocket(); err != nil {
 		return nil, err

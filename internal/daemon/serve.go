@@ -88,7 +88,9 @@ func (d *Daemon) httpServer(store *tokens.Store) (*http.Server, *api.Server) {
 		MaxConcurrent: d.settings.MaxConcurrent, Logger: d.logger,
 	})
 	if d.settings.Console {
-		handler.Mount(console.New(console.Options{Pipeline: d.Pipeline, Store: d.log.Reader(), Tokens: store, Status: handler.Status, Logger: d.logger}))
+		handler.Mount(console.New(console.Options{
+			Pipeline: d.Pipeline, Store: d.log.Reader(), Tokens: store, Status: handler.Status, Logger: d.logger, Record: d.log.Append, SSO: d.sso,
+		}))
 	}
 	return &http.Server{
 		Handler:        handler,

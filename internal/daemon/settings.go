@@ -29,6 +29,7 @@ type Settings struct {
 	Listen                       string
 	TLSCert, TLSKey, TLSClientCA string
 	Console                      bool
+	OIDC                         string
 	MaxConcurrent                int
 	ReadTimeout                  time.Duration
 	LogFormat                    string
@@ -57,6 +58,7 @@ func NewSettings(mode providers.Mode) *Settings {
 	f.StringVar(&s.TLSKey, "tls-key", "", "a PEM `FILE` with its key")
 	f.StringVar(&s.TLSClientCA, "tls-client-ca", "", "a PEM `FILE` of authorities, one of which must have signed each client's certificate")
 	f.BoolVar(&s.Console, "console", true, "serve the console for browsers at /")
+	f.StringVar(&s.OIDC, "oidc", "", "a YAML `FILE` that sets up signing in to the console with OpenID Connect")
 	f.IntVar(&s.MaxConcurrent, "max-concurrent", 512, "the `NUMBER` of hosts' requests served at once; more get 429")
 	f.DurationVar(&s.ReadTimeout, "read-timeout", 10*time.Second, "the `DURATION` that a client has to send its request")
 	f.StringVar(&s.LogFormat, "log-format", "text", "the log's `FORMAT`: text or json")

@@ -176,6 +176,16 @@ func (s *Reader) Get(ctx context.Context, id string) (*audit.Record, error) {
 	return nil, fmt.Errorf("record %.200q is %w", id, ErrNotFound)
 }
 
+// GetWithin is Get for a reader who is limited to some subtrees. A record outside
+// them gives the same error as one that does not exist.
+func (s *Reader) GetWithin(ctx context.Context, id string, within audit.Subtrees) (*audit.Record, error) {
+	record, err := s.Get(ctx, id)
+	if err == nil && !within.Show(record) {
+		return nil, fmt.Errorf("record %.200q is %w", id, ErrNotFound)
+	}
+	return record, err
+}
+
 // LastBefore returns the number of the record that precedes a chain's first one
 // at or after cutoff. If there is no such record, that is the chain's head.
 func (s *Reader) LastBefore(ctx context.Context, c *store.Chain, cutoff time.Time) (int64, error) {

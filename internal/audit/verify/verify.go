@@ -54,6 +54,8 @@ type ChainReport struct {
 	RemovedThrough int64 `json:"removed_through"`
 	// VouchedThrough is the last record that matches a checkpoint.
 	VouchedThrough int64 `json:"vouched_through"`
+	// Unchecked is the first record of an export that lacks the hash before it.
+	Unchecked int64 `json:"unchecked,omitzero"`
 }
 
 // maxFindings keeps the memory of a verification constant. It is for each chain.
@@ -66,12 +68,7 @@ func Run(ctx context.Context, reader *query.Reader, checkpoints []Checkpoint, pr
 	if err != nil {
 		return nil, err
 	}
-	vouched := map[string][]Head{}
-	for _, checkpoint := range checkpoints {
-		for _, head := range checkpoint.Heads {
-			vouched[head.Chain] = append(vouched[head.Chain], head)
-		}
-	}
+	vouched := headsByChain(checkpoints)
 	var done, total int64
 	for _, c := range chains {
 		total += c.Head.Seq - c.Base.Seq
@@ -91,14 +88,29 @@ func Run(ctx context.Context, reader *query.Reader, checkpoints []Checkpoint, pr
 		report.Chains, report.Findings = append(report.Chains, v.report), append(report.Findings, v.findings...)
 		delete(vouched, c.Name)
 	}
-	for _, name := range slices.Sorted(maps.Keys(vouched)) {
-		report.Findings = append(report.Findings, Finding{Fault: Removed, Chain: name,
-			Message: fmt.Sprintf("chain %s is in a checkpoint, but not in this log", name)})
-	}
+	report.addMissing(vouched)
 	if err := verifyOwners(ctx, reader, report); err != nil {
 		return nil, err
 	}
 	return report, verifySources(ctx, reader, revisions, report)
+}
+
+func headsByChain(checkpoints []Checkpoint) map[string][]Head {
+	heads := map[string][]Head{}
+	for _, checkpoint := range checkpoints {
+		for _, head := range checkpoint.Heads {
+			heads[head.Chain] = append(heads[head.Chain], head)
+		}
+	}
+	return heads
+}
+
+// addMissing reports the chains that only the checkpoints have.
+func (r *Report) addMissing(vouched map[string][]Head) {
+	for _, name := range slices.Sorted(maps.Keys(vouched)) {
+		r.Findings = append(r.Findings, Finding{Fault: Removed, Chain: name,
+			Message: fmt.Sprintf("chain %s is in a checkpoint, but not in this log", name)})
+	}
 }
 
 // verifyChain starts again if retention moves the chain's base meanwhile, which

@@ -36,6 +36,7 @@ func (s *Server) page(c *call, newestFirst bool, limit int, visit func(*audit.Re
 	if q.Filter, err = audit.ParseFilter(c.query.Get, time.Now()); err != nil {
 		return result, badRequest(err)
 	}
+	q.Within = c.within
 	if c.query.Has("limit") {
 		if q.Limit, err = strconv.Atoi(c.query.Get("limit")); err != nil || q.Limit < 1 || q.Limit > maxPage {
 			return result, refuse(http.StatusBadRequest, "limit must be a number from 1 to %d", maxPage)
@@ -64,17 +65,31 @@ func (s *Server) listRecords(c *call) error {
 func (s *Server) exportRecords(c *call) error {
 	var body bytes.Buffer
 	format := cmp.Or(c.query.Get("format"), "jsonl")
-	contentType := map[string]string{"jsonl": "application/jsonl", "csv": "text/csv; charset=utf-8"}[format]
+	contentType := audit.ContentTypes[format]
 	if contentType == "" {
-		return refuse(http.StatusBadRequest, "format must be jsonl or csv")
+		return refuse(http.StatusBadRequest, "format must be ocsf, jsonl or csv")
 	}
 	exporter, err := audit.NewExporter(&body, format, c.query.Get("cursor") != "")
 	if err != nil {
 		return err
 	}
-	result, err := s.page(c, false, maxPage, exporter.Write)
+	// A page of nothing but earlier exports is not recorded, or a feed would never come to rest.
+	var taken int64
+	result, err := s.page(c, false, maxPage, func(r *audit.Record) error {
+		if r.Kind != audit.Export {
+			taken++
+		}
+		return exporter.Write(r)
+	})
 	if err := cmp.Or(err, exporter.Flush()); err != nil {
 		return err
+	}
+	if taken > 0 {
+		record := audit.NewExport(c.r.URL.RequestURI(), c.r.RemoteAddr)
+		record.Counts = map[string]int64{"records": taken}
+		if err := s.options.Log.Append(c.ctx, record); err != nil {
+			return refuse(http.StatusServiceUnavailable, "an export is recorded before it is sent, and the audit log can't be written")
+		}
 	}
 	c.w.Header().Set("Authzd-Next", result.Next)
 	c.w.Header().Set("Authzd-More", strconv.FormatBool(result.More))
@@ -83,7 +98,7 @@ func (s *Server) exportRecords(c *call) error {
 }
 
 func (s *Server) showRecord(c *call) error {
-	record, err := s.options.Log.Reader().Get(c.ctx, c.r.PathValue("id"))
+	record, err := s.options.Log.Reader().GetWithin(c.ctx, c.r.PathValue("id"), c.within)
 	if err != nil {
 		return auditError(err)
 	}

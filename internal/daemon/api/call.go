@@ -21,10 +21,12 @@ import (
 
 // A call is one request and its answer.
 type call struct {
-	w      http.ResponseWriter
-	r      *http.Request
-	ctx    context.Context // names the caller's token
-	query  url.Values
+	w     http.ResponseWriter
+	r     *http.Request
+	ctx   context.Context // names the caller's token
+	query url.Values
+	// within has the subtrees to which the caller's token is limited.
+	within []string
 	dryRun bool
 	status int
 	work   work

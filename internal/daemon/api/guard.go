@@ -3,6 +3,7 @@ package api
 import (
 	"errors"
 	"net/http"
+	"slices"
 	"strings"
 	"sync/atomic"
 
@@ -20,6 +21,9 @@ type room struct {
 const levelHeader = "Authzd-Api-Level"
 
 var apiLevel = []string{"2"}
+
+// limitedRoutes are all that a token which is limited to some queues may call. Each heeds call.within.
+var limitedRoutes = []string{"GET /v1/audit/records", "GET /v1/audit/records/{id}", "GET /v1/audit/export", "GET /v1/openapi.yaml"}
 
 // guard puts what every request must pass in front of a route, and answers its errors.
 func (s *Server) guard(route route, room *room) http.HandlerFunc {
@@ -54,6 +58,10 @@ func (s *Server) admit(c *call, route route, room *room) error {
 	if route.role != anyToken && !token.Has(route.role) {
 		return refuse(http.StatusForbidden, "token %s lacks the role %s", token.Name, route.role)
 	}
+	if len(token.Queues) > 0 && !slices.Contains(limitedRoutes, route.pattern) {
+		return refuse(http.StatusForbidden, "token %s is limited to some queues, and this route is about the whole cluster", token.Name)
+	}
+	c.within = token.Queues
 	defer room.in.Add(-1)
 	if room.in.Add(1) > room.size {
 		c.w.Header().Set("Retry-After", "1")
@@ -73,7 +81,7 @@ func (s *Server) authenticate(c *call) (tokens.Token, error) {
 		if token, ok := s.options.Tokens.Authenticate(strings.TrimSpace(secret)); ok {
 			return token, nil
 		}
-		detail = "the token is unknown or revoked"
+		detail = "the token is unknown or revoked, or has expired"
 	}
 	c.w.Header().Set("WWW-Authenticate", `Bearer realm="authzd"`)
 	c.w.Header().Set("Connection", "close")

@@ -3,6 +3,7 @@ package api
 import (
 	"cmp"
 	"net/http"
+	"slices"
 	"strconv"
 	"time"
 
@@ -20,7 +21,16 @@ type metrics struct {
 	responses *prometheus.CounterVec
 	decisions map[outcome]prometheus.Counter
 	failures  map[entity.Code]prometheus.Counter
+	refusals  map[entity.Code]prometheus.Counter
 	duration  prometheus.Histogram
+}
+
+// otherCode stands for any code that a provider has made up.
+const otherCode entity.Code = "other"
+
+var neverRefuse = []entity.Code{
+	entity.Placed, entity.QueueACLGranted, entity.AdminGranted, entity.OwnerGranted, entity.ApplicationACLGranted,
+	entity.PriorityGranted, entity.PriorityDefaulted, entity.LifetimeDefaulted, entity.CustomGranted,
 }
 
 type outcome struct {
@@ -34,7 +44,9 @@ func newMetrics(s *Server) *metrics {
 	}
 	decisions := counters("authzd_decisions_total", "Decisions, without dry runs.", "action", "verdict")
 	failures := counters("authzd_decision_failures_total", "Refusals for a failure, and not by the policy.", "code")
+	refusals := counters("authzd_refusals_total", "Refusals, by the code of the reason that refused.", "code")
 	m := &metrics{
+		refusals:  map[entity.Code]prometheus.Counter{},
 		responses: counters("authzd_http_responses_total", "Answers over HTTP.", "route", "status"),
 		decisions: map[outcome]prometheus.Counter{},
 		failures:  map[entity.Code]prometheus.Counter{},
@@ -51,8 +63,13 @@ func newMetrics(s *Server) *metrics {
 	for _, code := range []entity.Code{entity.InvalidRequest, entity.PolicyError, entity.ProviderError, entity.AuditError} {
 		m.failures[code] = failures.WithLabelValues(string(code))
 	}
+	for _, code := range append(entity.Codes(), otherCode) {
+		if !code.Adjusts() && !slices.Contains(neverRefuse, code) {
+			m.refusals[code] = refusals.WithLabelValues(string(code))
+		}
+	}
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(decisions, failures, m.responses, m.duration, statusCollector(s.Status),
+	registry.MustRegister(decisions, failures, refusals, m.responses, m.duration, statusCollector(s.Status),
 		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	m.handler = promhttp.HandlerFor(registry, promhttp.HandlerOpts{})
 	return m
@@ -79,9 +96,12 @@ func (m *metrics) observe(action entity.Action, decision *entity.Decision, took 
 	if counter := m.decisions[outcome{cmp.Or(action, entity.Submit), decision.Verdict()}]; counter != nil {
 		counter.Inc()
 	}
-	if n := len(decision.Reasons); !decision.Allowed && n > 0 {
-		if counter := m.failures[decision.Reasons[n-1].Code]; counter != nil {
-			counter.Inc()
-		}
+	if decision.Allowed {
+		return
+	}
+	code := decision.Cause().Code
+	cmp.Or(m.refusals[code], m.refusals[otherCode]).Inc()
+	if counter := m.failures[code]; counter != nil {
+		counter.Inc()
 	}
 }

@@ -178,7 +178,7 @@ paths:
     get:
       summary: Export a page of records, oldest first, 10000 by default
       x-role: auditor
-      parameters: [{name: format, in: query, schema: {enum: [jsonl, csv], default: jsonl}}]
+      parameters: [{name: format, in: query, schema: {enum: [jsonl, csv, ocsf], default: jsonl}}]
       responses:
         "200":
           description: A page. Only the first page of a CSV has the header.
@@ -242,7 +242,11 @@ paths:
             schema:
               type: object
               required: [name, roles]
-              properties: {name: {type: string}, roles: {type: array, items: {$ref: '#/components/schemas/Role'}}}
+              properties:
+                name: {type: string}
+                roles: {type: array, items: {$ref: '#/components/schemas/Role'}}
+                expires: {type: string, format: date-time}
+                queues: {type: array, items: {type: string}, description: The full paths of the subtrees to which an auditor is limited}
       responses:
         "201":
           description: The token, with the one copy of its secret
@@ -320,7 +324,7 @@ components:
   schemas:
     Action: {type: string, enum: [submit, access, admin, view, kill, update-priority, update-lifetime, move]}
     Verdict: {type: string, enum: [allowed, adjusted, denied]}
-    Kind: {type: string, enum: [decision, break-glass, applied, shadow, reload, token, count, outage, retention]}
+    Kind: {type: string, enum: [decision, break-glass, applied, shadow, reload, token, count, outage, retention, sign-in, export]}
     Role: {type: string, enum: [host, auditor, admin, monitor]}
     Problem:
       type: object
@@ -459,6 +463,7 @@ components:
         revision: {type: string}
         error: {type: string}
         counts: {type: object, additionalProperties: {type: integer}}
+        address: {type: string, description: Where a sign-in or an export came from}
         removed_through: {type: integer}
         hash: {type: string}
     Checkpoint:
@@ -479,6 +484,8 @@ components:
         roles: {type: array, items: {$ref: '#/components/schemas/Role'}}
         created: {type: string, format: date-time}
         revoked: {type: string, format: date-time}
+        expires: {type: string, format: date-time}
+        queues: {type: array, items: {type: string}}
     Status:
       type: object
       properties:

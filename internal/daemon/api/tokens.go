@@ -20,11 +20,12 @@ func (s *Server) createToken(c *call) error {
 	var body struct {
 		Name  string        `json:"name"`
 		Roles []tokens.Role `json:"roles"`
+		tokens.Limits
 	}
 	if err := c.read(&body, 4<<10); err != nil {
 		return err
 	}
-	token, secret, err := s.options.Tokens.Create(body.Name, body.Roles, audit.Caller(c.ctx))
+	token, secret, err := s.options.Tokens.CreateLimited(body.Name, body.Roles, body.Limits, audit.Caller(c.ctx))
 	if err := s.tokensChanged(c, err); err != nil {
 		return err
 	}

@@ -16,23 +16,30 @@ import (
 	"github.com/yarn-authzd/authzd/internal/daemon/api"
 	"github.com/yarn-authzd/authzd/internal/daemon/tokens"
 	"github.com/yarn-authzd/authzd/internal/format/text"
+
+	"github.com/yarn-authzd/authzd/internal/audit"
+	"github.com/yarn-authzd/authzd/internal/daemon/console/sso"
 )
 
-// Options are the parts that the console shows. All are needed.
+// Options are the parts that the console shows. All but SSO are needed.
 type Options struct {
 	Pipeline *admission.Pipeline
 	Store    *query.Reader
 	Tokens   *tokens.Store
 	Status   func() api.Status
 	Logger   *slog.Logger
+	// Record appends to the audit log.
+	Record func(context.Context, ...audit.Record) error
+	SSO    *sso.Client
 }
 
 type console struct {
 	Options
 	sessions *sessions
 	// room holds the pages that are being built, so that people can't crowd out a host.
-	room chan struct{}
-	last lastComparison
+	room     chan struct{}
+	last     lastComparison
+	failures failureLimiter
 }
 
 const (
@@ -56,6 +63,18 @@ var (
 	triers = []tokens.Role{tokens.Auditor, tokens.Host}
 )
 
+// limitedPages are all that an auditor who is limited to some queues may open. Each heeds visit.within.
+var limitedPages = []string{"GET /{$}", "GET /queues", "GET /decisions", "GET /decisions/{id}", "GET /export", "GET /review", "GET /person", "GET /"}
+
+func (v *visit) within() audit.Subtrees { return v.Token.Queues }
+
+// Limited reports whether the visitor sees only some queues.
+func (v *visit) Limited() bool { return len(v.within()) > 0 }
+
+func (v *visit) mayOpen(pattern string) bool {
+	return !v.Limited() || slices.Contains(limitedPages, pattern)
+}
+
 func (c *console) routes() []route {
 	return []route{
 		{"GET /{$}", nil, home, nil},
@@ -64,6 +83,8 @@ func (c *console) routes() []route {
 		{"GET /decisions", readers, c.decisionsPage, filterNames("cursor")},
 		{"GET /decisions/{id}", readers, c.recordPage, nil},
 		{"GET /export", readers, c.export, filterNames("format")},
+		{"GET /review", readers, c.reviewPage, []string{"queue", "since", "format"}},
+		{"GET /person", readers, c.personPage, []string{"user", "group"}},
 		{"GET /policy", readers, c.policyPage, nil},
 		{"GET /policy/rego", readers, regoPage, []string{"file"}},
 		{"GET /policy/data.json", readers, regoData, nil},
@@ -88,7 +109,12 @@ func New(options Options) http.Handler {
 	for _, r := range c.routes() {
 		mux.Handle(r.pattern, c.open(func(v *visit) error { return c.admit(v, r) }))
 	}
-	mux.Handle("GET /sign-in", c.open(signInPage))
+	mux.Handle("GET /sign-in", c.open(c.signInPage))
+	if c.SSO != nil {
+		c.sessions.secure = c.SSO.UsesTLS()
+		mux.Handle("GET "+sso.StartPath, c.open(c.startCompanySignIn))
+		mux.Handle("GET "+sso.CallbackPath, c.open(c.finishCompanySignIn))
+	}
 	mux.Handle("POST /sign-in", c.open(c.signIn))
 	mux.Handle("POST /sign-out", c.open(c.signOut))
 	mux.HandleFunc("GET /assets/{name}", serveAsset)
@@ -133,7 +159,15 @@ func (c *console) explain(v *visit, err error) *problem {
 		return refuse(http.StatusServiceUnavailable, "This took more than %v. Ask for less, or use the command line, which has no limit.", pageTime)
 	}
 	c.Logger.Error("a console page failed", "route", v.r.Pattern, "error", err)
+	if c.storeIsDown(v) {
+		return refuse(http.StatusServiceUnavailable, "The audit log's store is unavailable, and this page is made from it. The Status page says why. Try again when it is back.")
+	}
 	return refuse(http.StatusInternalServerError, "The page could not be built. The daemon's log says why.")
+}
+
+func (c *console) storeIsDown(v *visit) bool {
+	_, err := c.Store.DB.Chains(v.ctx)
+	return err != nil
 }
 
 func (c *console) admit(v *visit, route route) error {
@@ -143,6 +177,9 @@ func (c *console) admit(v *visit, route route) error {
 	}
 	if !v.may(route.roles) {
 		return refuse(http.StatusForbidden, "This page needs a token with the role %s, which %s lacks.", text.List(words(route.roles), "or"), v.Token.Name)
+	}
+	if !v.mayOpen(route.pattern) {
+		return refuse(http.StatusForbidden, "This page is about the whole cluster, and %s is limited to %s.", v.Token.Name, text.List(v.within(), "and"))
 	}
 	if err := v.parseQuery(route.params); err != nil {
 		return err

@@ -5,7 +5,9 @@ import (
 	"context"
 	"net/http"
 	"net/url"
+	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/yarn-authzd/authzd/entity"
@@ -26,7 +28,9 @@ type decisionsView struct {
 	RareUsed    bool
 	Filtered    bool
 	Error       string
-	Ranges      []tab
+	// Hint says why a queue may have matched nothing.
+	Hint   string
+	Ranges []tab
 
 	// Summary is nil if it took too long.
 	Summary  *query.Summary
@@ -95,6 +99,25 @@ func (view *decisionsView) filterForm(values url.Values) {
 	}
 }
 
+// filter reads the page's filter, and holds it to the visitor's queues.
+func (v *visit) filter() (audit.Filter, error) {
+	filter, err := audit.ParseFilter(func(name string) string {
+		if name == "since" || name == "until" {
+			return inUTC(v.query.Get(name))
+		}
+		return v.query.Get(name)
+	}, time.Now())
+	filter.Within = v.within()
+	return filter, err
+}
+
+var zoneless = regexp.MustCompile(`^\d{4}-\d\d-\d\d \d\d:\d\d(:\d\d)?$`)
+
+// inUTC adds the zone to a time that is written as the pages write them.
+func inUTC(written string) string {
+	return zoneless.ReplaceAllString(strings.TrimSpace(written), "$0 UTC")
+}
+
 func (c *console) decisionsPage(v *visit) error {
 	cursor := v.query.Get("cursor")
 	v.query.Del("cursor")
@@ -106,7 +129,7 @@ func (c *console) decisionsPage(v *visit) error {
 		current := v.query.Get("since") == r[1] && v.query.Get("until") == ""
 		view.Ranges = append(view.Ranges, tab{Name: r[0], Path: with("since", r[1], "until", ""), Current: current})
 	}
-	filter, err := audit.ParseFilter(v.query.Get, time.Now())
+	filter, err := v.filter()
 	if err != nil {
 		v.code, view.Error = http.StatusBadRequest, err.Error()
 		return v.show("decisions", "Decisions", view)
@@ -116,6 +139,9 @@ func (c *console) decisionsPage(v *visit) error {
 	q := query.Query{Filter: filter, NewestFirst: true, Cursor: cursor, Limit: recordsOnPage, MaxBytes: maxPageBytes}
 	if view.Records, result, err = c.Store.List(v.ctx, q); err != nil {
 		return err
+	}
+	if len(view.Records) == 0 && !v.Limited() {
+		view.Hint = filter.QueueHint(v.policy)
 	}
 	if result.More {
 		view.Older = with("cursor", result.Next) + "#records"

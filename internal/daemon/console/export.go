@@ -13,13 +13,16 @@ import (
 // export streams every record that matches, for as long as the browser keeps reading.
 func (c *console) export(v *visit) error {
 	format := v.query.Get("format")
-	contentType := map[string]string{"jsonl": "application/jsonl", "csv": "text/csv; charset=utf-8"}[format]
+	contentType := audit.ContentTypes[format]
 	if contentType == "" {
-		return refuse(http.StatusBadRequest, "The format must be jsonl or csv.")
+		return refuse(http.StatusBadRequest, "The format must be ocsf, jsonl or csv.")
 	}
-	filter, err := audit.ParseFilter(v.query.Get, time.Now())
+	filter, err := v.filter()
 	if err != nil {
 		return refuse(http.StatusBadRequest, "%v", err)
+	}
+	if err := c.recordExport(v); err != nil {
+		return err
 	}
 	out := &download{v: v, sessions: c.sessions}
 	exporter, err := audit.NewExporter(out, format, false)
@@ -33,6 +36,13 @@ func (c *console) export(v *visit) error {
 			c.Logger.Error("an export from the console failed", "error", err)
 		}
 		panic(http.ErrAbortHandler) // or the browser would keep a part as if it were the whole
+	}
+	return nil
+}
+
+func (c *console) recordExport(v *visit) error {
+	if c.Record(audit.WithCaller(v.ctx, v.Token.Name), audit.NewExport(v.r.URL.RequestURI(), v.r.RemoteAddr)) != nil {
+		return refuse(http.StatusServiceUnavailable, "An export is recorded before it is sent, and the audit log can't be written. The Status page says why.")
 	}
 	return nil
 }

@@ -2,6 +2,8 @@ package console
 
 import (
 	"errors"
+	"fmt"
+	"maps"
 	"net/url"
 	"slices"
 	"strconv"
@@ -10,6 +12,8 @@ import (
 
 	"github.com/yarn-authzd/authzd/entity"
 	"github.com/yarn-authzd/authzd/internal/format/text"
+
+	"github.com/yarn-authzd/authzd/internal/audit"
 )
 
 // A field is one input of a form.
@@ -59,6 +63,15 @@ func fieldsOf(r *entity.Request) []field {
 		{Rare: true, Name: "modify-acl", Label: "Its modify ACL", Hint: "users groups", Actions: running, target: (*verbatim)(&app.ModifyACL)},
 		{Rare: true, Name: "place-for", Label: "Placed as for the user", Actions: "submit", target: &r.PlaceFor.User},
 		{Rare: true, Name: "place-for-group", Label: "That user's groups", Actions: "submit", target: &r.PlaceFor.Groups},
+		{Rare: true, Name: "owner-group", Label: "The owner's groups", Actions: running, target: &app.OwnerGroups},
+		{Rare: true, Name: "owner-real-user", Label: "The owner's service", Actions: running, target: &app.OwnerRealUser},
+		{Rare: true, Name: "application-type", Label: "Application type", Hint: "such as SPARK", target: (*verbatim)(&app.Type)},
+		{Rare: true, Name: "node-label", Label: "Node label", target: (*verbatim)(&app.NodeLabel)},
+		{Rare: true, Name: "image", Label: "Docker image", target: (*verbatim)(&app.Image)},
+		{Rare: true, Name: "unmanaged", Label: "Runs outside the cluster", Hint: "no", Choices: []string{"", "true"}, target: &app.Unmanaged},
+		{Rare: true, Name: "resource", Label: "Resources", Hint: "memory_mb=2048, vcores=1", target: &app.Resources},
+		{Rare: true, Name: "attribute", Label: "Attributes", Hint: "name=text, with commas", target: &app.Attributes},
+		{Rare: true, Name: "usage", Label: "Applications in each quota", Hint: "none, or root.prod/urgent=2", target: &r.Usage},
 	}
 }
 
@@ -100,9 +113,18 @@ func (f *field) read() (err error) {
 			**target, err = text.ParseSeconds(value)
 		}
 	case *time.Time:
-		if *target, err = time.Parse(time.RFC3339, value); err != nil {
-			return errors.New("want a time with its zone, such as 2026-01-05T09:00:00Z")
+		*target, err = audit.ParseTime(inUTC(value), time.Now().UTC().Truncate(time.Second))
+		// An age would count back, and an expiry of "2h" is surely meant to lie ahead.
+		if _, notAge := text.ParseSeconds(value); err != nil || notAge == nil {
+			return errors.New("want a time such as 2026-01-05 09:00:00, which is in UTC, or now")
 		}
+	case *map[string]string:
+		*target, err = splitEntries(value, func(s string) (string, error) { return s, nil })
+	case *map[string]int64:
+		*target, err = splitEntries(value, func(s string) (int64, error) { return strconv.ParseInt(s, 10, 64) })
+	case **entity.Usage:
+		*target = new(entity.Usage)
+		(*target).Applications, err = splitEntries(value, strconv.Atoi)
 	}
 	return err
 }
@@ -133,6 +155,14 @@ func (f *field) written() string {
 	case *time.Time:
 		if !target.IsZero() {
 			return target.UTC().Format(time.RFC3339Nano)
+		}
+	case *map[string]string:
+		return joinEntries(*target)
+	case *map[string]int64:
+		return joinEntries(*target)
+	case **entity.Usage:
+		if *target != nil { // without its revision, which would make it stale under any other
+			return joinEntries((*target).Applications)
 		}
 	}
 	return ""
@@ -167,6 +197,43 @@ func joinList(items []string) string {
 	}
 	return strings.Join(written, ", ")
 }
+
+// splitEntries reads a list of NAME=VALUE. An equals sign in a name is written as %3D.
+func splitEntries[T any](list string, parse func(string) (T, error)) (map[string]T, error) {
+	entries := map[string]T{}
+	for _, item := range splitList(list) {
+		name, written, found := strings.Cut(item, "=")
+		value, err := parse(written)
+		if !found || err != nil {
+			return nil, fmt.Errorf("%.60q is not a name, an equals sign and a value of the right kind", item)
+		}
+		entries[unescapeName.Replace(name)] = value
+	}
+	return entries, nil
+}
+
+var (
+	escapeName   = strings.NewReplacer("%", "%25", "=", "%3D")
+	unescapeName = strings.NewReplacer("%25", "%", "%3D", "=")
+)
+
+func joinEntries[T any](entries map[string]T) string {
+	var items []string
+	for _, name := range slices.Sorted(maps.Keys(entries)) {
+		items = append(items, fmt.Sprintf("%s=%v", escapeName.Replace(name), entries[name]))
+	}
+	return joinList(items)
+}
+
+// byLabels turns the JSON names in a request's error into the form's labels.
+var byLabels = strings.NewReplacer(
+	"application.owner_real_user", "“The owner's service”", "application.owner", "“The application's owner”", "application.queue", "“Its queue”",
+	"application.submitted_at", "“Submitted at”", "application.id", "“Application ID”", "expires_at", "“New expiry”", "lifetime_seconds", "“Lifetime”",
+	"place_for.user", "“Placed as for the user”", "place_for", "“Placed as for the user”", "real_user", "“Through the service”",
+	"remote_address", "“From the IP address”", `needs access: "submit" or "administer"`, "needs “ACL”", "access has no", "“ACL” has no",
+	"force has no", "“Accept a shorter life” has no", "needs priority", "needs “Priority”", "priority has no", "“Priority” has no",
+	"needs queue", "needs “Queue”", "user is missing", "“User” is missing",
+)
 
 // maxLink stays well within what the daemon takes as a request's header.
 const maxLink = 16 << 10

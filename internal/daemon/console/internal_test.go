@@ -1,6 +1,7 @@
 package console
 
 import (
+	"context"
 	"crypto/tls"
 	"log/slog"
 	"net/http"
@@ -24,6 +25,8 @@ import (
 	"github.com/yarn-authzd/authzd/internal/daemon/tokens"
 	"github.com/yarn-authzd/authzd/internal/testing/policytest"
 	"github.com/yarn-authzd/authzd/plugins"
+
+	"github.com/yarn-authzd/authzd/internal/audit"
 )
 
 func newToken(t *testing.T) (*tokens.Store, string) {
@@ -57,7 +60,8 @@ func TestAnOutageIsShownOnEveryPage(t *testing.T) {
 	require.NoError(t, err)
 	defer pipeline.Close()
 	store, secret := newToken(t)
-	handler := New(Options{Pipeline: pipeline, Tokens: store, Logger: slog.New(slog.DiscardHandler), Status: func() api.Status {
+	unavailable := func(context.Context, ...audit.Record) error { return writer.ErrUnavailable }
+	handler := New(Options{Pipeline: pipeline, Tokens: store, Record: unavailable, Logger: slog.New(slog.DiscardHandler), Status: func() api.Status {
 		return api.Status{
 			Providers: []plugins.Status{{Name: "lifetime", LastError: "signal: killed"}},
 			Reload:    reload.Status{Held: []reload.HeldFolder{{Folder: "teams/ads", Queue: "root.ads"}, {Folder: "teams/new", Closed: true}}},

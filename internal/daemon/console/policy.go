@@ -1,6 +1,8 @@
 package console
 
 import (
+	"cmp"
+	"context"
 	"slices"
 	"time"
 
@@ -48,6 +50,8 @@ type finding struct {
 type shadowView struct {
 	Seen, Differing int64
 	Differences     few[share]
+	// Partial says that there was time to count only each record's first difference.
+	Partial bool
 }
 
 func (c *console) policyPage(v *visit) error {
@@ -112,7 +116,7 @@ var differenceWords = map[audit.Difference]string{
 	audit.OtherPriority: "Would get another priority", audit.OtherLifetime: "Would get another lifetime",
 }
 
-// shadow reads only the index's tallies, so it is quick in a log of any size.
+// shadow falls back to the index's tallies where the records take too long to read.
 func (c *console) shadow(v *visit) (view shadowView, err error) {
 	summary, err := c.Store.Summarize(v.ctx, audit.Filter{Kind: audit.Shadow}, steps[len(steps)-1])
 	if err != nil {
@@ -121,11 +125,22 @@ func (c *console) shadow(v *visit) (view shadowView, err error) {
 	view.Seen = total(summary.Total)
 	for _, d := range summary.Differences {
 		view.Differing += d.Count
+	}
+	ctx, cancel := context.WithTimeout(v.ctx, chartTime)
+	defer cancel()
+	differences, err := c.Store.CountDifferences(ctx)
+	if err != nil && ctx.Err() == nil {
+		return view, err
+	}
+	if err != nil {
+		differences, view.Partial = summary.Differences, true
+	}
+	for _, d := range differences {
 		view.Differences.add(maxDifferences, func() share {
 			return share{
 				What: differenceWords[d.What], Queue: d.Queue, Count: d.Count,
-				Width: percent(float64(d.Count), float64(summary.Differences[0].Count)),
-				URL:   address("/decisions", "differs", "true", "queue", d.Queue),
+				Width: percent(float64(d.Count), float64(differences[0].Count)),
+				URL:   address("/decisions", "difference", string(d.What), "in-queue", cmp.Or(d.Queue, audit.NoQueue)),
 			}
 		})
 	}

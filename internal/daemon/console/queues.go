@@ -1,13 +1,15 @@
 package console
 
 import (
-	"cmp"
 	"net/http"
 	"slices"
 	"strings"
 
 	"github.com/yarn-authzd/authzd/internal/engine/index"
 	"github.com/yarn-authzd/authzd/policies/model"
+
+	"github.com/yarn-authzd/authzd/internal/audit"
+	"github.com/yarn-authzd/authzd/internal/format/text"
 )
 
 const maxLeavesListed = 50
@@ -15,7 +17,7 @@ const maxLeavesListed = 50
 type queuesView struct {
 	Total   int
 	Search  string
-	Tree    node
+	Trees   []node
 	Matches few[node]
 	// Chosen is false on the page of the whole cluster.
 	Chosen bool
@@ -28,6 +30,7 @@ type queueView struct {
 	Key       string
 	Ancestors []node
 	HasRego   bool
+	Limited   bool
 	// Delegated is set where a delegation lowers the highest priority.
 	Delegated bool
 	StoppedAt *origin
@@ -55,37 +58,70 @@ type leafView struct {
 }
 
 func queuesPage(v *visit) error {
-	name := v.query.Get("queue")
-	q, err := findQueue(v.policy, cmp.Or(name, model.RootName))
+	name, tops := v.query.Get("queue"), v.tops()
+	q, err := v.findQueue(name)
 	if err != nil {
-		return refuse(http.StatusNotFound, "In the live policy, %v%s", err, v.policy.Suggest(name))
+		return err
 	}
-	view := queuesView{Search: strings.TrimSpace(v.query.Get("search")), Chosen: name != "", Queue: describeQueue(v.policy, q)}
+	view := queuesView{Search: strings.TrimSpace(v.query.Get("search")), Chosen: name != "", Queue: describeQueue(v.policy, q, v.within())}
 	all := 0
-	for each := range v.policy.Root.Subtree() {
-		if all++; !each.Template {
-			view.Total++
+	for _, top := range tops {
+		for each := range top.Subtree() {
+			all++
+			if !each.Template {
+				view.Total++
+			}
 		}
 	}
 	if view.Search != "" {
-		view.Matches = search(v.policy, view.Search, q)
+		view.Matches = search(v.policy, tops, view.Search, q)
 	} else {
-		view.Tree = branch(v.policy.Root, q, all <= wholeTree)
+		for _, top := range tops {
+			view.Trees = append(view.Trees, branch(top, q, all <= wholeTree))
+		}
 	}
 	return v.show("queues", q.Path+" · Queues", view)
 }
 
-func describeQueue(policy *model.Policy, q *model.Queue) queueView {
+// tops returns the highest queues that the visitor may see.
+func (v *visit) tops() (tops []*model.Queue) {
+	for q := range v.policy.Root.Subtree() {
+		if v.within().Contain(q.Path) && (q.Parent == nil || !v.within().Contain(q.Parent.Path)) {
+			tops = append(tops, q)
+		}
+	}
+	return tops
+}
+
+// findQueue returns a queue that the visitor may see, or for "" the first of them.
+// To a limited visitor, a queue elsewhere is the same as one that does not exist.
+func (v *visit) findQueue(name string) (*model.Queue, error) {
+	if tops := v.tops(); name == "" && len(tops) > 0 {
+		return tops[0], nil
+	}
+	q, err := findQueue(v.policy, name)
+	switch {
+	case err == nil && v.within().Contain(q.Path):
+		return q, nil
+	case v.Limited():
+		return nil, refuse(http.StatusNotFound, "The live policy has no such queue in %s. Give its full path.", text.List(v.within(), "or"))
+	default:
+		return nil, refuse(http.StatusNotFound, "In the live policy, %v%s", err, v.policy.Suggest(name))
+	}
+}
+
+func describeQueue(policy *model.Policy, q *model.Queue, within audit.Subtrees) queueView {
 	r := rulesIn(policy, q)
+	r.within = within
 	view := queueView{
-		Queue: q, Key: queueKey(q), HasRego: policy.HasRego(), Delegated: r.MaxPriority().From != nil, Priorities: r.priorities(),
+		Queue: q, Limited: len(within) > 0, Key: queueKey(q), HasRego: policy.HasRego(), Delegated: r.MaxPriority().From != nil, Priorities: r.priorities(),
 		Submit: r.listed(index.Submit), Administer: r.listed(index.Administer), View: r.listed(index.View),
 		Denies: r.listed(index.Denies), Revokes: r.listed(index.Revokes), Quotas: r.listed(index.Quotas),
 	}
 	limit, byDefault := r.Lifetimes()
 	view.MaxLifetime, view.DefaultLifetime = settingOf(r, limit), settingOf(r, byDefault)
 	for above := range q.Lineage() {
-		view.Ancestors = slices.Insert(view.Ancestors, 0, node{Queue: above, URL: queueURL(above), Current: above == q})
+		view.Ancestors = slices.Insert(view.Ancestors, 0, node{Queue: above, URL: r.linkTo(above), Current: above == q})
 	}
 	if by := q.StoppedBy(); by != nil {
 		view.StoppedAt = new(r.origin(by, by.Stopped.At))

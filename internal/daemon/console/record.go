@@ -16,30 +16,34 @@ type recordView struct {
 	Live bool
 	// Unquoted says that its sources could not be read.
 	Unquoted bool
+	Limited  bool
 	TrialURL string
 	JSON     []codeLine
 }
 
 func (c *console) recordPage(v *visit) error {
-	record, err := c.Store.Get(v.ctx, v.r.PathValue("id"))
+	record, err := c.Store.GetWithin(v.ctx, v.r.PathValue("id"), v.within())
 	if err != nil {
 		return err
 	}
 	stored := jsontext.Value(record.AppendJSON(nil))
 	_ = stored.Indent(jsontext.WithIndent("  ")) // otherwise it is shown as it is
-	view := recordView{Record: record, Live: record.PolicyRevision() == v.policy.Revision, JSON: listing(string(stored), 1, 20*linesOnPage, 0)}
+	view := recordView{Record: record, Limited: v.Limited(), Live: record.PolicyRevision() == v.policy.Revision, JSON: listing(string(stored), 1, 20*linesOnPage, 0)}
 	if record.Request == nil || record.Decision == nil {
 		return v.show("record", "Record "+record.Place(), view)
 	}
 
 	var files revision
-	if id := record.PolicyRevision(); id != "" {
+	if id := record.PolicyRevision(); id != "" && !v.Limited() { // the lines around a rule may be about other queues
 		if files, err = c.revision(v, id); err != nil {
 			view.Unquoted = true
 			c.Logger.Warn("a record's policy can't be read", "record", record.Place(), "error", err)
 		}
 	}
 	view.Outcome, view.TrialURL = describeOutcome(record.Request, record.Decision, files), trialURL(*record.Request)
+	if v.Limited() {
+		view.TrialURL = ""
+	}
 	if record.Kind == audit.BreakGlass || record.Kind == audit.Applied {
 		view.Outcome.Steps = nil // the host took none of ours
 	}

@@ -8,6 +8,8 @@ import (
 	"github.com/yarn-authzd/authzd/internal/engine/index"
 	"github.com/yarn-authzd/authzd/internal/format/wording"
 	"github.com/yarn-authzd/authzd/policies/model"
+
+	"github.com/yarn-authzd/authzd/internal/audit"
 )
 
 // A longer list links to its source for the rest.
@@ -20,10 +22,20 @@ const (
 type rulesOf struct {
 	policy *model.Policy
 	index.Scope
+	// within has the queues that the visitor may see.
+	within audit.Subtrees
 }
 
 func rulesIn(policy *model.Policy, q *model.Queue) rulesOf {
-	return rulesOf{policy, index.Of(policy).InQueue(q)}
+	return rulesOf{policy: policy, Scope: index.Of(policy).InQueue(q)}
+}
+
+// linkTo returns "" for a queue that the visitor may not open.
+func (r rulesOf) linkTo(q *model.Queue) string {
+	if !r.within.Contain(q.Path) {
+		return ""
+	}
+	return queueURL(q)
 }
 
 // An origin is where a rule is written.
@@ -64,8 +76,11 @@ type exception struct {
 
 func (r rulesOf) origin(owner *model.Queue, at model.Position) origin {
 	o := origin{Source: sourceLink(r.policy.Revision, at)}
+	if len(r.within) > 0 {
+		o.Source.URL = ""
+	}
 	if owner != r.Queue && owner != nil {
-		o.From = &node{Queue: owner, URL: queueURL(owner)}
+		o.From = &node{Queue: owner, URL: r.linkTo(owner)}
 	}
 	return o
 }
@@ -85,7 +100,7 @@ func (r rulesOf) rule(from *index.Rule) rule {
 		Rule: from, Conditions: wording.Conditions(from.Conditions, from.During),
 		Dormant: !from.InForce(time.Now()), Origin: r.origin(from.Origin(), from.At),
 	}
-	if from.Set.Block != nil {
+	if from.Set.Block != nil && len(r.within) == 0 { // its patterns may name other queues
 		shown.Origin.Block = from.Set
 	}
 	for _, e := range from.Exceptions {

@@ -22,6 +22,8 @@ const (
 type sessions struct {
 	tokens     *tokens.Store
 	cookieName string
+	// secure is set where a proxy serves the console over TLS.
+	secure bool
 
 	mu   sync.Mutex
 	byID map[[sha256.Size]byte]session
@@ -29,7 +31,9 @@ type sessions struct {
 
 type session struct {
 	// secret is checked again at each visit, which is how a revocation ends it.
-	secret  string
+	secret string
+	// person stands in place of a secret after a sign-in with OpenID Connect.
+	person  tokens.Token
 	expires time.Time
 }
 
@@ -45,24 +49,29 @@ func (s *sessions) start(w http.ResponseWriter, r *http.Request, secret string) 
 	if _, ok := s.tokens.Authenticate(secret); !ok {
 		return false
 	}
-	id := rand.Text()
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	delete(s.byID, s.key(r))
-	s.makeRoom(secret)
-	s.byID[sha256.Sum256([]byte(id))] = session{secret, time.Now().Add(sessionLife)}
-	s.setCookie(w, r, id, 0)
+	s.open(w, r, session{secret: secret})
 	return true
 }
 
-// makeRoom drops what has expired, and the oldest session of a token at its limit.
-func (s *sessions) makeRoom(secret string) {
+func (s *sessions) open(w http.ResponseWriter, r *http.Request, opened session) {
+	id := rand.Text()
+	opened.expires = time.Now().Add(sessionLife)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.byID, s.key(r))
+	s.makeRoom(opened)
+	s.byID[sha256.Sum256([]byte(id))] = opened
+	s.setCookie(w, r, s.cookieName, id, 0)
+}
+
+// makeRoom drops what has expired, and the oldest session of a token or a person at the limit.
+func (s *sessions) makeRoom(opened session) {
 	var oldest [sha256.Size]byte
 	count := 0
 	for key, other := range s.byID {
 		if time.Now().After(other.expires) {
 			delete(s.byID, key)
-		} else if other.secret == secret {
+		} else if other.secret == opened.secret && other.person.Name == opened.person.Name {
 			if count++; count == 1 || other.expires.Before(s.byID[oldest].expires) {
 				oldest = key
 			}
@@ -77,7 +86,7 @@ func (s *sessions) end(w http.ResponseWriter, r *http.Request) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	delete(s.byID, s.key(r))
-	s.setCookie(w, r, "", -1)
+	s.setCookie(w, r, s.cookieName, "", -1)
 }
 
 func (s *sessions) token(r *http.Request) (tokens.Token, bool) {
@@ -86,6 +95,9 @@ func (s *sessions) token(r *http.Request) (tokens.Token, bool) {
 	s.mu.Unlock()
 	if time.Now().After(found.expires) {
 		return tokens.Token{}, false
+	}
+	if found.person.Name != "" {
+		return found.person, true
 	}
 	return s.tokens.Authenticate(found.secret)
 }
@@ -98,9 +110,9 @@ func (s *sessions) key(r *http.Request) (key [sha256.Size]byte) {
 }
 
 // setCookie is Lax, so that a link shared in a ticket opens. No GET changes anything.
-func (s *sessions) setCookie(w http.ResponseWriter, r *http.Request, id string, maxAge int) {
+func (s *sessions) setCookie(w http.ResponseWriter, r *http.Request, name, value string, maxAge int) {
 	http.SetCookie(w, &http.Cookie{
-		Name: s.cookieName, Value: id, Path: "/", MaxAge: maxAge,
-		HttpOnly: true, SameSite: http.SameSiteLaxMode, Secure: r.TLS != nil,
+		Name: name, Value: value, Path: "/", MaxAge: maxAge,
+		HttpOnly: true, SameSite: http.SameSiteLaxMode, Secure: r.TLS != nil || s.secure,
 	})
 }

@@ -2,21 +2,41 @@ package console
 
 import (
 	"cmp"
+	"errors"
+	"fmt"
 	"net/http"
+	"net/url"
 	"regexp"
 	"strings"
+	"sync"
+	"time"
+
+	"github.com/yarn-authzd/authzd/internal/audit"
+	"github.com/yarn-authzd/authzd/internal/daemon/console/sso"
+	"github.com/yarn-authzd/authzd/internal/daemon/tokens"
 )
 
 const maxSignInBytes = 64 << 10
 
 type signInView struct {
 	// Next is the page that was asked for.
-	Next   string
-	Failed bool
+	Next string
+	// Failure says why the last attempt failed.
+	Failure string
+	// CompanyURL starts a sign-in with OpenID Connect, if that is set up.
+	CompanyURL string
 }
 
-func signInPage(v *visit) error {
-	return v.show("sign-in", "Sign in", signInView{Next: localPath(v.r.URL.Query().Get("next"))})
+func (c *console) signInPage(v *visit) error {
+	return c.showSignIn(v, localPath(v.r.URL.Query().Get("next")), "")
+}
+
+func (c *console) showSignIn(v *visit, next, failure string) error {
+	view := signInView{Next: next, Failure: failure}
+	if c.SSO != nil {
+		view.CompanyURL = address(sso.StartPath, "next", next)
+	}
+	return v.show("sign-in", "Sign in", view)
 }
 
 func (c *console) signIn(v *visit) error {
@@ -26,11 +46,89 @@ func (c *console) signIn(v *visit) error {
 	}
 	next := localPath(v.r.PostForm.Get("next"))
 	secret := strings.TrimPrefix(strings.TrimSpace(v.r.PostForm.Get("token")), "Bearer ")
+	token, _ := c.Tokens.Authenticate(secret)
 	if c.sessions.start(v.w, v.r, secret) {
+		c.recordSignIn(v, token, "a token", nil)
 		return v.redirect(cmp.Or(next, "/"))
 	}
+	c.recordSignIn(v, tokens.Token{}, "a token", errors.New("the token is not valid"))
 	v.code = http.StatusForbidden
-	return v.show("sign-in", "Sign in", signInView{Next: next, Failed: true})
+	return c.showSignIn(v, next, "That token is unknown or revoked, or has expired.")
+}
+
+func (c *console) ticketCookie() string { return c.sessions.cookieName + "-oidc" }
+
+func (c *console) startCompanySignIn(v *visit) error {
+	const maxNext = 2000 // a browser keeps 4 KiB in a cookie
+	next := localPath(v.r.URL.Query().Get("next"))
+	if len(url.QueryEscape(next)) > maxNext {
+		next = ""
+	}
+	provider, ticket, err := c.SSO.Start(v.ctx, next)
+	if err != nil {
+		c.recordSignIn(v, tokens.Token{}, "OpenID Connect", err)
+		v.code = http.StatusBadGateway
+		return c.showSignIn(v, next, "The company's sign-in service is unavailable. A token still works.")
+	}
+	c.sessions.setCookie(v.w, v.r, c.ticketCookie(), ticket, int(sso.TicketLife.Seconds()))
+	return v.redirect(provider)
+}
+
+func (c *console) finishCompanySignIn(v *visit) error {
+	var ticket string
+	if cookie, err := v.r.Cookie(c.ticketCookie()); err == nil {
+		ticket = cookie.Value
+	}
+	c.sessions.setCookie(v.w, v.r, c.ticketCookie(), "", -1)
+	person, next, err := c.SSO.Finish(v.ctx, ticket, v.r.URL.Query())
+	c.recordSignIn(v, person, "OpenID Connect", err)
+	if err == nil {
+		c.sessions.open(v.w, v.r, session{person: person})
+		return v.redirect(cmp.Or(localPath(next), "/"))
+	}
+	v.code = http.StatusForbidden
+	if errors.Is(err, sso.ErrNoRole) {
+		return c.showSignIn(v, "", "None of your groups has a role in authzd. Ask its operator for one.")
+	}
+	return c.showSignIn(v, "", "The sign-in failed. Try again, or ask an operator to look in the daemon's log.")
+}
+
+// recordSignIn never holds up a sign-in, since an outage of the audit log is just
+// when people need the Status page. The daemon's own log has it too.
+func (c *console) recordSignIn(v *visit, who tokens.Token, method string, failure error) {
+	record := audit.Record{Kind: audit.SignIn, Token: who.Name, Address: v.r.RemoteAddr, Message: fmt.Sprintf("signed in with %s, with the roles %v", method, who.Roles)}
+	if len(who.Queues) > 0 {
+		record.Message += ", limited to " + strings.Join(who.Queues, ", ")
+	}
+	if failure != nil {
+		if !c.failures.admit() {
+			return
+		}
+		record.Message, record.Error = "a sign-in with "+method+" failed", fmt.Sprintf("%.500s", failure)
+	}
+	c.Logger.Info(record.Message, "who", who.Name, "address", record.Address, "error", failure)
+	if err := c.Record(v.ctx, record); err != nil {
+		c.Logger.Warn("a sign-in is not in the audit log", "who", who.Name, "error", err)
+	}
+}
+
+// maxFailuresRecorded is for each minute, so that strangers can't fill the log.
+const maxFailuresRecorded = 60
+
+type failureLimiter struct {
+	sync.Mutex
+	minute time.Time
+	count  int
+}
+
+func (l *failureLimiter) admit() bool {
+	l.Lock()
+	defer l.Unlock()
+	if minute := time.Now().Truncate(time.Minute); !minute.Equal(l.minute) {
+		l.minute, l.count = minute, 0
+	}
+	l.count++
+	return l.count <= maxFailuresRecorded
 }
 
 func (c *console) signOut(v *visit) error {

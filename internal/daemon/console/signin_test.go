@@ -79,6 +79,7 @@ func TestEveryPageAgainstEveryRole(t *testing.T) {
 	for path, allowed := range map[string]string{
 		"/queues": "auditor", "/decisions": "auditor", "/decisions/" + id: "auditor", "/export?format=csv": "auditor",
 		"/policy": "auditor", "/policy/rego": "auditor", "/policy/data.json": "auditor", "/source": "auditor",
+		"/review": "auditor", "/review?format=html": "auditor", "/person?user=ann": "auditor",
 		"/try?user=ann": "auditor host", "/status": "auditor host admin monitor",
 	} {
 		for role, cookie := range cookies {
@@ -109,7 +110,7 @@ func TestBadLinksSayWhatIsWrong(t *testing.T) {
 	}{
 		{"/decisions?usr=ann", 400, "did you mean"}, {"/decisions?user=a&user=b", 400, "twice"}, {"/decisions?user=%zz", 400, "damaged"},
 		{"/decisions?cursor=x", 400, "cursor"}, {"/decisions?verdict=maybe", 400, "verdict"}, {"/decisions/x", 404, "not in the audit log"},
-		{"/export?format=xls", 400, "jsonl or csv"}, {"/try?group=eng", 400, "user is missing"}, {"/try?user=a&priority=high", 400, "whole number"},
+		{"/export?format=xls", 400, "jsonl or csv"}, {"/try?group=eng", 400, "“User” is missing"}, {"/try?user=a&priority=high", 400, "whole number"},
 		{"/source?revision=x", 404, "not in the audit log"}, {"/source?file=x", 404, "has no file"}, {"/source?from=9999&line=-1", 200, "research"},
 		{"/nowhere", 404, "no such page"}, {"/v1/nowhere", 404, "no such route"}, {"/assets/..%2Ftemplates%2Ftry.html", 404, ""},
 	} {

@@ -111,7 +111,11 @@ type sourceView struct {
 }
 
 func (c *console) sourcePage(v *visit) error {
-	r, err := c.revision(v, cmp.Or(v.query.Get("revision"), v.policy.Revision))
+	id, err := c.Store.ExpandRevision(v.ctx, cmp.Or(strings.TrimSpace(v.query.Get("revision")), v.policy.Revision))
+	if err != nil {
+		return err
+	}
+	r, err := c.revision(v, id)
 	if err != nil {
 		return err
 	}

@@ -69,14 +69,18 @@ func branch(q, current *model.Queue, whole bool) node {
 
 // search finds the queues whose path holds each word, and then those whose own
 // rules name such a user or group.
-func search(policy *model.Policy, asked string, current *model.Queue) (found few[node]) {
+func search(policy *model.Policy, tops []*model.Queue, asked string, current *model.Queue) (found few[node]) {
 	parts := strings.Fields(strings.ToLower(asked))
 	matches := func(name string) bool {
 		name = strings.ToLower(name)
 		return !slices.ContainsFunc(parts, func(part string) bool { return !strings.Contains(name, part) })
 	}
 	var exact, byPath, byRule []node
-	for q := range policy.Root.Subtree() {
+	var visible []*model.Queue
+	for _, top := range tops {
+		visible = slices.AppendSeq(visible, top.Subtree())
+	}
+	for _, q := range visible {
 		if strings.EqualFold(q.Name, asked) || strings.EqualFold(q.Path, asked) {
 			exact = append(exact, node{Queue: q})
 		} else if matches(q.Path) {
@@ -98,6 +102,12 @@ func named(policy *model.Policy, q *model.Queue, matches func(string) bool) stri
 	for _, set := range append([]*index.Set{scope.Own}, scope.Others...) {
 		for _, rule := range set.Rules {
 			names := slices.Clone(rule.Teams)
+			for _, exception := range rule.Exceptions {
+				names = append(names, exception.Teams...)
+			}
+			if rule.Deny != nil {
+				names = append(names, rule.Deny.ExceptTeams...)
+			}
 			for _, who := range rule.Whos() {
 				names = slices.Concat(names, who.Users, who.Groups, who.RealUsers, who.UsersLike, who.GroupsLike)
 			}

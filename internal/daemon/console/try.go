@@ -31,7 +31,7 @@ func (c *console) tryPage(v *visit) error {
 	// A link from a queue's page fills in the queue, and asks nothing yet.
 	asked := len(v.query) > 1 || len(v.query) == 1 && !v.query.Has("queue")
 	if err := request.Validate(); asked && err != nil && view.Error == "" {
-		view.Error = err.Error()
+		view.Error = byLabels.Replace(err.Error())
 	}
 	if view.Error != "" {
 		v.code = http.StatusBadRequest

@@ -65,6 +65,8 @@ func (v *visit) Tabs() []tab {
 		{Name: "Queues", Path: "/queues", roles: readers},
 		{Name: "Try a request", Path: "/try", roles: triers},
 		{Name: "Decisions", Path: "/decisions", roles: readers},
+		{Name: "Review", Path: "/review", roles: readers},
+		{Name: "People", Path: "/person", roles: readers},
 		{Name: "Policy", Path: "/policy", roles: readers},
 		{Name: "Status", Path: "/status"},
 	}
@@ -72,7 +74,7 @@ func (v *visit) Tabs() []tab {
 	for i := range tabs {
 		tabs[i].Current = strings.HasPrefix(here, tabs[i].Path)
 	}
-	return slices.DeleteFunc(tabs, func(t tab) bool { return !v.may(t.roles) })
+	return slices.DeleteFunc(tabs, func(t tab) bool { return !v.may(t.roles) || !v.mayOpen("GET "+t.Path) })
 }
 
 // pages has each template with the frame and the shared parts. It is parsed at

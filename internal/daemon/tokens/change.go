@@ -29,24 +29,29 @@ func (s *Store) EnsureFirst() (created bool, err error) {
 	if err := statedir.WriteFile(FirstFile(s.dir), []byte(secret+"\n")); err != nil {
 		return false, err
 	}
-	_, err = s.add(firstName, []Role{Host, Auditor, Admin}, secret, "")
+	_, err = s.add(firstName, []Role{Host, Auditor, Admin}, Limits{}, secret, "")
 	return err == nil, err
 }
 
 // Create makes a token, and returns the one copy of its secret.
 func (s *Store) Create(name string, roles []Role, by string) (token Token, secret string, err error) {
+	return s.CreateLimited(name, roles, Limits{}, by)
+}
+
+// CreateLimited is Create for a token that expires, or that sees only some queues.
+func (s *Store) CreateLimited(name string, roles []Role, limits Limits, by string) (token Token, secret string, err error) {
 	if name == firstName {
 		return Token{}, "", fmt.Errorf("token %q: %w by the one that the daemon makes", name, ErrTaken)
 	}
 	secret = newSecret()
-	if token, err = s.add(name, roles, secret, by); err != nil {
+	if token, err = s.add(name, roles, limits, secret, by); err != nil {
 		return Token{}, "", err
 	}
 	return token, secret, nil
 }
 
-func (s *Store) add(name string, roles []Role, secret, by string) (Token, error) {
-	token := Token{Name: name, Roles: slices.Compact(slices.Sorted(slices.Values(roles))), Created: now()}
+func (s *Store) add(name string, roles []Role, limits Limits, secret, by string) (Token, error) {
+	token := Token{Name: name, Roles: slices.Compact(slices.Sorted(slices.Values(roles))), Created: now(), Limits: limits}
 	if err := token.validate(); err != nil {
 		return token, err
 	}
@@ -58,7 +63,7 @@ func (s *Store) add(name string, roles []Role, secret, by string) (Token, error)
 			return fmt.Errorf("%w: there are %d already, which is the limit", ErrInvalid, maxTokens)
 		}
 		f.Tokens = append(f.Tokens, stored{token, hashOf(secret)})
-		f.note(by, "created token %s with the roles %v", name, token.Roles)
+		f.note(by, "created token %s with the roles %v%s", name, token.Roles, limits.describe())
 		return nil
 	})
 }

@@ -38,12 +38,15 @@ func In(dir string) *Store {
 	return &Store{dir: dir, path: filepath.Join(dir, "tokens.json")}
 }
 
-// Authenticate returns the token with this secret, unless it is revoked. While
+// Authenticate returns the token with this secret, unless it is revoked or has expired. While
 // the file can't be read there is none, and Err says why.
 func (s *Store) Authenticate(secret string) (Token, bool) {
 	sum := sha256.Sum256([]byte(secret))
 	token, ok := s.current().active[string(sum[:])]
-	return token, ok
+	if !ok || token.Expired() {
+		return Token{}, false
+	}
+	return token, true
 }
 
 // Err says why no token can be checked: the file is gone, or can't be read.

@@ -12,7 +12,10 @@ import (
 	"net/url"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
+
+	"github.com/yarn-authzd/authzd/policies/model"
 )
 
 // A Role is a set of things that a token may do. No role includes another.
@@ -36,6 +39,37 @@ type Token struct {
 	Roles   []Role    `json:"roles"`
 	Created time.Time `json:"created"`
 	Revoked time.Time `json:"revoked,omitzero"`
+	Limits
+}
+
+// Limits narrow a token. A release that does not know them refuses the file, and
+// so never takes a limited token for a whole one.
+type Limits struct {
+	// Expires is the first moment at which the token no longer works.
+	Expires time.Time `json:"expires,omitzero"`
+	// Queues, if there are any, are the full paths of the subtrees that an auditor may see.
+	Queues []string `json:"queues,omitempty"`
+}
+
+// Expired reports whether the token's time is over.
+func (l Limits) Expired() bool { return !l.Expires.IsZero() && !time.Now().Before(l.Expires) }
+
+func (l Limits) describe() (words string) {
+	if len(l.Queues) > 0 {
+		words += ", limited to " + strings.Join(l.Queues, ", ")
+	}
+	if !l.Expires.IsZero() {
+		words += ", until " + l.Expires.UTC().Format(time.RFC3339)
+	}
+	return words
+}
+
+// CheckSubtree reports why an auditor can't be limited to a path.
+func CheckSubtree(path string) error {
+	if !strings.HasPrefix(path, model.RootName+".") || model.CheckNewPath(path) != nil {
+		return fmt.Errorf("%.200q is not the full path of a queue below root, such as root.prod", path)
+	}
+	return nil
 }
 
 // Has reports whether the token has a role.
@@ -79,6 +113,17 @@ func (t Token) validate() error {
 	}
 	if len(t.Roles) == 0 {
 		return fmt.Errorf("%w: it needs at least one role of %v", ErrInvalid, Roles())
+	}
+	if t.Expired() {
+		return fmt.Errorf("%w: its expiry is in the past", ErrInvalid)
+	}
+	if len(t.Queues) > 0 && !slices.Equal(t.Roles, []Role{Auditor}) {
+		return fmt.Errorf("%w: a token that is limited to some queues can have only the role %s", ErrInvalid, Auditor)
+	}
+	for _, path := range t.Queues {
+		if err := CheckSubtree(path); err != nil {
+			return fmt.Errorf("%w: %w", ErrInvalid, err)
+		}
 	}
 	for _, role := range t.Roles {
 		if !slices.Contains(Roles(), role) {

@@ -177,10 +177,24 @@ func Of(subject entity.Subject) Caller {
 	return c
 }
 
-// principalOf returns the index's principal as one to ask about. Everyone is the
+// PrincipalOf returns the index's principal as one to ask about. Everyone is the
 // empty Caller, and no valid request has a name such as "a\tb", so those are not ok.
-func principalOf(named index.Principal) (Principal, bool) {
+func PrincipalOf(named index.Principal) (Principal, bool) {
 	kind, name, hasName := strings.Cut(string(named), ":")
 	trial := entity.Request{Subject: entity.Subject{User: name}}
 	return Principal{Kind(kind), name}, named == index.LeafOwner || hasName && trial.Validate() == nil
+}
+
+// Split separates who a caller is from how they ask: through which service, from
+// which network, or as the owner of the leaf.
+func (c Caller) Split() (who, how Caller) {
+	for _, p := range c {
+		switch p.Kind {
+		case User, Group, UsersLike, GroupsLike:
+			who = append(who, p)
+		default:
+			how = append(how, p)
+		}
+	}
+	return who, how
 }

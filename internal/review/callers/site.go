@@ -249,7 +249,7 @@ func principalsIn(conditions model.Conditions) (principals []Principal) {
 // leaf with a known name is a user.
 func (s Site) appendAsked(to []Principal, principals []index.Principal) []Principal {
 	for _, named := range principals {
-		switch p, ok := principalOf(named); {
+		switch p, ok := PrincipalOf(named); {
 		case !ok || p.Kind == LeafOwner && !s.Queue.Template:
 		case p.Kind == LeafOwner && s.isPattern(s.name()) && s.name() != model.AnyName:
 			to = append(to, Principal{User, s.Scope.Path[strings.LastIndexByte(s.Scope.Path, '.')+1:]})

@@ -30,6 +30,9 @@ type Report struct {
 	CustomRego string `json:"custom_rego,omitempty"`
 	// Incomplete says what had too many combinations of callers to try them all.
 	Incomplete []string `json:"incomplete,omitempty"`
+
+	// leaves has the paths to which each change's numbers refer.
+	leaves []string
 }
 
 // Differs reports whether a request may fare differently.
@@ -81,6 +84,8 @@ type Change struct {
 	// Sometimes is set for a change that a weekly schedule limits to some hours.
 	// It is the first moment at which the change holds.
 	Sometimes time.Time `json:"sometimes,omitzero"`
+	// People are those in a directory who really gain or lose one of the rights.
+	People []string `json:"people,omitzero"`
 	// Example is nil where other rules hid the change from each request that was tried.
 	Example *Example `json:"example,omitempty"`
 
@@ -129,7 +134,7 @@ func CompareIn(ctx context.Context, before, after *model.Policy, now time.Time, 
 		}
 	}
 	tree := scope.NewTree(d.leaves)
-	report := &Report{Old: before.Revision, New: after.Revision, Changes: d.group(tree), CustomRego: customRego(before, after), Incomplete: d.gaps(tree)}
+	report := &Report{Old: before.Revision, New: after.Revision, Changes: d.group(tree), CustomRego: customRego(before, after), Incomplete: d.gaps(tree), leaves: d.leaves}
 	for i := range report.Changes {
 		report.Changes[i].Example = d.confirm(&report.Changes[i])
 	}

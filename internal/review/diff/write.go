@@ -45,6 +45,9 @@ func (r *Report) WriteText(w io.Writer) error {
 			evidence = "e.g. " + evidence
 		}
 		fmt.Fprintf(&b, "  %s\n      %s\n", text.Printable(c.String()), text.Printable(evidence))
+		if affected := c.Affected(); affected != "" {
+			fmt.Fprintf(&b, "      %s\n", text.Printable(affected))
+		}
 	}
 	for _, line := range append([]string{r.Summary()}, r.Caveats()...) {
 		b.WriteString(text.Printable(line) + "\n")
@@ -71,7 +74,11 @@ func (r *Report) WriteMarkdown(w io.Writer) error {
 		if i == 0 || r.Changes[i-1].Direction != c.Direction {
 			fmt.Fprintf(&b, "\n#### %s\n\n| who | change | where | example |\n| --- | --- | --- | --- |\n", headings[c.Direction])
 		}
-		fmt.Fprintf(&b, "| %s | %s | %s | %s |\n", escape(c.Callers()), escape(c.What()), escape(c.Where()), escape(c.Evidence()))
+		who := escape(c.Callers())
+		if affected := c.Affected(); affected != "" {
+			who += "<br>" + escape(affected)
+		}
+		fmt.Fprintf(&b, "| %s | %s | %s | %s |\n", who, escape(c.What()), escape(c.Where()), escape(c.Evidence()))
 	}
 	_, err := io.WriteString(w, b.String())
 	return err

@@ -1,6 +1,7 @@
 package replay_test
 
 import (
+	"io"
 	"os"
 	"strings"
 	"testing"
@@ -9,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/yarn-authzd/authzd/internal/review/people"
 	"github.com/yarn-authzd/authzd/internal/review/replay"
 	"github.com/yarn-authzd/authzd/internal/testing/policytest"
 	"github.com/yarn-authzd/authzd/policies"
@@ -32,7 +34,7 @@ func TestAListingAsPeopleSaveIt(t *testing.T) {
 			return encoded
 		},
 	} {
-		groups, err := replay.ReadGroups("groups", strings.NewReader(save(sample(t, "groups.txt"))))
+		groups, err := readGroups("groups", strings.NewReader(save(sample(t, "groups.txt"))))
 		require.NoError(t, err, name)
 		report, err := replay.Run(t.Context(), policy, nil, replay.FromApps("apps", strings.NewReader(save(sample(t, "apps.json"))), groups))
 		require.NoError(t, err, name)
@@ -49,7 +51,7 @@ func TestAListingAsPeopleSaveIt(t *testing.T) {
 
 func TestARuleThatRejectsReachesApplicationsInTheDefaultQueue(t *testing.T) {
 	policy := policytest.YAML(t, "version: 1\nsubmit: everyone\nqueues: {default: {}, etl: {}}\nplacement: {rules: [{users: bot, reject: true}]}\n")
-	groups, err := replay.ReadGroups("groups", strings.NewReader(""))
+	groups, err := readGroups("groups", strings.NewReader(""))
 	require.NoError(t, err)
 	report, err := replay.Run(t.Context(), policy, nil, replay.FromApps("apps", strings.NewReader(`{"apps": {"app": [
 		{"user": "bot", "queue": "root.default", "startedTime": 1767603600000},
@@ -60,7 +62,7 @@ func TestARuleThatRejectsReachesApplicationsInTheDefaultQueue(t *testing.T) {
 }
 
 func readListing(content string) error {
-	groups, _ := replay.ReadGroups("groups", strings.NewReader(""))
+	groups, _ := readGroups("groups", strings.NewReader(""))
 	return replay.FromApps("f", strings.NewReader(content), groups)(func(replay.Case) error { return nil })
 }
 
@@ -92,14 +94,14 @@ func TestBadGroupFiles(t *testing.T) {
 		"ann : a,‘ops’":          "with no quotes",
 		": ops":                  "f:1: user is missing",
 	} {
-		_, err := replay.ReadGroups("f", strings.NewReader(content))
+		_, err := readGroups("f", strings.NewReader(content))
 		assert.ErrorContains(t, err, want)
 	}
 }
 
 func TestACommentNamesNoGroup(t *testing.T) {
 	// A second line for a user is an error unless it has the same groups.
-	_, err := replay.ReadGroups("f", strings.NewReader("o'neil : eng\t# once in ops\no'neil : eng # too\no'neil : eng"))
+	_, err := readGroups("f", strings.NewReader("o'neil : eng\t# once in ops\no'neil : eng # too\no'neil : eng"))
 	assert.NoError(t, err)
 }
 
@@ -108,9 +110,9 @@ func FuzzReaders(f *testing.F) {
 	f.Add(sample(f, "groups.txt"))
 	f.Add(`{"v":1,"kind":"shadow","request":{"user":"a"},"decision":{"allowed":true}}` + "\n" + `{"user":"a"}`)
 	f.Fuzz(func(t *testing.T, content string) {
-		groups, groupsErr := replay.ReadGroups("f", strings.NewReader(content))
+		groups, groupsErr := readGroups("f", strings.NewReader(content))
 		if groupsErr != nil {
-			groups, _ = replay.ReadGroups("f", strings.NewReader(""))
+			groups, _ = readGroups("f", strings.NewReader(""))
 		}
 		appsErr := replay.FromApps("f", strings.NewReader(content), groups)(func(c replay.Case) error {
 			assert.True(t, c.Skip != "" || c.Request.Validate() == nil)
@@ -120,4 +122,9 @@ func FuzzReaders(f *testing.F) {
 			assert.True(t, err == nil || strings.HasPrefix(err.Error(), "f:"), "%v names no file", err)
 		}
 	})
+}
+
+func readGroups(name string, in io.Reader) (*replay.Groups, error) {
+	directory, err := people.ReadFile(name, in)
+	return replay.GroupsIn(directory), err
 }

@@ -54,7 +54,7 @@ func caseOf(r *audit.Record) (Case, bool) {
 	if r.Request == nil || r.Decision == nil {
 		return Case{}, false
 	}
-	c := Case{Name: r.ID, Request: *r.Request, Was: r.Decision}
+	c := Case{Name: r.ID, Request: *r.Request, Was: r.Decision, Host: r.Host}
 	if r.Kind != audit.Decision && r.Kind != audit.Shadow {
 		c.Skip = "done by a host without a decision of authzd's"
 	}

@@ -25,6 +25,8 @@ type Case struct {
 	Request entity.Request
 	// Was is the answer that it got, or nil where that is not known.
 	Was *entity.Decision
+	// Host is what the host did in shadow mode.
+	Host *entity.Decision
 	// Skip says why the request can't be compared, if so.
 	Skip string
 	// listed marks a request that was inferred from an application that ran.
@@ -32,6 +34,23 @@ type Case struct {
 	listed bool
 	// certain is the answer that it would get under any policy, if there is one.
 	certain *entity.Decision
+}
+
+// Listed reports whether the case is from a listing. Its lifetime is then the time for which it ran.
+func (c *Case) Listed() bool { return c.listed }
+
+// Under returns the case's decision under a pipeline's policy.
+func (c *Case) Under(ctx context.Context, pipeline *admission.Pipeline) *entity.Decision {
+	if c.certain != nil {
+		return c.certain
+	}
+	// The counts that the host sent hold under any policy. A quota that it did not count is empty.
+	request := c.Request.WithoutHost()
+	request.Usage = &entity.Usage{Applications: request.Usage.Applications}
+	if c.listed {
+		return new(tryListed(ctx, pipeline, request))
+	}
+	return new(pipeline.Try(ctx, request))
 }
 
 // A Source visits cases in order, and stops at the first error from visit. One
@@ -148,27 +167,14 @@ func (r *replayer) decide(ctx context.Context, b *batch) {
 
 func (r *replayer) compare(ctx context.Context, c *Case) tally.Comparison {
 	c.Request = c.Request.WithDefaults()
-	before, after := c.Was, try(ctx, r.next, c)
+	before, after := c.Was, c.Under(ctx, r.next)
 	switch {
 	case r.old != nil:
-		before = try(ctx, r.old, c)
+		before = c.Under(ctx, r.old)
 	case c.listed:
 		before = asItRan(*c.Was, after)
 	}
 	return tally.Comparison{Name: c.Name, Request: &c.Request, Before: before, After: after, Differences: audit.Differences(before, after)}
-}
-
-func try(ctx context.Context, pipeline *admission.Pipeline, c *Case) *entity.Decision {
-	if c.certain != nil {
-		return c.certain
-	}
-	// The counts that the host sent hold under any policy. A quota that it did not count is empty.
-	request := c.Request.WithoutHost()
-	request.Usage = &entity.Usage{Applications: request.Usage.Applications}
-	if c.listed {
-		return new(tryListed(ctx, pipeline, request))
-	}
-	return new(pipeline.Try(ctx, request))
 }
 
 // notOfThePolicy says why no policy would give a decision again, or returns "".

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/yarn-authzd/authzd/entity"
+	"github.com/yarn-authzd/authzd/internal/audit"
 	"github.com/yarn-authzd/authzd/internal/engine/index"
 	"github.com/yarn-authzd/authzd/internal/format/text"
 	"github.com/yarn-authzd/authzd/internal/format/wording"
@@ -53,6 +54,11 @@ type Limits struct {
 
 // WhatCan asks about each right in each leaf.
 func WhatCan(ctx context.Context, policy *model.Policy, subject entity.Subject, at time.Time) (*Reach, error) {
+	return WhatCanIn(ctx, policy, subject, at, model.RootName)
+}
+
+// WhatCanIn is WhatCan for one subtree. Its answer names no queue outside it.
+func WhatCanIn(ctx context.Context, policy *model.Policy, subject entity.Subject, at time.Time, top string) (*Reach, error) {
 	base := entity.Request{Subject: subject, Time: at}
 	if err := base.Validate(); err != nil {
 		return nil, err
@@ -71,7 +77,10 @@ func WhatCan(ctx context.Context, policy *model.Policy, subject entity.Subject, 
 	reach := &Reach{Subject: subject, Unnamed: whole.Try(base), Notes: append(notes, placementNote(policy, "")...)}
 	reach.Unnamed.ID = ""
 	leaves := t.leaves(reach.Unnamed.Queue)
-	reach.Grants = t.ask(t.sites.Site(model.RootName), probe.Admin)
+	if top == model.RootName {
+		reach.Grants = t.ask(t.sites.Site(model.RootName), probe.Admin)
+	}
+	leaves = slices.DeleteFunc(leaves, func(path string) bool { return !audit.Subtrees{top}.Contain(path) })
 	places := map[string]int{}
 	for i, path := range leaves {
 		for _, grant := range t.grantsIn(t.sites.Site(path), path == reach.Unnamed.Queue) {
@@ -96,6 +105,9 @@ func WhatCan(ctx context.Context, policy *model.Policy, subject entity.Subject, 
 	}
 	if policy.HasRego() {
 		reach.Notes = append(reach.Notes, regoNote+".")
+	}
+	if top != model.RootName {
+		reach.Unnamed = entity.Decision{}
 	}
 	return reach, errors.Join(whole.Err(), t.judge.err())
 }

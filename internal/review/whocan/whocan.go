@@ -34,8 +34,10 @@ type Question struct {
 type Holders struct {
 	Question `json:",inline"`
 	// Lines has those who may first, and always one for anyone else.
-	Lines []Line   `json:"lines"`
-	Notes []string `json:"notes,omitempty"`
+	Lines []Line `json:"lines"`
+	// People has those who may, where a directory was given.
+	People []PeopleLine `json:"people,omitzero"`
+	Notes  []string     `json:"notes,omitempty"`
 	// Incomplete says that there were too many combinations to try them all.
 	Incomplete bool `json:"incomplete,omitzero"`
 }
@@ -62,16 +64,41 @@ type answer struct {
 // WhoCan lists each user, group and service that fares otherwise than anyone
 // else, and each combination that fares otherwise than its parts would suggest.
 func WhoCan(ctx context.Context, policy *model.Policy, q Question) (*Holders, error) {
+	return NewSurveyor(ctx, policy).WhoCan(q)
+}
+
+// A Surveyor answers many questions about one policy, which it compiles once. It
+// is not safe for concurrent use.
+type Surveyor struct {
+	Sites *callers.Sites
+	// Only a submission is refused by a stopped queue.
+	submissions, others judge
+}
+
+// NewSurveyor returns a surveyor of a policy.
+func NewSurveyor(ctx context.Context, policy *model.Policy) *Surveyor {
+	return &Surveyor{
+		Sites:       callers.SitesOf(policy, callers.StandInsFor(policy)),
+		submissions: newJudge(ctx, policy, probe.Entrances), others: newJudge(ctx, policy, probe.Entrances|probe.Stops),
+	}
+}
+
+func (sv *Surveyor) survey(q Question, path string) *survey {
+	s := &survey{Holders: Holders{Question: q}, sites: sv.Sites, site: sv.Sites.Site(path), judge: sv.others, lines: map[answer]int{}}
+	if q.Right == probe.Submit {
+		s.judge = sv.submissions
+	}
+	return s
+}
+
+// WhoCan is the function of that name, for the surveyor's policy.
+func (sv *Surveyor) WhoCan(q Question) (*Holders, error) {
+	policy := sv.Sites.Policy
 	path, err := q.locate(policy)
 	if err != nil {
 		return nil, err
 	}
-	leftOut := probe.Entrances
-	if q.Right != probe.Submit {
-		leftOut |= probe.Stops
-	}
-	sites := callers.SitesOf(policy, callers.StandInsFor(policy))
-	s := &survey{Holders: Holders{Question: q}, sites: sites, site: sites.Site(path), judge: newJudge(ctx, policy, leftOut), lines: map[answer]int{}}
+	s := sv.survey(q, path)
 	if q.Right != probe.Admin {
 		s.Queue = path
 	}
@@ -294,7 +321,7 @@ func (s *survey) list(who callers.Caller, got answer) {
 }
 
 // Anyone reports whether someone has the right.
-func (h *Holders) Anyone() bool { return h.Lines[0].Allowed }
+func (h *Holders) Anyone() bool { return h.Lines[0].Allowed || len(h.People) > 0 }
 
 var words = map[probe.State]string{probe.Granted: "yes", probe.NotGranted: "no", probe.Denied: "never"}
 
@@ -320,5 +347,5 @@ func (h *Holders) WriteText(w io.Writer) error {
 			rows = append(rows, []string{word, who.String(), rule})
 		}
 	}
-	return writeTable(w, heading, rows, h.Notes)
+	return writeTable(w, heading, rows, append(h.peopleText(), h.Notes...))
 }

@@ -68,7 +68,10 @@ test_allow_submit_opens_a_closed_queue if {
 }
 
 test_allow_submit_does_not_lift_a_priority_acl if {
-	_combined({"principals": [], "queue": {"rejects": true}, "custom": {"allow_submit": true}}) == ["queue_acl_denied"]
+	_combined({"principals": [], "queue": {"rejects": true}, "custom": {"allow_submit": true}}) == [
+		"custom_granted",
+		"priority_denied",
+	]
 }
 
 test_checks_that_are_undefined_give_no_outcome if not _combined({"action": "access"})

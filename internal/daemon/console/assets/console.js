@@ -24,6 +24,7 @@ function searchAsYouType(input) {
       one("#found").textContent = response.querySelector("#found").textContent;
       history.replaceState(null, "", url);
     };
+    request.onerror = () => (one("#found").textContent = "The search failed: the daemon can't be reached");
     request.send();
   };
   input.addEventListener("input", () => {
@@ -59,6 +60,17 @@ function showFieldsOfAction(form) {
   };
   form.elements.action.addEventListener("change", () => show(false));
   show(true);
+  // Going back must show the request that the answer is for, and not what was typed later.
+  window.addEventListener("pageshow", () => {
+    form.reset();
+    show(true);
+  });
+  // To a browser, the same address with a # is only a place on this page.
+  form.addEventListener("submit", (event) => {
+    if ("?" + new URLSearchParams(new FormData(form)) !== location.search) return;
+    event.preventDefault();
+    location.reload();
+  });
 }
 
 function copyLink(button) {

@@ -1,0 +1,75 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/yarn-authzd/authzd/internal/audit"
+	"github.com/yarn-authzd/authzd/internal/cli/progress"
+	"github.com/yarn-authzd/authzd/internal/review/people"
+	"github.com/yarn-authzd/authzd/internal/review/replay"
+)
+
+// historyFlags name a file of past requests, in place of the audit log.
+type historyFlags struct {
+	requests, apps string
+	people         peopleFlags
+	// directory is what check has loaded, if the flags name one.
+	directory *people.Directory
+}
+
+func (f *historyFlags) addTo(cmd *cobra.Command) {
+	cmd.Flags().Var((*onceFlag)(&f.requests), "requests", "read a `FILE` from audit export, or of bare requests; - is standard input")
+	cmd.Flags().Var((*onceFlag)(&f.apps), "apps", "read a `FILE` saved from /ws/v1/cluster/apps; - is standard input")
+	cmd.MarkFlagsMutuallyExclusive("requests", "apps")
+	f.people.addTo(cmd)
+}
+
+func (f *historyFlags) inFile() bool { return f.requests+f.apps != "" }
+
+// check refuses flags that don't go together, and loads the directory.
+func (f *historyFlags) check(cmd *cobra.Command) (err error) {
+	if f.apps != "" && !f.people.given() {
+		return errors.New("--apps needs --groups or --ldap: a listing names users and not their groups, which \"hdfs groups USER…\" prints")
+	}
+	ofLog := map[string]bool{"state": true, "audit-url": true, "settings": true}
+	for _, param := range audit.Params() {
+		ofLog[param.Name] = true
+	}
+	cmd.Flags().Visit(func(flag *pflag.Flag) {
+		if ofLog[flag.Name] && f.inFile() {
+			err = fmt.Errorf("--%s is for the audit log, and would be ignored with a file", flag.Name)
+		}
+	})
+	if err != nil {
+		return err
+	}
+	f.directory, err = f.people.load(cmd)
+	return err
+}
+
+// readFile calls use with the file's requests, and returns what had to be assumed.
+func (f *historyFlags) readFile(cmd *cobra.Command, use func(replay.Source) error) (notes []string, err error) {
+	in, name, err := openInput(cmd, f.requests+f.apps)
+	if err != nil {
+		return nil, err
+	}
+	defer in.Close()
+	source, groups := replay.FromLines(name, in), replay.GroupsIn(f.directory)
+	if f.apps != "" {
+		source = replay.FromApps(name, in, groups)
+	}
+	line, read := progress.New(cmd.ErrOrStderr(), "requests"), int64(0)
+	defer line.Clear()
+	err = use(func(visit func(replay.Case) error) error {
+		return source(func(c replay.Case) error {
+			read++
+			line.Set(read, 0)
+			return visit(c)
+		})
+	})
+	return groups.Notes(), err
+}

@@ -1,0 +1,112 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/yarn-authzd/authzd/internal/audit"
+	"github.com/yarn-authzd/authzd/internal/audit/query"
+	"github.com/yarn-authzd/authzd/internal/review/people"
+	"github.com/yarn-authzd/authzd/policies/model"
+)
+
+// peopleFlags say who is in which group.
+type peopleFlags struct{ groups, ldap string }
+
+func (f *peopleFlags) addTo(cmd *cobra.Command) {
+	cmd.Flags().Var((*onceFlag)(&f.groups), "groups", "a `FILE` with each user's groups, as hdfs groups prints them")
+	cmd.Flags().Var((*onceFlag)(&f.ldap), "ldap", "a YAML `FILE` that says how to read people and their groups from LDAP")
+	cmd.MarkFlagsMutuallyExclusive("groups", "ldap")
+}
+
+func (f *peopleFlags) given() bool { return f.groups+f.ldap != "" }
+
+// load returns nil if neither flag is given.
+func (f *peopleFlags) load(cmd *cobra.Command) (*people.Directory, error) {
+	if f.ldap != "" {
+		directory, err := people.ReadLDAP(f.ldap)
+		if err != nil {
+			return nil, err
+		}
+		for _, note := range directory.Notes {
+			warn(cmd, note)
+		}
+		return directory, nil
+	}
+	if f.groups == "" {
+		return nil, nil
+	}
+	file, name, err := openInput(cmd, f.groups)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return people.ReadFile(name, file)
+}
+
+// asOfFlags let a command answer by the policy that was live at some time.
+type asOfFlags struct {
+	log  logFlags
+	asOf time.Time
+}
+
+func (f *asOfFlags) addTo(cmd *cobra.Command) {
+	f.log = addLogFlags(cmd)
+	cmd.Flags().Func("as-of", "answer by the policy that was live at this `TIME`, from the audit log; a day or an age such as 30d will do", setPast(&f.asOf))
+	cmd.MarkFlagsMutuallyExclusive("as-of", "policy")
+}
+
+func setPast(moment *time.Time) func(string) error {
+	return func(value string) (err error) {
+		now := time.Now().UTC()
+		*moment, err = audit.ParseTime(value, now)
+		if err == nil && (moment.IsZero() || moment.After(now)) {
+			return errors.New("want a time that is not in the future")
+		}
+		return err
+	}
+}
+
+// load returns the policy that was live then or, without --as-of, the one in the
+// files. With --as-of it also sets the time to answer at, unless --time has.
+func (f *asOfFlags) load(cmd *cobra.Command, files *policyFlag, at *time.Time) (policy *model.Policy, err error) {
+	if f.asOf.IsZero() {
+		if len(files.paths) == 0 && cmd.Flags().Changed("state") {
+			return nil, errors.New("give the policy with --policy, or take it from the audit log with --as-of now")
+		}
+		return files.load()
+	}
+	if !cmd.Flags().Changed("time") {
+		*at = f.asOf
+	}
+	err = f.log.read(cmd.Context(), func(store *query.Reader) (err error) {
+		policy, err = f.policyThen(cmd, store)
+		return err
+	})
+	return policy, err
+}
+
+func (f *asOfFlags) policyThen(cmd *cobra.Command, store *query.Reader) (*model.Policy, error) {
+	ctx := cmd.Context()
+	live, err := store.LiveAt(ctx, f.asOf)
+	if err != nil {
+		return nil, err
+	}
+	fmt.Fprintf(cmd.ErrOrStderr(), "As of %s: revision %s, live since %s\n", f.asOf.Format(time.RFC3339), live.Revision, live.Since.Format(time.RFC3339))
+	for _, other := range live.Others {
+		warn(cmd, fmt.Sprintf("the daemon %s shares this log, and had revision %s then; this answer is for %s", other.Chain, other.Revision, live.Chain))
+	}
+	if cmd.Flags().Changed("groups") || cmd.Flags().Changed("ldap") {
+		warn(cmd, "people's groups are those that were given, which may not be the ones that they had then")
+	}
+	return store.Policy(ctx, live.Revision)
+}
+
+// given reports whether a flag, the environment or a settings file names a log.
+func (f logFlags) given(cmd *cobra.Command) (bool, error) {
+	err := f.resolve()
+	return cmd.Flags().Changed("state") || cmd.Flags().Changed("audit-url"), err
+}

@@ -1,0 +1,235 @@
+// Package access is the periodic review of access: every right in every queue,
+// the rule that gives it, when it was last used, and the grants that nobody used.
+package access
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/yarn-authzd/authzd/internal/audit"
+	"github.com/yarn-authzd/authzd/internal/audit/query"
+	"github.com/yarn-authzd/authzd/internal/engine/index"
+	"github.com/yarn-authzd/authzd/internal/review/callers"
+	"github.com/yarn-authzd/authzd/internal/review/people"
+	"github.com/yarn-authzd/authzd/internal/review/probe"
+	"github.com/yarn-authzd/authzd/internal/review/whocan"
+	"github.com/yarn-authzd/authzd/policies/model"
+)
+
+// Options say what to review. Only Time is needed.
+type Options struct {
+	// Time is the moment of the review. Later records are left out.
+	Time time.Time
+	// Within limits the review to some subtrees.
+	Within    audit.Subtrees
+	Directory *people.Directory
+	// Log and Since say where to look for uses, and from when.
+	Log   *query.Reader
+	Since time.Time
+	// Progress is told how far each stage has come.
+	Progress func(stage string, done, total int64)
+}
+
+// A Report is a whole review.
+type Report struct {
+	Revision string         `json:"revision"`
+	Time     time.Time      `json:"time"`
+	Within   audit.Subtrees `json:"within,omitempty"`
+	// Log is nil if no audit log was read.
+	Log *Coverage `json:"log,omitempty"`
+	// Directory says where the people are from, and People how many there are.
+	Directory string   `json:"directory,omitempty"`
+	People    int      `json:"people,omitzero"`
+	Notes     []string `json:"notes,omitempty"`
+	// Unused are the grants that no recorded request needed.
+	Unused []Grant `json:"unused"`
+	Rows   []*Row  `json:"rights"`
+}
+
+// A Row is one right that some callers have in one queue.
+type Row struct {
+	// Queue is empty for the right to run the cluster's administrative commands.
+	Queue      string         `json:"queue,omitempty"`
+	Right      probe.Right    `json:"right"`
+	Who        callers.Caller `json:"who"`
+	Rule       whocan.Rule    `json:"rule"`
+	Priorities string         `json:"priorities,omitempty"`
+	DependsOn  whocan.Rule    `json:"depends_on,omitzero"`
+	Status     Status         `json:"status"`
+	Use        `json:",inline"`
+	// Members is nil without a directory.
+	Members *Members `json:"-"`
+
+	byPerson map[people.ID]Use
+}
+
+// A Grant is one name in one rule.
+type Grant struct {
+	Kind   index.Kind `json:"kind"`
+	Where  string     `json:"where"`
+	Who    string     `json:"who"`
+	Source string     `json:"source,omitempty"`
+	Reason string     `json:"reason,omitempty"`
+}
+
+// Status says what the log knows of a right.
+type Status string
+
+// The statuses.
+const (
+	Used   Status = "used"
+	Unused Status = "unused"
+	// Unknown is for a right whose uses the log would not show.
+	Unknown Status = "unknown"
+)
+
+// queueRights leaves out the bare submit ACL, which lets nobody do more than submit does.
+var queueRights = slices.DeleteFunc(probe.QueueRights(), func(right probe.Right) bool { return right == probe.SubmitACL })
+
+type reviewer struct {
+	Options
+	report   *Report
+	surveyor *whocan.Surveyor
+	uses     *usage
+	members  map[string]*Members
+	// notes has the queues to which each of who-can's notes applies.
+	notes map[string][]string
+}
+
+// Run reviews a policy.
+func Run(ctx context.Context, policy *model.Policy, options Options) (*Report, error) {
+	if options.Progress == nil {
+		options.Progress = func(string, int64, int64) {}
+	}
+	r := &reviewer{
+		Options: options, report: &Report{Revision: policy.Revision, Time: options.Time, Within: options.Within},
+		surveyor: whocan.NewSurveyor(ctx, policy), members: map[string]*Members{}, notes: map[string][]string{},
+	}
+	leaves := callers.Leaves(policy)
+	r.uses = newUsage(r.surveyor.Sites, leaves, options.Directory)
+	if options.Log != nil {
+		if err := r.readLog(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if len(options.Within) == 0 {
+		if err := r.reviewQueue("", []probe.Right{probe.Admin}); err != nil {
+			return nil, err
+		}
+	}
+	leaves = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(leaves))), func(path string) bool { return !options.Within.Contain(path) })
+	for i, path := range leaves {
+		options.Progress("queues", int64(i), int64(len(leaves)))
+		if err := r.reviewQueue(path, queueRights); err != nil {
+			return nil, err
+		}
+	}
+	r.findUnused(policy)
+	r.addNotes(policy)
+	return r.report, nil
+}
+
+func (r *reviewer) reviewQueue(queue string, rights []probe.Right) error {
+	var classes [][]people.ID
+	if r.Directory != nil {
+		classes = r.surveyor.Classes(r.Directory, queue)
+	}
+	for _, right := range rights {
+		holders, err := r.surveyor.WhoCan(whocan.Question{Queue: queue, Right: right, Time: r.Time})
+		if err != nil {
+			return err
+		}
+		for _, note := range holders.Notes {
+			r.notes[note] = append(r.notes[note], cmp.Or(queue, "the cluster"))
+		}
+		rows := r.rowsOf(holders)
+		r.report.Rows = append(r.report.Rows, rows...)
+		if r.Directory == nil {
+			continue
+		}
+		cohorts, err := r.surveyor.Cohorts(holders, r.Directory, classes)
+		if err != nil {
+			return err
+		}
+		r.addMembers(rows, cohorts)
+	}
+	return nil
+}
+
+func (r *reviewer) rowsOf(holders *whocan.Holders) (rows []*Row) {
+	uses := r.uses.at(holders.Queue, holders.Right)
+	for _, line := range holders.Lines {
+		if !line.Allowed {
+			continue
+		}
+		for _, who := range line.Who {
+			row := &Row{
+				Queue: holders.Queue, Right: holders.Right, Who: who, Rule: line.Rule, Priorities: line.Priorities, DependsOn: line.DependsOn,
+				Use: uses.of(who), byPerson: uses.byPerson,
+			}
+			row.Status = r.statusOf(row.Use, holders.Right == viewRight)
+			rows = append(rows, row)
+		}
+	}
+	return rows
+}
+
+func (r *reviewer) statusOf(use Use, onlyViews bool) Status {
+	log := r.report.Log
+	switch {
+	case use.Count > 0:
+		return Used
+	case log == nil || !log.HasRequests || onlyViews && !log.HasViews:
+		return Unknown
+	default:
+		return Unused
+	}
+}
+
+var grantKinds = []index.Kind{index.Admins, index.Submit, index.Administer, index.View}
+
+// findUnused leaves out the rules that have lapsed or have yet to start. A
+// limited review has only the rules that are written in its subtrees.
+func (r *reviewer) findUnused(policy *model.Policy) {
+	for _, rule := range index.Of(policy).Rules {
+		inside := len(r.Within) == 0 || rule.Set.Queue != nil && r.Within.Contain(rule.Set.Queue.Path)
+		if !inside || !slices.Contains(grantKinds, rule.Kind) || !rule.Holds(r.Time) {
+			continue
+		}
+		for principal := range index.PrincipalsOf(rule.Who) {
+			if !r.uses.needed[namedIn{rule, principal}] && r.statusOf(Use{}, rule.Kind == index.View) == Unused {
+				grant := Grant{Kind: rule.Kind, Where: rule.Set.Place(), Who: describe(principal), Source: rule.Source, Reason: rule.Reason}
+				r.report.Unused = append(r.report.Unused, grant)
+			}
+		}
+	}
+}
+
+func describe(principal index.Principal) string {
+	if p, named := callers.PrincipalOf(principal); named {
+		return p.String()
+	}
+	return string(principal)
+}
+
+func (r *reviewer) addNotes(policy *model.Policy) {
+	report := r.report
+	report.Notes = r.coverageNotes()
+	if r.Directory != nil {
+		report.Directory, report.People = r.Directory.Source, len(r.Directory.People)
+		report.Notes = append(report.Notes, r.Directory.Notes...)
+		if strangers := slices.Sorted(maps.Keys(r.uses.strangers)); len(strangers) > 0 {
+			report.Notes = append(report.Notes, "These users were allowed something, and are not in the directory: "+people.List(strangers, 20)+".")
+		}
+		if policy.HasRego() {
+			report.Notes = append(report.Notes, "People are listed by the rules that name them. who-can asks custom Rego about each person.")
+		}
+	}
+	for _, note := range slices.Sorted(maps.Keys(r.notes)) {
+		report.Notes = append(report.Notes, fmt.Sprintf("In %s: %s", people.List(slices.Compact(r.notes[note]), 3), note))
+	}
+}

@@ -1,0 +1,168 @@
+package access_test
+
+import (
+	"flag"
+	"fmt"
+	"io"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/yarn-authzd/authzd/entity"
+	"github.com/yarn-authzd/authzd/internal/audit"
+	"github.com/yarn-authzd/authzd/internal/audit/store"
+	"github.com/yarn-authzd/authzd/internal/audit/writer"
+	"github.com/yarn-authzd/authzd/internal/review/access"
+	"github.com/yarn-authzd/authzd/internal/review/people"
+	"github.com/yarn-authzd/authzd/internal/review/probe"
+	"github.com/yarn-authzd/authzd/internal/testing/policytest"
+)
+
+var now = policytest.Hours[1]
+
+func newLog(t testing.TB) *writer.Log {
+	log, err := writer.Open(t.Context(), writer.Config{Location: store.Location{Dir: t.TempDir()}})
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = log.Close() })
+	return log
+}
+
+func submission(who entity.Subject, queue string, age time.Duration) audit.Record {
+	r := entity.Request{Action: entity.Submit, Subject: who, Queue: queue, Time: now.Add(-age)}
+	d := entity.Decision{Allowed: true, Queue: queue, Priority: new(0)}
+	d.Explain(entity.QueueACLGranted, "authzd.yaml:1", "%s may submit to %s", who.User, queue)
+	return audit.NewDecision(r, d, 0)
+}
+
+func written(t *testing.T, report *access.Report, format string) string {
+	var out strings.Builder
+	require.NoError(t, access.Formats[format](report, &out))
+	return out.String()
+}
+
+func TestUsesAndUnusedGrants(t *testing.T) {
+	policy := policytest.YAML(t, `version: 1
+administer: {groups: [ops]}
+queues:
+  etl:
+    submit: {groups: [eng, sales], users: ["=<b>"]}
+    view: {groups: [support]}
+  home: {auto-create: {leaves: {submit: leaf-owner}}}
+`)
+	directory := people.New("groups.txt", map[string][]string{"ann": {"eng", "ops"}, "bob": {"eng"}, "cy": {"sales"}})
+	const day = 24 * time.Hour
+	log := newLog(t)
+	require.NoError(t, log.Append(t.Context(),
+		submission(directory.People[2], "root.etl", 100*day), submission(directory.People[0], "root.etl", 2*day),
+		submission(entity.Subject{User: "gone"}, "root.home.gone", day)))
+	options := access.Options{Time: now, Directory: directory, Log: log.Reader(), Since: now.Add(-90 * day)}
+	report, err := access.Run(t.Context(), policy, options)
+	require.NoError(t, err)
+
+	var unused []string
+	for _, grant := range report.Unused {
+		unused = append(unused, fmt.Sprint(grant.Who, " ", grant.Kind))
+	}
+	assert.Equal(t, []string{"group ops administer", "user =<b> submit", "group sales submit"}, unused, "a grant to view is not called unused")
+	csv := written(t, report, "csv")
+	for _, want := range []string{
+		"right,root.etl,submit,group eng,,2,used,2030-01-03T01:00:00Z,1,authzd.yaml:5,", "person,root.etl,submit,group eng,ann,,used,",
+		"person,root.etl,submit,group eng,bob,,unused,", "right,root.etl,view,group support,,0,unknown,", "right,root.home.*,submit,the leaf's owner,,3,used,",
+	} {
+		assert.Contains(t, csv, want)
+	}
+	text := written(t, report, "text")
+	assert.Contains(t, text, "The audit log reaches back to 2029-09-27T01:00:00Z")
+	assert.Contains(t, text, "not in the directory: gone.")
+	assert.Contains(t, written(t, report, "json"), `"name": "bob"`)
+	html := written(t, report, "html")
+	assert.Contains(t, html, "user =&lt;b&gt;")
+	assert.NotRegexp(t, `<script|<link|src=|href="[^#]`, html, "it needs no other file")
+
+	options.Within = audit.Subtrees{"root.etl"}
+	report, err = access.Run(t.Context(), policy, options)
+	require.NoError(t, err)
+	assert.NotRegexp(t, "home|gone", written(t, report, "json"))
+}
+
+func TestThePeopleOfAReviewAreThoseWhomThePolicyAllows(t *testing.T) {
+	allowed := 0
+	for seed := range 10 {
+		random, byUser := policytest.Seeded(seed), map[string][]string{}
+		policy := random.Policy(t)
+		for _, user := range append(slices.Clone(policytest.Users), "p", "q", "r") {
+			byUser[user] = random.Request(policy).Groups
+		}
+		directory := people.New("random", byUser)
+		report, err := access.Run(t.Context(), policy, access.Options{Time: now, Directory: directory})
+		require.NoError(t, err)
+		listed := map[string]bool{}
+		for _, row := range report.Rows {
+			if _, how := row.Who.Split(); len(how) == 0 {
+				for _, name := range row.Members.Names() {
+					listed[fmt.Sprintln(row.Queue, row.Right, name)] = true
+				}
+			}
+		}
+		oracle := probe.New(t.Context(), policy, probe.Entrances)
+		for q := range policy.Root.Subtree() {
+			if !q.IsLeaf() || q.Template {
+				continue
+			}
+			for _, person := range directory.People {
+				for _, right := range []probe.Right{probe.Submit, probe.Administer, "kill"} {
+					person.RemoteAddress = "203.0.113.0"
+					d := oracle.Try(right.Request(entity.Request{Subject: person}, q.Path, "another", now))
+					require.Equal(t, d.Allowed, listed[fmt.Sprintln(q.Path, right, person.User)], "seed %d: %s, %s, %v: %v", seed, q.Path, right, person, d.Reasons)
+					if d.Allowed {
+						allowed++
+					}
+				}
+			}
+		}
+	}
+	assert.Greater(t, allowed, 100)
+}
+
+var records = flag.Int("records", 50_000, "the size of the log in BenchmarkReview")
+
+// The cluster has 1,000 leaves and 50,000 people, each in a team's group, a department's and one for all.
+func BenchmarkReview(b *testing.B) {
+	const departments, teams, size = 50, 20, 50
+	var yaml strings.Builder
+	yaml.WriteString("version: 1\nadmins: {groups: [team-0-0]}\nmax-priority: 9\npriorities: [{groups: [staff], max: 4}]\nqueues:\n")
+	byUser := map[string][]string{}
+	for d := range departments {
+		fmt.Fprintf(&yaml, "  d%d:\n    administer: {groups: [team-%[1]d-0]}\n    view: {groups: [dept-%[1]d]}\n    deny: {users: [u-%[1]d-1-1]}\n    queues:\n", d)
+		for t := range teams {
+			fmt.Fprintf(&yaml, "      q%d: {submit: {groups: [team-%d-%[1]d, team-%[3]d-%[1]d]}}\n", t, d, (d+1)%departments)
+			for u := range size {
+				byUser[fmt.Sprintf("u-%d-%d-%d", d, t, u)] = []string{fmt.Sprintf("team-%d-%d", d, t), fmt.Sprint("dept-", d), "staff"}
+			}
+		}
+	}
+	directory, log, random := people.New("generated", byUser), newLog(b), policytest.Seeded(1)
+	for written := 0; written < *records; written += 1000 {
+		batch := make([]audit.Record, 1000)
+		for i := range batch {
+			d, t := random.IntN(departments), random.IntN(teams)
+			person, _ := directory.Find(fmt.Sprintf("u-%d-%d-%d", d, t, random.IntN(size)))
+			batch[i] = submission(person, fmt.Sprintf("root.d%d.q%d", d, t), time.Duration(*records-written)*time.Second)
+		}
+		require.NoError(b, log.Append(b.Context(), batch...))
+	}
+	for b.Loop() {
+		report, err := access.Run(b.Context(), policytest.YAML(b, yaml.String()), access.Options{Time: now, Directory: directory, Log: log.Reader()})
+		require.NoError(b, err)
+		require.EqualValues(b, *records, report.Log.Requests)
+		require.NoError(b, access.Formats["html"](report, io.Discard))
+	}
+	var memory runtime.MemStats
+	runtime.ReadMemStats(&memory)
+	b.ReportMetric(float64(memory.Sys>>20), "MiB-from-the-OS")
+}

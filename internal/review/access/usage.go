@@ -1,0 +1,271 @@
+package access
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/yarn-authzd/authzd/entity"
+	"github.com/yarn-authzd/authzd/internal/audit"
+	"github.com/yarn-authzd/authzd/internal/audit/query"
+	"github.com/yarn-authzd/authzd/internal/engine/glob"
+	"github.com/yarn-authzd/authzd/internal/engine/index"
+	"github.com/yarn-authzd/authzd/internal/review/callers"
+	"github.com/yarn-authzd/authzd/internal/review/people"
+	"github.com/yarn-authzd/authzd/internal/review/probe"
+	"github.com/yarn-authzd/authzd/policies/model"
+)
+
+const viewRight = probe.Right(entity.View)
+
+// A Use counts the allowed requests that needed a right.
+type Use struct {
+	Count int64     `json:"uses"`
+	Last  time.Time `json:"last_used,omitzero"`
+}
+
+func (u Use) with(at time.Time) Use {
+	if at.After(u.Last) {
+		u.Last = at
+	}
+	u.Count++
+	return u
+}
+
+// Coverage says how much the log can tell, so that "unused" is no guess.
+type Coverage struct {
+	// Begins is the time of the log's oldest record, and From is where the review begins to look.
+	Begins time.Time `json:"begins"`
+	From   time.Time `json:"from"`
+	// Requests counts the allowed requests that were read, of which the latest was at Last.
+	Requests int64     `json:"requests"`
+	Last     time.Time `json:"last_request,omitzero"`
+	// HasRequests is false if the period has no request at all, and HasViews if it has no allowed view.
+	HasRequests bool `json:"has_requests"`
+	HasViews    bool `json:"has_views"`
+}
+
+// usage credits recorded requests to the rules of the policy under review. It
+// goes by whom a rule names, and not by the lines that a record cites, which
+// move from one revision to the next.
+type usage struct {
+	sites     *callers.Sites
+	directory *people.Directory
+	// patterns has the reviewed paths of each template, the most general first.
+	patterns map[*model.Queue][]string
+
+	byRight   map[rightIn]*uses
+	needed    map[namedIn]bool
+	strangers map[string]bool
+}
+
+type rightIn struct {
+	queue string
+	right probe.Right
+}
+
+type namedIn struct {
+	rule      *index.Rule
+	principal index.Principal
+}
+
+// uses are those of one right in one queue.
+type uses struct {
+	byPrincipal map[index.Principal]Use
+	byPerson    map[people.ID]Use
+}
+
+func newUsage(sites *callers.Sites, leaves []string, directory *people.Directory) *usage {
+	u := &usage{
+		sites: sites, directory: directory, patterns: map[*model.Queue][]string{},
+		byRight: map[rightIn]*uses{}, needed: map[namedIn]bool{}, strangers: map[string]bool{},
+	}
+	for _, path := range leaves {
+		if q := sites.Site(path).Queue; q != nil && q.Template {
+			u.patterns[q] = append(u.patterns[q], path)
+		}
+	}
+	return u
+}
+
+func (u *usage) at(queue string, right probe.Right) *uses {
+	key := rightIn{queue, right}
+	if u.byRight[key] == nil {
+		u.byRight[key] = &uses{map[index.Principal]Use{}, map[people.ID]Use{}}
+	}
+	return u.byRight[key]
+}
+
+// of returns the latest use by any part of a caller.
+func (u *uses) of(who callers.Caller) (latest Use) {
+	person, _ := who.Split()
+	if len(person) == 0 {
+		latest = u.byPrincipal[index.Everyone]
+	}
+	for _, p := range who {
+		principal := index.Principal(string(p.Kind) + ":" + p.Name)
+		if p.Kind == callers.LeafOwner {
+			principal = index.LeafOwner
+		}
+		if use := u.byPrincipal[principal]; use.Last.After(latest.Last) {
+			latest = use
+		}
+	}
+	return latest
+}
+
+func (r *reviewer) readLog(ctx context.Context) error {
+	begins, err := r.Log.Beginning(ctx)
+	if err != nil {
+		return err
+	}
+	log := &Coverage{Begins: begins, From: begins}
+	if r.Since.After(begins) {
+		log.From = r.Since
+	}
+	r.report.Log = log
+	// A move across the border of a subtree uses a right inside it, so the filter can't be limited.
+	filter := audit.Filter{Since: r.Since, Until: r.Time.Add(time.Second)}
+	progress := func(done, total int64) { r.Progress("records", done, total) }
+	_, err = r.Log.Scan(ctx, query.Query{Filter: filter, Progress: progress}, func(record *audit.Record) error {
+		if record.Request == nil || record.Decision == nil || record.Kind == audit.Applied {
+			return nil
+		}
+		log.HasRequests = true
+		if record.Outcome() == entity.Denied {
+			return nil
+		}
+		log.HasViews = log.HasViews || record.Request.Action == entity.View && record.Kind == audit.Decision
+		r.uses.add(record)
+		if r.Within.Show(record) {
+			log.Requests++
+			log.Last = Use{Last: log.Last}.with(record.Time).Last
+			r.uses.noteStranger(record.Request.User)
+		}
+		return nil
+	})
+	return err
+}
+
+func (u *usage) noteStranger(user string) {
+	if u.directory == nil {
+		return
+	}
+	if _, known := u.directory.IDOf(user); !known {
+		u.strangers[user] = true
+	}
+}
+
+func (u *usage) add(record *audit.Record) {
+	r, queue := record.Request, record.Decision.Queue
+	if record.Host != nil && record.Host.Queue != "" {
+		queue = record.Host.Queue
+	}
+	switch {
+	case r.Action == entity.Admin:
+		u.credit(record, model.RootName, probe.Admin, index.Admins)
+	case r.Action == entity.Access && r.Access == entity.AdministerAccess:
+		u.credit(record, queue, probe.Administer, index.Administer)
+	case r.Action.NamesQueue():
+		u.credit(record, queue, probe.Submit, index.Submit, index.Administer)
+	}
+	byOwnACL := slices.ContainsFunc(record.Decision.Reasons, func(reason entity.Reason) bool { return reason.Code == entity.ApplicationACLGranted })
+	if !r.Action.OnApplication() || r.User == r.Application.Owner || byOwnACL {
+		return
+	}
+	kinds := []index.Kind{index.Admins, index.Administer}
+	if r.Action == entity.View {
+		kinds = append(kinds, index.View)
+	}
+	u.credit(record, r.Application.Queue, probe.Right(r.Action), kinds...)
+	u.credit(record, r.Application.Queue, probe.Administer)
+}
+
+// credit counts a use of a right, and marks as needed the grants of the first of
+// the kinds that names the caller. So the unused grants can all go at once.
+func (u *usage) credit(record *audit.Record, queue string, right probe.Right, kinds ...index.Kind) {
+	caller, site := &record.Request.Subject, u.sites.Site(queue)
+	if site.Queue == nil { // it is gone, and only the cluster's admins reach into it
+		site, queue = u.sites.Site(model.RootName), ""
+	}
+	rules := slices.DeleteFunc(site.Naming(callers.Of(*caller)), func(rule *index.Rule) bool { return !rule.InForce(record.Time) })
+	// A revoke may have left the caller with only a later kind.
+	revoked := slices.ContainsFunc(rules, func(rule *index.Rule) bool { return rule.Kind == index.Revokes })
+	var principals []index.Principal
+	for _, rule := range rules {
+		if slices.Contains(grantKinds, rule.Kind) {
+			principals = rule.Set.Named.Append(principals, caller, site.NamedAfter(caller.User))
+		}
+	}
+	for _, kind := range kinds {
+		if u.markNeeded(rules, kind, principals) && !revoked {
+			break
+		}
+	}
+
+	uses := u.at(u.reviewedPath(site, queue, right), right)
+	for _, principal := range principals {
+		uses.byPrincipal[principal] = uses.byPrincipal[principal].with(record.Time)
+	}
+	if u.directory == nil {
+		return
+	}
+	if id, known := u.directory.IDOf(caller.User); known {
+		uses.byPerson[id] = uses.byPerson[id].with(record.Time)
+	}
+}
+
+func (u *usage) markNeeded(rules []*index.Rule, kind index.Kind, principals []index.Principal) (found bool) {
+	for _, rule := range rules {
+		if rule.Kind != kind {
+			continue
+		}
+		found = true
+		for _, principal := range principals {
+			u.needed[namedIn{rule, principal}] = true
+		}
+	}
+	return found
+}
+
+// reviewedPath returns the path under which the review lists a queue.
+func (u *usage) reviewedPath(site callers.Site, queue string, right probe.Right) string {
+	if right == probe.Admin || queue == "" {
+		return ""
+	}
+	for _, pattern := range slices.Backward(u.patterns[site.Queue]) {
+		if glob.Match(pattern, site.Scope.Path) {
+			return pattern
+		}
+	}
+	return site.Queue.Path
+}
+
+func (r *reviewer) coverageNotes() []string {
+	log := r.report.Log
+	if log == nil {
+		return []string{"No audit log was read, so the review can't say what is used. Give one with --state."}
+	}
+	notes := []string{fmt.Sprintf("The audit log reaches back to %s. Unused means not used from %s to %s, which is %s. A grant may be newer than that.",
+		stamp(log.Begins), stamp(log.From), stamp(r.Time), span(r.Time.Sub(log.From)))}
+	if !r.Since.IsZero() && r.Since.Before(log.Begins) {
+		notes = append(notes, fmt.Sprintf("The review was to look back to %s, but the log is shorter than that.", stamp(r.Since)))
+	}
+	if !log.HasRequests {
+		return append(notes, "The log has no request in that time, so nothing is called unused.")
+	}
+	if !log.HasViews {
+		notes = append(notes, "The log has no allowed view, since those are recorded only with --audit-reads. An unused grant to administer may be in use for viewing.")
+	}
+	return notes
+}
+
+func stamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }
+
+func span(d time.Duration) string {
+	if d < 48*time.Hour {
+		return "less than two days"
+	}
+	return fmt.Sprint(int(d.Hours()/24), " days")
+}

@@ -1,0 +1,237 @@
+package suggest
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/yarn-authzd/authzd/entity"
+	"github.com/yarn-authzd/authzd/internal/engine/index"
+	"github.com/yarn-authzd/authzd/internal/format/text"
+	"github.com/yarn-authzd/authzd/internal/review/callers"
+	"github.com/yarn-authzd/authzd/internal/review/people"
+	"github.com/yarn-authzd/authzd/internal/review/probe"
+	"github.com/yarn-authzd/authzd/policies/model"
+)
+
+// A cover is the groups that stand for some users, and the users who are left.
+type cover struct {
+	groups []string
+	// active has each chosen group's members among the users.
+	active map[string][]string
+	rest   []string
+}
+
+// coverOf chooses groups greedily. A group needs two active members, its share of
+// them, and eligible's consent. Of two that add as many users, the tighter wins.
+func (h *history) coverOf(users activity, eligible func(group string) bool) cover {
+	c, left := cover{active: map[string][]string{}}, maps.Clone(users)
+	for _, user := range slices.Sorted(maps.Keys(users)) {
+		for _, group := range slices.Compact(slices.Sorted(slices.Values(users[user].groups))) {
+			c.active[group] = append(c.active[group], user)
+		}
+	}
+	share := func(group string) float64 { return float64(len(c.active[group])) / float64(h.sizeOf(group)) }
+	candidates := slices.DeleteFunc(slices.Sorted(maps.Keys(c.active)), func(group string) bool {
+		return len(c.active[group]) < 2 || share(group) < h.MinShare || !eligible(group)
+	})
+	for {
+		best, bestScore := "", 0.0
+		for _, group := range candidates {
+			added := 0
+			for _, user := range c.active[group] {
+				if left[user] != nil {
+					added++
+				}
+			}
+			if score := float64(added) * share(group); added >= 2 && score > bestScore {
+				best, bestScore = group, score
+			}
+		}
+		if best == "" {
+			c.rest = slices.Sorted(maps.Keys(left))
+			return c
+		}
+		c.groups = append(c.groups, best)
+		for _, user := range c.active[best] {
+			delete(left, user)
+		}
+	}
+}
+
+func (h *history) sizeOf(group string) int {
+	size := len(h.members[group])
+	if h.Directory != nil {
+		size = max(size, len(h.Directory.Members(callers.Principal{Kind: callers.Group, Name: group})))
+	}
+	return size
+}
+
+func (a activity) describe(users []string) string {
+	var sum evidence
+	for _, user := range users {
+		sum.merge(a[user])
+	}
+	return sum.String()
+}
+
+func (e *evidence) String() string {
+	first, last := e.first.UTC().Format(time.DateOnly), e.last.UTC().Format(time.DateOnly)
+	if first == last {
+		return fmt.Sprintf("%s on %s", counted(e.count, "request"), last)
+	}
+	return fmt.Sprintf("%s from %s to %s", counted(e.count, "request"), first, last)
+}
+
+func counted(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprint(n, " ", noun)
+}
+
+func (h *history) describeGroup(users activity, c cover, group string) string {
+	active := c.active[group]
+	return fmt.Sprintf("%s, by %d of %d known members (%s)", users.describe(active), len(active), h.sizeOf(group), people.List(active, 5))
+}
+
+// member returns the request of a member of a group whom no rule names otherwise.
+func (h *history) member(group, through string) entity.Request {
+	r := h.sites.StandIns.Request(callers.Caller{{Kind: callers.Group, Name: group}})
+	r.RealUser = through
+	return r
+}
+
+// grantsFor gives a right to a group only if the present policy does, so that no
+// member gains by the suggestion.
+func (h *history) grantsFor(key need) (grants []model.Grant) {
+	users := maps.Clone(h.grants[key])
+	terms := model.Terms{}
+	if key.through != "" {
+		terms.Through = []string{key.through}
+		direct := h.grants[need{key.kind, key.queue, key.pattern, ""}]
+		maps.DeleteFunc(users, func(user string, e *evidence) bool {
+			return direct[user] != nil && !slices.ContainsFunc(direct[user].groups, func(group string) bool { return !slices.Contains(e.groups, group) })
+		})
+	}
+	path := strings.ReplaceAll(cmp.Or(key.pattern, key.queue.Path), model.UserToken, h.sites.StandIns.User)
+	c := h.coverOf(users, func(group string) bool { return h.allows(key.kind, h.member(group, key.through), path, h.total.last) })
+	add := func(who model.Who, why string) {
+		terms.Reason = evidenceMark + why
+		grants = append(grants, model.Grant{Who: who, Terms: terms})
+	}
+	for _, group := range c.groups {
+		add(model.Who{Groups: []string{group}}, h.describeGroup(users, c, group))
+	}
+	if len(c.rest) > 0 {
+		add(model.Who{Users: c.rest}, users.describe(c.rest))
+	}
+	return grants
+}
+
+// prioritiesFor gives each user the highest priority that they had, and the same default.
+func (h *history) prioritiesFor(q *model.Queue, users activity) *model.PriorityList {
+	highestToday := func(group string) int {
+		r := probe.Aim(h.member(group, ""), entity.Submit, strings.ReplaceAll(q.Path, model.AnyName, h.sites.StandIns.Queue), "", h.total.last)
+		site := h.sites.Site(q.Path)
+		granted := h.priorities.Priorities(r, site, site.Naming(callers.Of(r.Subject)))
+		highest := probe.Refused
+		for _, asked := range granted.Asked {
+			highest = max(highest, granted.For(asked))
+		}
+		return highest
+	}
+	c := h.coverOf(users, func(group string) bool { return highestToday(group) >= 0 })
+	var groups []model.PriorityEntry
+	for _, group := range c.groups {
+		entry := groupEntry(users, c.active[group], highestToday(group))
+		entry.Groups, entry.Reason = []string{group}, evidenceMark+h.describeGroup(users, c, group)
+		groups = append(groups, entry)
+	}
+
+	// Of two entries that reach as high, the first gives the default. So users come first.
+	var entries []model.PriorityEntry
+	for _, user := range slices.Sorted(maps.Keys(users)) {
+		own, needed := userEntry(users[user], groups)
+		if !needed {
+			continue
+		}
+		i := slices.IndexFunc(entries, func(e model.PriorityEntry) bool { return e.Max == own.Max && e.Default == own.Default })
+		if i < 0 {
+			i, entries = len(entries), append(entries, own)
+		}
+		entries[i].Users = append(entries[i].Users, user)
+	}
+	for i := range entries {
+		entries[i].Reason = evidenceMark + users.describe(entries[i].Users)
+	}
+	return &model.PriorityList{Entries: append(entries, groups...)}
+}
+
+// groupEntry reaches as high as any member did, but no higher than one was held to.
+func groupEntry(users activity, members []string, ceiling int) (entry model.PriorityEntry) {
+	for _, user := range members {
+		entry.Max = max(entry.Max, users[user].highest)
+		if users[user].lowered {
+			ceiling = min(ceiling, users[user].highest)
+		}
+	}
+	entry.Max = min(entry.Max, ceiling)
+	votes, most := map[int]int{}, 0
+	for _, user := range members {
+		if own := users[user].byDefault; own.Set && own.Value <= entry.Max {
+			votes[own.Value]++
+			if votes[own.Value] > most {
+				most, entry.Default = votes[own.Value], own
+			}
+		}
+	}
+	return entry
+}
+
+// userEntry returns the entry that a user needs where their groups' won't do.
+func userEntry(e *evidence, groups []model.PriorityEntry) (own model.PriorityEntry, needed bool) {
+	own = model.PriorityEntry{Max: e.highest, Default: e.byDefault}
+	covered, otherDefault := false, false
+	for _, entry := range groups {
+		if slices.Contains(e.anyGroups, entry.Groups[0]) {
+			own.Max = max(own.Max, entry.Max)
+			otherDefault = otherDefault || e.byDefault.Set && entry.Default != e.byDefault
+			covered = covered || slices.Contains(e.groups, entry.Groups[0]) && entry.Max >= e.highest
+		}
+	}
+	return own, !covered || otherDefault
+}
+
+const hour = 3600
+
+// setLifetime changes a leaf's limits where its history calls for others, and returns the evidence.
+func setLifetime(q *model.Queue, use *queueUse) (why string) {
+	limit, byDefault := q.Lifetimes()
+	if use.lives == 0 || use.unlimited {
+		return ""
+	}
+	wanted := (use.longest/hour + 1) * hour
+	why = fmt.Sprintf("the longest life granted in %s was %s", counted(use.lives, "request"), text.FormatSeconds(use.longest))
+	if use.ran {
+		wanted = (2*use.longest/hour + 1) * hour
+		why = fmt.Sprintf("the longest of %s took %s; this is twice that, rounded up", counted(use.lives, "run"), text.FormatSeconds(max(use.longest, 1)))
+	}
+	// An application that was killed at its limit seems to have run a little longer.
+	const killDelay = 10
+	if byDefault.Value > 0 && use.longestByDefault > byDefault.Value+killDelay {
+		q.DefaultLifetime = model.SetAt[int64](0, model.Position{})
+	}
+	if limit.Value > 0 && wanted >= limit.Value && use.longest <= limit.Value+killDelay {
+		return ""
+	}
+	q.MaxLifetime = model.SetAt(min(wanted, entity.MaxLifetimeSeconds), model.Position{})
+	return why
+}
+
+func grantsOf(kind index.Kind, submit, administer, view *[]model.Grant) *[]model.Grant {
+	return map[index.Kind]*[]model.Grant{index.Submit: submit, index.Administer: administer, index.View: view}[kind]
+}

@@ -1,0 +1,101 @@
+package suggest_test
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/yarn-authzd/authzd/admission"
+	"github.com/yarn-authzd/authzd/entity"
+	"github.com/yarn-authzd/authzd/internal/review/replay"
+	"github.com/yarn-authzd/authzd/internal/review/suggest"
+	"github.com/yarn-authzd/authzd/internal/testing/policytest"
+	"github.com/yarn-authzd/authzd/policies"
+	"github.com/yarn-authzd/authzd/policies/model"
+)
+
+func pipelineOf(t *testing.T, policy *model.Policy) *admission.Pipeline {
+	pipeline, err := admission.New(t.Context(), policy, admission.Options{})
+	require.NoError(t, err)
+	return pipeline
+}
+
+// suggested returns the policy with the suggestion in place of its own YAML.
+func suggested(t *testing.T, policy *model.Policy, history []replay.Case) (*admission.Pipeline, string) {
+	suggestion, err := suggest.Run(t.Context(), policy, func(visit func(replay.Case) error) error {
+		for _, c := range history {
+			require.NoError(t, visit(c))
+		}
+		return nil
+	}, suggest.Options{MinShare: 0.25})
+	require.NoError(t, err)
+	sources := slices.DeleteFunc(slices.Clone(policy.Sources), func(s model.Source) bool { return s.Kind == model.YAMLSource })
+	next, err := policies.Parse(append(sources, model.Source{Name: "suggested.yaml", Kind: model.YAMLSource, Content: suggestion.YAML}))
+	require.NoError(t, err, suggestion.YAML)
+	return pipelineOf(t, next), suggestion.YAML
+}
+
+func TestAHistoryPassesItsOwnSuggestionAndAStrangerDoesNot(t *testing.T) {
+	replayed := 0
+	for seed := range 40 {
+		random := policytest.Seeded(seed)
+		policy := random.Policy(t)
+		today := pipelineOf(t, policy)
+		groups := map[string][]string{}
+		var history []replay.Case
+		for range 120 {
+			r := random.Request(policy).WithoutHost()
+			// In half of the histories people keep their groups, so that groups are chosen.
+			if had, known := groups[r.User]; known && seed%2 == 0 {
+				r.Groups = had
+			}
+			groups[r.User] = r.Groups
+			if d := today.Try(t.Context(), r); d.Allowed && r.Action != entity.Access {
+				history = append(history, replay.Case{Request: r, Was: &d})
+			}
+		}
+		if len(history) == 0 {
+			continue
+		}
+		next, yaml := suggested(t, policy, history)
+		for _, c := range history {
+			replayed++
+			d := next.Try(t.Context(), c.Request)
+			require.True(t, d.Allowed, "seed %d: %+v was %v, and is %v\n%s", seed, c.Request, c.Was.Reasons, d.Reasons, yaml)
+			if c.Was.Priority != nil {
+				require.GreaterOrEqual(t, *d.Priority, *c.Was.Priority, "seed %d: %+v\n%s", seed, c.Request, yaml)
+			}
+			if was := c.Was.LifetimeSeconds; was != nil {
+				require.True(t, *d.LifetimeSeconds == 0 || *was > 0 && *d.LifetimeSeconds >= *was, "seed %d: %+v: %v\n%s", seed, c.Request, d.Reasons, yaml)
+			}
+		}
+		for range 60 {
+			r := random.Request(policy).WithoutHost()
+			r.User, r.Groups, r.Application.ViewACL, r.Application.ModifyACL = "new", []string{"never-seen"}, "", ""
+			require.False(t, next.Try(t.Context(), r).Allowed, "seed %d: %+v\n%s", seed, r, yaml)
+		}
+	}
+	assert.Greater(t, replayed, 500)
+}
+
+func TestGroupsArePreferredButGainNothing(t *testing.T) {
+	policy := policytest.Hadoop(t, "root.queues=open,closed", "root.acl_submit_applications= ", "root.acl_administer_queue= ",
+		"root.open.acl_submit_applications=*", "root.closed.acl_submit_applications=ann,bob", "yarn.cluster.max-application-priority=9")
+	var history []replay.Case
+	for _, queue := range []string{"open", "closed"} {
+		for priority, user := range []string{"ann", "bob"} {
+			r := entity.Request{Subject: entity.Subject{User: user, Groups: []string{"eng"}}, Queue: queue, Priority: new(priority + 3), Time: policytest.Hours[0]}
+			history = append(history, replay.Case{Request: r})
+		}
+	}
+	next, yaml := suggested(t, policy, history)
+	assert.Contains(t, yaml, "# 2 requests on 2030-01-05, by 2 of 2 known members (ann and bob)\n    submit: {groups: [eng]}")
+	assert.Contains(t, yaml, "submit: {users: [ann, bob]}")
+
+	colleague := entity.Request{Subject: entity.Subject{User: "cy", Groups: []string{"eng"}}, Queue: "open", Priority: new(9)}
+	assert.Equal(t, new(4), next.Try(t.Context(), colleague).Priority)
+	colleague.Queue = "closed"
+	assert.False(t, next.Try(t.Context(), colleague).Allowed)
+}
