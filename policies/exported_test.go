@@ -37,3 +37,18 @@ func TestAnExportedFolderLoadsAsTheSameRevision(t *testing.T) {
 	_, err = policies.Load(folder)
 	require.ErrorContains(t, err, "authzd-sources.json:1: zz-closed.yml: no such file")
 }
+
+func TestDelegatedFoldersSurviveAnExport(t *testing.T) {
+	dir := policytest.Folder(t, map[string]string{"authzd.yaml": "version: 1\nqueues: {ads: {delegate: {to: teams/ads}}}\n"})
+	require.NoError(t, os.MkdirAll(filepath.Join(dir, "teams", "ads"), 0o700))
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "teams", "ads", "authzd.yaml"), []byte("version: 1\nsubmit: {users: ann}\n"), 0o600))
+	original, err := policies.Load(dir)
+	require.NoError(t, err)
+	folder := filepath.Join(t.TempDir(), "then")
+	require.NoError(t, policies.Export(folder, original.Sources))
+	loaded, err := policies.Load(folder)
+	require.NoError(t, err)
+	assert.Equal(t, original.Revision, loaded.Revision)
+	assert.Empty(t, loaded.Notices)
+	assert.FileExists(t, filepath.Join(folder, "teams", "ads", "authzd.yaml"))
+}

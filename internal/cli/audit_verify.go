@@ -48,7 +48,6 @@ chain be found. The exit status is 1 if anything is wrong.`,
 	paths := cmd.Flags().StringArray("checkpoint", nil, "a `FILE` of what authzd audit checkpoint printed, or - for standard input; repeatable")
 	file := cmd.Flags().String("file", "", "check this `FILE` from audit export, in place of the store; - is standard input")
 	partial := cmd.Flags().Bool("partial", false, "with --file, accept an export that covers only a part of the log's time")
-	cmd.MarkFlagsMutuallyExclusive("file", "state")
 	asJSON := cmd.Flags().Bool("json", false, "print JSON")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		var checkpoints []verify.Checkpoint

@@ -55,7 +55,7 @@ queues:
 		require.Equal(t, owns, decide(entity.Request{Subject: entity.Subject{User: user}, Queue: path}).Allowed, path)
 		q, err := findQueue(policy, path)
 		require.NoError(t, err)
-		view := describeQueue(policy, q)
+		view := describeQueue(policy, q, nil)
 		assert.Equal(t, owns, len(view.Submit.Shown) > 0, path)
 		assert.Equal(t, owns, len(rulesIn(policy, q).inALine().Submit.Shown) > 0, path)
 		assert.Equal(t, owns, len(view.Denies.Shown) > 1, path)
@@ -96,12 +96,12 @@ queues:
 	}
 	open, err := findQueue(policy, "open")
 	require.NoError(t, err)
-	assert.Equal(t, *decide(entity.Request{Subject: entity.Subject{User: "ann"}, Queue: "open"}).Priority, describeQueue(policy, open).Priorities.Default.Value)
+	assert.Equal(t, *decide(entity.Request{Subject: entity.Subject{User: "ann"}, Queue: "open"}).Priority, describeQueue(policy, open, nil).Priorities.Default.Value)
 }
 
 func TestSearchFindsTheClustersAdmins(t *testing.T) {
 	policy := policytest.YAML(t, "version: 1\nadmins: {users: [yarn]}\nqueues: {default: {}}")
-	found := search(policy, "yarn", policy.Root).Shown
+	found := search(policy, []*model.Queue{policy.Root}, "yarn", policy.Root).Shown
 	require.Len(t, found, 1)
 	assert.Equal(t, "root", found[0].Path)
 }
@@ -143,7 +143,7 @@ func TestMaySubmitAgreesWithWhoCan(t *testing.T) {
 				caller := callers.Of(*p.subject())
 				return slices.ContainsFunc(holders.Lines, func(line whocan.Line) bool { return line.Allowed && slices.ContainsFunc(line.Who, caller.Includes) })
 			}
-			for _, rule := range describeQueue(policy, q).Submit.Shown {
+			for _, rule := range describeQueue(policy, q, nil).Submit.Shown {
 				for shown, principals := range map[bool][]principal{true: rule.Who.Shown, false: rule.Refused.Shown} {
 					for _, p := range principals {
 						seen[shown]++

@@ -78,7 +78,8 @@ type queueUse struct {
 	// longestByDefault is that of those which asked for no lifetime.
 	longest, longestByDefault int64
 	lives                     int
-	unlimited, ran            bool
+	// ran says that the lives are from a listing, and keepLimit that one of them sets no bound.
+	ran, keepLimit bool
 }
 
 func (a activity) add(r *entity.Request) *evidence {
@@ -252,7 +253,10 @@ func (h *history) addLimits(q *model.Queue, c *replay.Case, was, now *entity.Dec
 	}
 	use.lives++
 	use.ran = use.ran || c.Listed()
-	use.unlimited = use.unlimited || *granted == 0 && !c.Listed()
+	// A running application may already outlive the limit, and that is no call for a longer one.
+	limit, _ := q.Lifetimes()
+	alreadyPast := r.Action != entity.Submit && limit.Value > 0 && *granted > limit.Value
+	use.keepLimit = use.keepLimit || alreadyPast || *granted == 0 && !c.Listed()
 	use.longest = max(use.longest, *granted)
 	if r.Action == entity.Submit && r.LifetimeSeconds == nil {
 		use.longestByDefault = max(use.longestByDefault, *granted)

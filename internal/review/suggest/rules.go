@@ -211,7 +211,7 @@ const hour = 3600
 // setLifetime changes a leaf's limits where its history calls for others, and returns the evidence.
 func setLifetime(q *model.Queue, use *queueUse) (why string) {
 	limit, byDefault := q.Lifetimes()
-	if use.lives == 0 || use.unlimited {
+	if use.lives == 0 || use.keepLimit {
 		return ""
 	}
 	wanted := (use.longest/hour + 1) * hour
