@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -156,13 +157,21 @@ func BenchmarkReview(b *testing.B) {
 		}
 		require.NoError(b, log.Append(b.Context(), batch...))
 	}
+	before := processorTime(b)
 	for b.Loop() {
 		report, err := access.Run(b.Context(), policytest.YAML(b, yaml.String()), access.Options{Time: now, Directory: directory, Log: log.Reader()})
 		require.NoError(b, err)
 		require.EqualValues(b, *records, report.Log.Requests)
 		require.NoError(b, access.Formats["html"](report, io.Discard))
 	}
+	b.ReportMetric((processorTime(b)-before).Seconds()/float64(b.N), "cpu-s/op")
 	var memory runtime.MemStats
 	runtime.ReadMemStats(&memory)
 	b.ReportMetric(float64(memory.Sys>>20), "MiB-from-the-OS")
+}
+
+func processorTime(b *testing.B) time.Duration {
+	var usage syscall.Rusage
+	require.NoError(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }

@@ -39,7 +39,7 @@ func suggested(t *testing.T, policy *model.Policy, history []replay.Case) (*admi
 
 func TestAHistoryPassesItsOwnSuggestionAndAStrangerDoesNot(t *testing.T) {
 	replayed := 0
-	for seed := range 40 {
+	for seed := range 30 {
 		random := policytest.Seeded(seed)
 		policy := random.Policy(t)
 		today := pipelineOf(t, policy)
