@@ -60,7 +60,7 @@ func TestEveryPageInLightDarkAndNarrow(t *testing.T) {
 		require.Equal(t, 200, b.open(path), path)
 		b.inspect(name)
 	}
-	b.open("/decisions?differs=true&verdict=denied")
+	b.open("/decisions?difference=would-deny")
 	b.follow("#records a", "")
 	b.inspect("record")
 	assert.Equal(t, 404, b.open("/queues?queue=reprots"))
@@ -83,10 +83,11 @@ func TestTheKeyboardReachesEverything(t *testing.T) {
 	b.load(chromedp.KeyEvent(kb.ArrowDown), chromedp.KeyEvent(kb.Enter))
 	assert.Equal(t, "root.prod.etl", b.text("h1"))
 
+	// The columns of the chart are left out, since the table below it has the same links.
 	for _, path := range []string{"/queues?queue=ml", "/try?user=maria", "/decisions?user=kai&verdict=allowed", "/status"} {
 		b.open(path)
 		stops := eval[int](b, `
-			var unreached = new Set([...document.querySelectorAll("a, button, input, select, summary")].filter(e => e.checkVisibility()));
+			var unreached = new Set([...document.querySelectorAll("a, button, input, select, summary")].filter(e => e.checkVisibility() && !e.closest("svg.columns")));
 			addEventListener("focusin", e => getComputedStyle(e.target).outlineStyle != "none" && unreached.delete(e.target));
 			unreached.size + document.querySelectorAll("[tabindex='0']").length`)
 		for range stops {

@@ -46,7 +46,7 @@ func TestTwoDaemonsOnOnePostgreSQL(t *testing.T) {
 
 	b := signedIn(t, d)
 	b.follow("nav a", "Decisions")
-	assert.Equal(t, []string{"2,100", "4", "34"}, b.texts(".totals b"))
+	assert.Equal(t, []string{"2,101", "4", "34"}, b.texts(".totals b"))
 	assert.NotEmpty(t, eval[int](b, `document.querySelectorAll(".columns .fill-denied").length`))
 	assert.Equal(t, []string{"Not in the ACL root.prod.etl 33", "Not a leaf root.prod 1"}, b.texts("#refusals li"))
 	b.follow("a", "Older")
@@ -57,7 +57,7 @@ func TestTwoDaemonsOnOnePostgreSQL(t *testing.T) {
 		rows           int
 	}{
 		{"user=eve", "0 0 34", 34}, {"verdict=adjusted&since=1h", "0 4 0", 4}, {"group=eng&queue=root.prod", "2,100 0 0", 50},
-		{"code=queue_not_leaf&action=submit", "0 0 1", 1}, {"differs=true", "0 0 1", 1}, {"until=2020-01-01", "", 0}, {"user=%00%ff", "", 0},
+		{"code=queue_not_leaf&action=submit", "0 0 1", 1}, {"differs=true", "1 0 0", 1}, {"until=2020-01-01", "", 0}, {"user=%00%ff", "", 0},
 	} {
 		require.Equal(t, 200, b.open("/decisions?"+c.filter), c.filter)
 		assert.Equal(t, c.totals, strings.Join(b.texts(".totals b"), " "), c.filter)

@@ -91,6 +91,15 @@ queues:
 	assert.NotRegexp(t, "home|gone", written(t, report, "json"))
 }
 
+func TestARowThatOnlyAPriorityListNamesHasItsUses(t *testing.T) {
+	policy := policytest.YAML(t, "version: 1\nmax-priority: 9\npriorities: [{groups: [eng], max: 5}]\nqueues: {etl: {submit: everyone}}")
+	log := newLog(t)
+	require.NoError(t, log.Append(t.Context(), submission(entity.Subject{User: "ann", Groups: []string{"eng"}}, "root.etl", time.Hour)))
+	report, err := access.Run(t.Context(), policy, access.Options{Time: now, Log: log.Reader()})
+	require.NoError(t, err)
+	assert.Contains(t, written(t, report, "csv"), "right,root.etl,submit,group eng,,,used,")
+}
+
 func TestThePeopleOfAReviewAreThoseWhomThePolicyAllows(t *testing.T) {
 	allowed := 0
 	for seed := range 10 {

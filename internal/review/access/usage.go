@@ -192,12 +192,15 @@ func (u *usage) credit(record *audit.Record, queue string, right probe.Right, ki
 	rules := slices.DeleteFunc(site.Naming(callers.Of(*caller)), func(rule *index.Rule) bool { return !rule.InForce(record.Time) })
 	// A revoke may have left the caller with only a later kind.
 	revoked := slices.ContainsFunc(rules, func(rule *index.Rule) bool { return rule.Kind == index.Revokes })
-	var principals []index.Principal
+	// A row may name the caller by a priority entry or an exception, and not only by a grant.
+	principals := site.AppendPrincipals(nil, caller)
 	for _, rule := range rules {
-		if slices.Contains(grantKinds, rule.Kind) {
+		if rule.Set.Block != nil { // which may hold here for this user alone
 			principals = rule.Set.Named.Append(principals, caller, site.NamedAfter(caller.User))
 		}
 	}
+	slices.Sort(principals)
+	principals = slices.Compact(principals)
 	for _, kind := range kinds {
 		if u.markNeeded(rules, kind, principals) && !revoked {
 			break

@@ -68,6 +68,9 @@ func (r *Report) Sections() (sections []*Section) {
 		line.Rights = append(line.Rights, row.Right)
 		line.Latest = Use{Last: line.Latest}.with(row.Last).Last
 	}
+	for _, section := range sections {
+		slices.SortStableFunc(section.Lines, func(a, b *Line) int { return a.Who.Compare(b.Who) })
+	}
 	return sections
 }
 
