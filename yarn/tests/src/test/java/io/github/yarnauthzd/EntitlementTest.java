@@ -3,6 +3,8 @@ package io.github.yarnauthzd;
 import static io.github.yarnauthzd.Checks.refused;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
 import io.github.yarnauthzd.cluster.Await;
 import io.github.yarnauthzd.cluster.Cluster;
 import io.github.yarnauthzd.cluster.Install;
@@ -11,9 +13,10 @@ import io.github.yarnauthzd.cluster.Release;
 import io.github.yarnauthzd.cluster.User;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import org.apache.hadoop.yarn.api.records.ApplicationId;
-import org.apache.hadoop.yarn.api.records.QueueInfo;
 import org.apache.hadoop.yarn.api.records.Resource;
 import org.junit.jupiter.api.Assumptions;
 import org.junit.jupiter.api.Test;
@@ -130,13 +133,17 @@ class EntitlementTest {
     return percent;
   }
 
+  // Over RPC, Hadoop 3.1.1 and 3.3.4 report 0 for every queue.
   private static List<Long> memory(Cluster cluster) throws Exception {
+    String json = cluster.rest("admin", "GET", "scheduler", "").body();
+    Map<String, JsonNode> queues = new HashMap<>();
+    for (JsonNode queue : new ObjectMapper().readTree(json).findParents("queueName")) {
+      queues.put(queue.get("queueName").asText(), queue);
+    }
     List<Long> guaranteed = new ArrayList<>();
     for (String leaf : List.of("ann", "bob", "cy")) {
-      String name = Release.queueName("root.users." + leaf);
-      QueueInfo info = cluster.as("admin").client.getQueueInfo(name);
-      Resource minimum = info.getQueueConfigurations().get("").getEffectiveMinCapacity();
-      guaranteed.add(1024 * Math.round(minimum.getMemorySize() / 1024.0));
+      long megabytes = queues.get(leaf).findValue("effectiveMinResource").get("memory").asLong();
+      guaranteed.add(1024 * Math.round(megabytes / 1024.0));
     }
     return guaranteed;
   }
