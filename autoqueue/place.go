@@ -3,10 +3,8 @@ package autoqueue
 import (
 	"errors"
 	"slices"
-	"strings"
 
 	"github.com/yarn-authzd/authzd/entity"
-	"github.com/yarn-authzd/authzd/plugins"
 	"github.com/yarn-authzd/authzd/policies/model"
 )
 
@@ -14,10 +12,7 @@ import (
 //
 // Deprecated: The provider says this in its plugins.Interest.
 func RulesApply(policy *model.Policy, r *entity.Request) bool {
-	mayMatch := func(rule model.PlacementRule) bool {
-		return strings.Contains(rule.Name, "%") || matches(rule.Match, rule.Name, r)
-	}
-	return mayBePlaced(policy, r) && slices.ContainsFunc(policy.Placement.Rules, mayMatch)
+	return mayBePlaced(policy, r) && len(indexOf(policy).candidates(r)) > 0
 }
 
 // mayBePlaced reports whether the rules choose a request's queue, and not the request.
@@ -25,29 +20,11 @@ func mayBePlaced(policy *model.Policy, r *entity.Request) bool {
 	return r.Action == entity.Submit && (!r.NamesItsQueue() || policy.Placement.Override.Value)
 }
 
-// placementInterest describes the submissions that some rule may match.
-func placementInterest(policy *model.Policy) *plugins.PlacementInterest {
-	interest := &plugins.PlacementInterest{NamedQueues: policy.Placement.Override.Value}
-	for _, rule := range policy.Placement.Rules {
-		switch {
-		case rule.Match == model.MatchEveryone || strings.Contains(rule.Name, "%"):
-			interest.Everyone = true
-		case rule.Match == model.MatchUser:
-			interest.Users = append(interest.Users, rule.Name)
-		case rule.Match == model.MatchGroup:
-			interest.Groups = append(interest.Groups, rule.Name)
-		default:
-			interest.Applications = append(interest.Applications, rule.Name)
-		}
-	}
-	return interest
-}
-
 // place returns an allow with no queue where no rule chooses one.
 func place(policy *model.Policy, r *entity.Request) entity.Decision {
 	if mayBePlaced(policy, r) {
 		vars := newVariables(policy, r)
-		for i := range policy.Placement.Rules {
+		for _, i := range indexOf(policy).candidates(r) {
 			if decision, done := try(&policy.Placement.Rules[i], vars); done {
 				return decision
 			}

@@ -12,7 +12,9 @@ func Derive[T any](p *Policy, build func(*Policy) (T, error)) (T, error) {
 	if p.derived == nil {
 		return build(p)
 	}
-	once := sync.OnceValues(func() (T, error) { return build(p) })
-	first, _ := p.derived.LoadOrStore(reflect.TypeFor[T](), once)
+	first, known := p.derived.Load(reflect.TypeFor[T]())
+	if !known {
+		first, _ = p.derived.LoadOrStore(reflect.TypeFor[T](), sync.OnceValues(func() (T, error) { return build(p) }))
+	}
 	return first.(func() (T, error))()
 }
