@@ -95,7 +95,7 @@ func (a *attempt) ask(ctx context.Context, stage int, question plugins.Question,
 	}
 	draft.Reasons = nil
 	query := plugins.Query{Question: question, Revision: a.revision.policy.Revision, Request: *request, Draft: draft, DryRun: a.dryRun}
-	answer, err := s.ask(ctx, a.deadline, query)
+	answer, err := a.send(ctx, stage, query)
 	if err == nil && !answer.Decision.Allowed && len(answer.Decision.Reasons) == 0 {
 		err = errNoReason
 	}

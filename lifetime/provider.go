@@ -5,6 +5,7 @@ package lifetime
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/yarn-authzd/authzd/entity"
 	"github.com/yarn-authzd/authzd/internal/format/buildinfo"
@@ -69,6 +70,9 @@ func (p *provider) Decide(_ context.Context, query plugins.Query) (plugins.Answe
 	switch request.Action {
 	case entity.Submit:
 		submit(request, rulesOf(policy, decision.Queue), &decision)
+		// Only the reason for a cut names the caller.
+		isCut := func(reason entity.Reason) bool { return reason.Code == entity.LifetimeCut }
+		return plugins.Answer{Decision: decision, Reusable: !slices.ContainsFunc(decision.Reasons, isCut)}, nil
 	case entity.UpdateLifetime:
 		update(request, rulesOf(policy, decision.Queue), &decision)
 	case entity.Move:

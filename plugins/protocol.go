@@ -98,7 +98,10 @@ func encodeAnswer(id uint64, a *Answer, err error) *wire.Answer {
 	if err != nil {
 		return &wire.Answer{Id: id, Error: &wire.Error{Message: wire.Text(err.Error()), UnknownRevision: errors.Is(err, ErrUnknownRevision)}}
 	}
-	return &wire.Answer{Id: id, Decision: wire.FromDecision(&a.Decision), Changes: wire.Each(a.Changes, wire.FromChange), Counters: wire.Each(a.counters, wire.FromCounter)}
+	return &wire.Answer{
+		Id: id, Decision: wire.FromDecision(&a.Decision), Reusable: a.Reusable,
+		Changes: wire.Each(a.Changes, wire.FromChange), Counters: wire.Each(a.counters, wire.FromCounter),
+	}
 }
 
 func decodeAnswer(a *wire.Answer) (Answer, error) {
@@ -108,6 +111,7 @@ func decodeAnswer(a *wire.Answer) (Answer, error) {
 	return Answer{
 		Decision: a.Decision.Entity(),
 		Changes:  wire.Each(a.Changes, (*wire.QueueEntitlementChange).Entity),
+		Reusable: a.Reusable,
 		counters: wire.Each(a.Counters, (*wire.Counter).Entity),
 	}, nil
 }

@@ -111,6 +111,10 @@ type Answer struct {
 	Decision entity.Decision
 	// Changes answers Entitle.
 	Changes []entity.QueueEntitlementChange
+	// Reusable says that this answer to Limit, for a submission, holds under the
+	// revision for any submission with the same queue and lifetime in its Draft.
+	// A host may then ask no more. It heeds this only from its lifetime provider.
+	Reusable bool
 
 	// counters answers the admission plugin's question of that name.
 	counters []entity.Counter

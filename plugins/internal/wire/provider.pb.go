@@ -637,8 +637,11 @@ type Answer struct {
 	Decision *Decision                 `protobuf:"bytes,2,opt,name=decision,proto3" json:"decision,omitempty"`
 	Changes  []*QueueEntitlementChange `protobuf:"bytes,3,rep,name=changes,proto3" json:"changes,omitempty"`
 	// With an error, the other fields are not read.
-	Error         *Error     `protobuf:"bytes,4,opt,name=error,proto3" json:"error,omitempty"`
-	Counters      []*Counter `protobuf:"bytes,5,rep,name=counters,proto3" json:"counters,omitempty"`
+	Error    *Error     `protobuf:"bytes,4,opt,name=error,proto3" json:"error,omitempty"`
+	Counters []*Counter `protobuf:"bytes,5,rep,name=counters,proto3" json:"counters,omitempty"`
+	// The answer to "limit" for a submission holds for any other to the same queue
+	// with the same lifetime in its draft, under this revision.
+	Reusable      bool `protobuf:"varint,6,opt,name=reusable,proto3" json:"reusable,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -706,6 +709,13 @@ func (x *Answer) GetCounters() []*Counter {
 		return x.Counters
 	}
 	return nil
+}
+
+func (x *Answer) GetReusable() bool {
+	if x != nil {
+		return x.Reusable
+	}
+	return false
 }
 
 type Error struct {
@@ -1822,13 +1832,14 @@ const file_provider_proto_rawDesc = "" +
 	"\arequest\x18\x05 \x01(\v2\x1b.authzd.provider.v1.RequestR\arequest\x122\n" +
 	"\x05draft\x18\x06 \x01(\v2\x1c.authzd.provider.v1.DecisionR\x05draft\x128\n" +
 	"\bsnapshot\x18\a \x01(\v2\x1c.authzd.provider.v1.SnapshotR\bsnapshot\x12\x17\n" +
-	"\adry_run\x18\b \x01(\bR\x06dryRun\"\x82\x02\n" +
+	"\adry_run\x18\b \x01(\bR\x06dryRun\"\x9e\x02\n" +
 	"\x06Answer\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x128\n" +
 	"\bdecision\x18\x02 \x01(\v2\x1c.authzd.provider.v1.DecisionR\bdecision\x12D\n" +
 	"\achanges\x18\x03 \x03(\v2*.authzd.provider.v1.QueueEntitlementChangeR\achanges\x12/\n" +
 	"\x05error\x18\x04 \x01(\v2\x19.authzd.provider.v1.ErrorR\x05error\x127\n" +
-	"\bcounters\x18\x05 \x03(\v2\x1b.authzd.provider.v1.CounterR\bcounters\"L\n" +
+	"\bcounters\x18\x05 \x03(\v2\x1b.authzd.provider.v1.CounterR\bcounters\x12\x1a\n" +
+	"\breusable\x18\x06 \x01(\bR\breusable\"L\n" +
 	"\x05Error\x12\x18\n" +
 	"\amessage\x18\x01 \x01(\tR\amessage\x12)\n" +
 	"\x10unknown_revision\x18\x02 \x01(\bR\x0funknownRevision\"\xe1\x04\n" +
