@@ -18,6 +18,8 @@ type cluster struct {
 	users       int
 	departments []*department
 	queues      []*queue
+	// byPattern says that a pattern names each queue, in Ranger's policies for both engines.
+	byPattern bool
 }
 
 type department struct {
@@ -62,7 +64,12 @@ func newCluster(name string, queues, users int) *cluster {
 
 func userName(n int) string { return fmt.Sprint("user", n) }
 
-func (c *cluster) String() string { return fmt.Sprintf("%s queues", thousands(float64(len(c.queues)))) }
+func (c *cluster) String() string {
+	if c.byPattern {
+		return thousands(float64(len(c.queues))) + " queue patterns"
+	}
+	return thousands(float64(len(c.queues))) + " queues"
+}
 
 // writeHadoop writes the policy as capacity-scheduler.xml in a new folder. Its
 // lifetimes are work that only authzd's daemon does.
@@ -83,7 +90,9 @@ func (c *cluster) writeHadoop(parent string) (folder string, err error) {
 		var queues, ranges []string
 		for _, q := range d.queues {
 			queues = append(queues, q.name)
-			set(prefix+q.path+".acl_submit_applications", strings.Join(q.users, ",")+" "+q.team)
+			if !c.byPattern {
+				set(prefix+q.path+".acl_submit_applications", strings.Join(q.users, ",")+" "+q.team)
+			}
 		}
 		for _, r := range d.ranges {
 			who := "user=*"
@@ -94,6 +103,7 @@ func (c *cluster) writeHadoop(parent string) (folder string, err error) {
 		}
 		departments = append(departments, d.name)
 		set(prefix+d.path+".queues", strings.Join(queues, ","))
+		set(prefix+d.path+".acl_submit_applications", " "+d.leads)
 		set(prefix+d.path+".acl_administer_queue", " "+d.leads)
 		set(prefix+d.path+".priority-acls", strings.Join(ranges, ""))
 	}
@@ -101,6 +111,11 @@ func (c *cluster) writeHadoop(parent string) (folder string, err error) {
 
 	if folder, err = os.MkdirTemp(parent, c.name); err != nil {
 		return "", err
+	}
+	if c.byPattern {
+		if err := c.writeRanger(folder); err != nil {
+			return "", err
+		}
 	}
 	return folder, os.WriteFile(filepath.Join(folder, "capacity-scheduler.xml"), []byte("<configuration>\n"+xml.String()+"</configuration>\n"), 0o600)
 }

@@ -19,7 +19,7 @@ func (b *bench) race(ctx context.Context, servers []*server, stream []request) (
 		for i, s := range servers {
 			calls := s.calls(stream[turn*len(stream)/turns:][:len(stream)/turns])
 			ctx, cancel := context.WithTimeout(ctx, b.size.turn)
-			seen, err := s.send(ctx, calls, false)
+			seen, err := s.send(ctx, calls, manyClients, false)
 			if cancel(); err != nil {
 				return nil, err
 			}
@@ -54,13 +54,13 @@ func (b *bench) reloading(ctx context.Context, c *cluster) (quiet, during, reloa
 		reload, err = b.reloadAgainAndAgain(ctx, s, c)
 		failed <- err
 	}()
-	busy, err := s.send(loading, calls, true)
+	busy, err := s.send(loading, calls, manyClients, true)
 	if err := errors.Join(err, <-failed); err != nil {
 		return 0, 0, 0, err
 	}
 	idle, cancel := context.WithTimeout(ctx, time.Since(start))
 	defer cancel()
-	calm, err := s.send(idle, calls, true)
+	calm, err := s.send(idle, calls, manyClients, true)
 	return calm.longest, busy.longest, reload, err
 }
 
@@ -97,7 +97,7 @@ func (b *bench) soak(ctx context.Context, c *cluster, length time.Duration) (ear
 	defer stop()
 	failed := make(chan error, 1)
 	go func() {
-		_, err := s.send(loading, calls, true)
+		_, err := s.send(loading, calls, manyClients, true)
 		failed <- err
 	}()
 

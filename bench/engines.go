@@ -2,7 +2,9 @@ package main
 
 import (
 	"context"
+	"errors"
 
+	"github.com/yarn-authzd/authzd/admission"
 	"github.com/yarn-authzd/authzd/authz"
 	"github.com/yarn-authzd/authzd/entity"
 	"github.com/yarn-authzd/authzd/policies"
@@ -12,22 +14,38 @@ import (
 // which is not timed, and returns the call that is.
 type engine func(request) func() (allowed bool, err error)
 
-// newAuthzd returns the authorizer as it ships, with its cache and its reasons.
+// newAuthzd returns the pipeline that the daemon uses, with its cache and its reasons.
 func newAuthzd(ctx context.Context, folder string) (engine, error) {
+	return newPipeline(ctx, folder, admission.Options{})
+}
+
+// newColdAuthzd returns the same with the cache off, so that OPA evaluates every request.
+func newColdAuthzd(ctx context.Context, folder string) (engine, error) {
+	return newPipeline(ctx, folder, admission.Options{Authorizer: authz.NewProviderWith(authz.WithoutCache())})
+}
+
+func newPipeline(ctx context.Context, folder string, options admission.Options) (engine, error) {
 	policy, err := policies.Load(folder)
 	if err != nil {
 		return nil, err
 	}
-	authorizer, err := authz.New(ctx, policy)
+	pipeline, err := admission.New(ctx, policy, options)
 	return func(r request) func() (bool, error) {
 		asked := r.forAuthzd()
 		return func() (bool, error) {
-			decision, err := authorizer.Authorize(ctx, asked)
-			return decision.Allowed, err
+			decision := pipeline.Decide(ctx, asked)
+			if cause := decision.Cause(); cause.Code == entity.ProviderError || cause.Code == entity.InvalidRequest {
+				return false, errors.New(cause.Message)
+			}
+			return decision.Allowed, nil
 		}
 	}, err
 }
 
 func (r request) forAuthzd() entity.Request {
-	return entity.Request{Subject: entity.Subject{User: r.caller.name, Groups: r.caller.groups}, Queue: r.queue.path, Priority: &r.priority}
+	asked := entity.Request{Subject: entity.Subject{User: r.caller.name, Groups: r.caller.groups}, Queue: r.queue.path, Priority: &r.priority}
+	if r.queueOnly {
+		asked.Action, asked.Access, asked.Priority = entity.Access, entity.SubmitAccess, nil
+	}
+	return asked
 }

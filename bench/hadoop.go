@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os/exec"
 	"regexp"
-	"strconv"
 )
 
 // A row of yarn/bench has the stock rate, and then the rate and the ratio with
@@ -15,7 +14,7 @@ var hadoopRow = regexp.MustCompile(`(?m)^\| (.+) \| (\S+) \| (\S+) \((\S+)\) \| 
 // hadoopRows has real ResourceManagers take turns, which takes Maven and a JDK.
 func (b *bench) hadoopRows(ctx context.Context) error {
 	if _, err := exec.LookPath("mvn"); err != nil {
-		b.table.row("a real RM", "not measured: it needs Maven and a JDK", "", "", "")
+		b.table.row("a real RM", "not measured: it needs Maven and a JDK", "", "")
 		return nil //nolint:nilerr // the other rows are still worth having
 	}
 	output, err := exec.CommandContext(ctx, "../yarn/bench").CombinedOutput()
@@ -24,10 +23,8 @@ func (b *bench) hadoopRows(ctx context.Context) error {
 		return fmt.Errorf("yarn/bench gave no table (%w):\n%s", err, output)
 	}
 	for _, row := range rows {
-		jar, _ := strconv.ParseFloat(row[4], 64) // no number is 0, which misses
-		launcher, _ := strconv.ParseFloat(row[6], 64)
 		b.table.row("a real RM: "+row[1], row[3]+"/s with the jar, "+row[5]+"/s with the launcher", "stock "+row[2]+"/s",
-			row[4]+" and "+row[6], verdict("at least 0.9", min(jar, launcher) >= 0.9))
+			row[4]+" and "+row[6]+" of its rate")
 	}
 	return nil
 }

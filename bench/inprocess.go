@@ -12,6 +12,7 @@ import (
 // The engines, in the order of their columns.
 const (
 	ours = iota
+	oursCold
 	bareOPA
 	plainOPA
 	cedarGo
@@ -19,7 +20,7 @@ const (
 	engineCount
 )
 
-var engineNames = [engineCount]string{"authzd", "bare indexed OPA", "hand-written Rego", "cedar-go", "Casbin"}
+var engineNames = [engineCount]string{"authzd", "authzd with its cache off", "bare indexed OPA", "hand-written Rego", "cedar-go", "Casbin"}
 
 // timings has each engine's nanoseconds for one decision.
 type timings [engineCount]float64
@@ -27,6 +28,7 @@ type timings [engineCount]float64
 func (b *bench) newEngines(ctx context.Context, c *cluster, callers []*caller) (engines [engineCount]engine, _ error) {
 	var errs [engineCount]error
 	engines[ours], errs[ours] = newAuthzd(ctx, b.folders[c])
+	engines[oursCold], errs[oursCold] = newColdAuthzd(ctx, b.folders[c])
 	engines[bareOPA], errs[bareOPA] = newBareOPA(ctx, c)
 	engines[plainOPA], errs[plainOPA] = newPlainOPA(ctx, c)
 	engines[cedarGo], errs[cedarGo] = newCedar(c, callers)
@@ -34,30 +36,18 @@ func (b *bench) newEngines(ctx context.Context, c *cluster, callers []*caller) (
 	return engines, errors.Join(errs[:]...)
 }
 
-// inProcess times every engine on one cluster, for callers with so many groups.
-func (b *bench) inProcess(ctx context.Context, c *cluster, groups int) (repeating, fresh timings, _ error) {
-	users := c.users
-	if groups > 100 {
-		users = 2500 // the peers hold every membership in memory
-	}
-	callers := c.callers(users, groups)
+// inProcess times every engine on one cluster, for callers with so many groups. No
+// request repeats, and authzd has first served other users for a while.
+func (b *bench) inProcess(ctx context.Context, c *cluster, groups int) (timings, error) {
+	callers := c.population(groups)
 	engines, err := b.newEngines(ctx, c, callers)
 	if err != nil {
-		return repeating, fresh, err
+		return timings{}, err
 	}
-
-	// The check of the verdicts also fills the caches for the requests that repeat.
-	all := c.distinct(callers, b.size.common+b.size.rounds*b.size.perRound)
-	common, once := all[:b.size.common], all[b.size.common:]
-	for i, engine := range engines {
-		if _, err := timeCalls(engine, common, time.Hour); err != nil {
-			return repeating, fresh, fmt.Errorf("%s: %w", engineNames[i], err)
-		}
+	if _, err := timeCalls(engines[ours], c.newcomers(callers)(b.size.warmUp/3), time.Hour); err != nil {
+		return timings{}, err
 	}
-	if repeating, err = b.takeTurns(engines, skewed(common, len(once))); err == nil {
-		fresh, err = b.takeTurns(engines, once)
-	}
-	return repeating, fresh, err
+	return b.takeTurns(engines, c.distinct(callers, b.size.rounds*b.size.perRound))
 }
 
 // takeTurns gives each engine the median of several short rounds, so that what
@@ -106,7 +96,7 @@ func median(values []float64) float64 {
 	return values[len(values)/2]
 }
 
-// growth sets authzd on each cluster against itself on the others, in turns.
+// growth sets authzd, with its cache off, on each cluster against itself on the others, in turns.
 type growth struct {
 	decision, load, bytes []float64 // for each cluster
 }
@@ -114,14 +104,14 @@ type growth struct {
 func (b *bench) growth(ctx context.Context) (g growth, _ error) {
 	var engines []engine
 	var requests [][]request
-	for _, c := range b.clusters {
+	for _, c := range b.clusters[:3] {
 		var loaded engine
 		var loads []float64
 		before := liveHeap()
 		for range 3 {
 			start := time.Now()
 			var err error
-			if loaded, err = newAuthzd(ctx, b.folders[c]); err != nil {
+			if loaded, err = newColdAuthzd(ctx, b.folders[c]); err != nil {
 				return g, err
 			}
 			loads = append(loads, float64(time.Since(start)))

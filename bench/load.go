@@ -15,7 +15,7 @@ import (
 	"time"
 )
 
-const clients = 64
+const manyClients = 64
 
 // A call is a request as it goes over the wire. It is made beforehand, since
 // the clients share the machine with the server.
@@ -45,10 +45,10 @@ type load struct {
 	p99, longest time.Duration
 }
 
-// send has 64 clients, each on its own connection, make the calls in order until
+// send has the clients, each on its own connection, make the calls in order until
 // ctx ends. They begin again at the first call only if loop is set. Every answer
 // is checked.
-func (s *server) send(ctx context.Context, calls []call, loop bool) (load, error) {
+func (s *server) send(ctx context.Context, calls []call, clients int, loop bool) (load, error) {
 	var next atomic.Int64
 	var group sync.WaitGroup
 	errs, waits := make([]error, clients), make([][]time.Duration, clients)

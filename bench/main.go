@@ -18,16 +18,19 @@ import (
 
 // A size is how much a run measures.
 type size struct {
-	queues [3]int
-	// common is the number of requests that repeat in process. Those that never
-	// do come in rounds.
-	common, rounds, perRound int
+	queues   [3]int
+	patterns int
+	// Requests in process come in rounds, after so many that warm up.
+	rounds, perRound, warmUp int
 	// stream is the number of requests for a server, which has them in turns.
 	stream     int
 	turn, soak time.Duration
 }
 
-var full = size{queues: [3]int{10, 300, 10_000}, common: 500, rounds: 7, perRound: 2000, stream: 200_000, turn: 3 * time.Second, soak: 10 * time.Minute}
+var full = size{
+	queues: [3]int{10, 300, 10_000}, patterns: 1000, rounds: 7, perRound: 2000, warmUp: 800_000,
+	stream: 200_000, turn: 3 * time.Second, soak: 10 * time.Minute,
+}
 
 type bench struct {
 	size     size
@@ -42,8 +45,9 @@ var parts = []struct {
 	name string
 	run  func(*bench, context.Context) error
 }{
-	{"engines", (*bench).engineRows}, {"growth", (*bench).growthRows}, {"daemon", (*bench).daemonRows},
-	{"reload", (*bench).reloadRows}, {"hadoop", (*bench).hadoopRows}, {"soak", (*bench).soakRows},
+	{"ranger", (*bench).rangerRows}, {"engines", (*bench).engineRows}, {"growth", (*bench).growthRows},
+	{"daemon", (*bench).daemonRows}, {"cpu", (*bench).processorRows}, {"reload", (*bench).reloadRows},
+	{"hadoop", (*bench).hadoopRows}, {"soak", (*bench).soakRows},
 }
 
 func main() {
@@ -76,12 +80,15 @@ func (b *bench) run(ctx context.Context, out io.Writer, wanted []string) (err er
 	}
 	defer os.RemoveAll(b.scratch)
 	b.table, b.folders = table{out}, map[*cluster]string{}
-	for i, users := range []int{5_000, 20_000, 50_000} {
-		c := newCluster([]string{"small", "medium", "large"}[i], b.size.queues[i], users)
+	patterns := newCluster("patterns", b.size.patterns, 20_000)
+	patterns.byPattern = true
+	b.clusters = []*cluster{
+		newCluster("small", b.size.queues[0], 5_000), newCluster("medium", b.size.queues[1], 20_000), newCluster("large", b.size.queues[2], 50_000), patterns,
+	}
+	for _, c := range b.clusters {
 		if b.folders[c], err = c.writeHadoop(b.scratch); err != nil {
 			return err
 		}
-		b.clusters = append(b.clusters, c)
 	}
 
 	b.table.header()

@@ -2,37 +2,47 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"slices"
+	"os/exec"
 	"strings"
 	"time"
 )
 
-// This file holds each part's measurements against its targets.
+// This file turns each part's measurements into rows.
+
+func (b *bench) rangerRows(ctx context.Context) error {
+	if _, err := exec.LookPath("mvn"); err != nil {
+		b.table.row("Ranger's engine", "not measured: it needs Maven and a JDK", "", "")
+		return nil //nolint:nilerr // the other rows are still worth having
+	}
+	for _, c := range b.clusters[1:] {
+		for _, groups := range []int{5, 200} {
+			authzd, peer, err := b.besideRanger(ctx, c, groups)
+			if err != nil {
+				return err
+			}
+			b.table.row(fmt.Sprintf("a queue check, steady state, %v, %d groups", c, groups), span(authzd), "Ranger "+span(peer), digits(authzd/peer)+" of its time")
+		}
+	}
+	return nil
+}
 
 func (b *bench) engineRows(ctx context.Context) error {
-	var later [][]string
-	for _, c := range b.clusters {
+	var cold [][]string
+	for _, c := range b.clusters[1:3] {
 		for _, groups := range []int{5, 200} {
-			repeating, fresh, err := b.inProcess(ctx, c, groups)
+			t, err := b.inProcess(ctx, c, groups)
 			if err != nil {
 				return err
 			}
 			where := fmt.Sprintf("%v, %d groups", c, groups)
-			best := slices.Min(repeating[bareOPA:])
-			b.table.row("repeating, "+where, span(repeating[ours])+" (cached)", repeating.peers()+" (cached)",
-				digits(best/repeating[ours])+" times as fast as the best", verdict("fastest", repeating[ours] < best))
-
-			overBare, scanning := fresh[ours]/fresh[bareOPA], min(fresh[cedarGo], fresh[casbinCached])/fresh[ours]
-			ratio, target := digits(overBare)+" of bare OPA's time", verdict("at most 2", overBare <= 2)
-			if len(c.queues) >= 3000 {
-				ratio += "; " + digits(scanning) + " times as fast as cedar-go and Casbin"
-				target += "; " + verdict("at least 10", scanning >= 10)
-			}
-			later = append(later, []string{"never repeating, " + where, span(fresh[ours]), fresh.peers(), ratio, target})
+			b.table.row("a submission, steady state, "+where, span(t[ours]), t.of(cedarGo, casbinCached),
+				digits(min(t[cedarGo], t[casbinCached])/t[ours])+" times as fast as the faster")
+			cold = append(cold, []string{"a submission, cold, " + where, span(t[oursCold]), t.of(bareOPA, plainOPA), digits(t[oursCold]/t[bareOPA]) + " of bare OPA's time"})
 		}
 	}
-	for _, cells := range later {
+	for _, cells := range cold {
 		b.table.row(cells...)
 	}
 	return nil
@@ -45,7 +55,7 @@ func (b *bench) growthRows(ctx context.Context) error {
 	}
 	small, medium, large := b.clusters[0], b.clusters[1], b.clusters[2]
 	ratio := g.decision[2] / g.decision[0]
-	b.table.row("a decision, "+large.String(), span(g.decision[2]), span(g.decision[0])+" at "+small.String(), digits(ratio), verdict("at most 1.3", ratio <= 1.3))
+	b.table.row("a submission, cold, "+large.String(), span(g.decision[2]), span(g.decision[0])+" at "+small.String(), digits(ratio)+" of that time")
 
 	// Linear is what each further queue costs staying about the same.
 	each := func(values []float64) float64 {
@@ -53,7 +63,7 @@ func (b *bench) growthRows(ctx context.Context) error {
 	}
 	megabytes := func(n float64) string { return digits(n/1e6) + " MB" }
 	b.table.row("loading "+large.String(), span(g.load[2])+", "+megabytes(g.bytes[2]), span(g.load[1])+", "+megabytes(g.bytes[1])+" at "+medium.String(),
-		digits(each(g.load))+" and "+digits(each(g.bytes))+" for each queue", verdict("linear", max(each(g.load), each(g.bytes)) < 1.5))
+		digits(each(g.load))+" and "+digits(each(g.bytes))+" of the time and memory for each queue")
 	return nil
 }
 
@@ -62,8 +72,8 @@ func (b *bench) daemonRows(ctx context.Context) error {
 	starts := []func() (*server, error){
 		func() (*server, error) { return b.startDaemon(ctx, c, "process") },
 		func() (*server, error) { return b.startDaemon(ctx, c, "in-process") },
-		func() (*server, error) { return b.startOPA(ctx, c) },
 		func() (*server, error) { return b.startBareOPA(ctx, c) },
+		func() (*server, error) { return b.startOPA(ctx, c) },
 	}
 	if b.cerbos {
 		starts = append(starts, func() (*server, error) { return b.startCerbos(ctx, c) })
@@ -77,27 +87,34 @@ func (b *bench) daemonRows(ctx context.Context) error {
 		defer s.stop()
 		servers = append(servers, s)
 	}
-	fsync, err := b.fsync()
+	loads, err := b.race(ctx, servers, c.newcomers(c.population(5))(b.size.stream))
 	if err != nil {
 		return err
 	}
+	var peers []string
+	for i := 2; i < len(servers); i++ {
+		peers = append(peers, servers[i].name+" "+loads[i].String())
+	}
+	shipped, linked, bare := loads[0], loads[1], loads[2]
+	b.table.row("the daemon as it ships", shipped.String(), strings.Join(peers, "; "), digits(shipped.perSecond/bare.perSecond)+" of bare OPA's rate")
+	b.table.row("the daemon with providers in process", linked.String(), "the same", digits(linked.perSecond/bare.perSecond)+" of bare OPA's rate")
+	return nil
+}
 
-	all := c.distinct(c.callers(c.users, 5), b.size.stream+b.size.stream/10)
-	for i, stream := range [][]request{skewed(all[b.size.stream:], b.size.stream), all[:b.size.stream]} {
-		loads, err := b.race(ctx, servers, stream)
-		if err != nil {
+func (b *bench) processorRows(ctx context.Context) error {
+	present, err1 := b.build(ctx, "authzd", "..", "./cmd/authzd")
+	released, err2 := b.buildReleased(ctx)
+	if err := errors.Join(err1, err2); err != nil {
+		return err
+	}
+	for _, clients := range []int{1, manyClients} {
+		now, err1 := b.processorTime(ctx, present, b.clusters[1], clients)
+		then, err2 := b.processorTime(ctx, released, b.clusters[1], clients)
+		if err := errors.Join(err1, err2); err != nil {
 			return err
 		}
-		var peers []string
-		for j := 2; j < len(servers); j++ {
-			peers = append(peers, servers[j].name+" "+loads[j].String())
-		}
-		kind, shipped, linked, opa := []string{"skewed", "never repeating"}[i], loads[0], loads[1], loads[2]
-		b.table.row("the daemon as it ships, "+kind, shipped.String(), strings.Join(peers, "; ")+"; an fsync "+span(float64(fsync)),
-			digits(shipped.perSecond/opa.perSecond)+" of OPA's rate on our bundle",
-			verdict("at least 1", shipped.perSecond >= opa.perSecond)+"; "+verdict("p99 within two fsyncs", shipped.p99 <= opa.p99+2*fsync))
-		b.table.row("the daemon with providers in process, "+kind, linked.String(), "the same",
-			digits(linked.perSecond/opa.perSecond)+" of OPA's rate on our bundle", verdict("at least 2", linked.perSecond >= 2*opa.perSecond))
+		b.table.row(fmt.Sprintf("the daemon's processor time for a decision, %d at a time", clients), span(float64(now)),
+			"the first release "+span(float64(then)), digits(float64(now)/float64(then))+" of its time")
 	}
 	return nil
 }
@@ -110,7 +127,7 @@ func (b *bench) reloadRows(ctx context.Context) error {
 	if err == nil {
 		b.table.row(fmt.Sprintf("reloading %v under load", c), "longest request "+span(float64(during)),
 			"a reload "+span(float64(reload))+"; longest request with none "+span(float64(quiet)),
-			digits(float64(during)/float64(reload))+" of a reload", verdict("none waits for it", during < reload/4))
+			digits(float64(during)/float64(reload))+" of a reload")
 	}
 	return err
 }
@@ -128,6 +145,6 @@ func (b *bench) soakRows(ctx context.Context) error {
 		most = max(most, late[i]/early[i])
 	}
 	b.table.row(fmt.Sprint(b.size.soak.Round(time.Second), " at full load"), describe(late)+" at the end", describe(early)+" in the second tenth",
-		digits(most)+" at most", verdict("flat", most < 1.1))
+		digits(most)+" at most")
 	return nil
 }

@@ -8,23 +8,33 @@ import (
 
 type caller struct {
 	name   string
+	number int // its place among the callers
 	groups []string
 	homes  []*queue // those of the caller's two teams
 }
 
-// A request is a submission.
+// A request is a submission, or with queueOnly a check of the queue's ACL.
 type request struct {
-	caller   *caller
-	queue    *queue
-	priority int
+	caller    *caller
+	queue     *queue
+	priority  int
+	queueOnly bool
 }
 
 // allowed is the verdict that every engine must give before it is timed.
 func (r request) allowed() bool {
 	in := func(group string) bool { return group == "" || slices.Contains(r.caller.groups, group) }
 	d := r.queue.department
-	return (in(r.queue.team) || in(d.leads) || slices.Contains(r.queue.users, r.caller.name)) &&
-		slices.ContainsFunc(d.ranges, func(allowed priorityRange) bool { return in(allowed.group) && r.priority <= allowed.max })
+	inRange := func(allowed priorityRange) bool { return in(allowed.group) && r.priority <= allowed.max }
+	return (in(r.queue.team) || in(d.leads) || slices.Contains(r.queue.users, r.caller.name)) && (r.queueOnly || slices.ContainsFunc(d.ranges, inRange))
+}
+
+// population returns the cluster's users, with so many groups each.
+func (c *cluster) population(groups int) []*caller {
+	if groups > 100 {
+		return c.callers(2500, groups) // the peers hold every membership in memory
+	}
+	return c.callers(c.users, groups)
 }
 
 // callers returns users who are each in two teams, in their departments' staff,
@@ -37,7 +47,7 @@ func (c *cluster) callers(users, groups int) []*caller {
 	}
 	callers := make([]*caller, users)
 	for i := range callers {
-		u := &caller{name: userName(i)}
+		u := &caller{name: userName(i), number: i}
 		for range 2 {
 			home := c.queues[random.IntN(len(c.queues))]
 			u.homes, u.groups = append(u.homes, home), append(u.groups, home.team, home.department.ranges[1].group)
@@ -58,22 +68,43 @@ func (c *cluster) callers(users, groups int) []*caller {
 	return callers
 }
 
-// distinct returns requests of which no two are alike. Most are for one of the
-// caller's own queues.
+// draw returns a request. Most are for one of the caller's own queues.
+func (c *cluster) draw(random *rand.Rand, callers []*caller) request {
+	u := callers[random.IntN(len(callers))]
+	r := request{caller: u, queue: u.homes[random.IntN(2)], priority: random.IntN(maxPriority + 1)}
+	if random.IntN(10) == 0 {
+		r.queue = c.queues[random.IntN(len(c.queues))]
+	}
+	return r
+}
+
+// distinct returns requests of which no two are alike.
 func (c *cluster) distinct(callers []*caller, n int) []request {
 	random := rand.New(rand.NewPCG(2, uint64(n)))
 	requests, seen := make([]request, 0, n), make(map[request]bool, n)
 	for len(requests) < n {
-		u := callers[random.IntN(len(callers))]
-		r := request{u, u.homes[random.IntN(2)], random.IntN(maxPriority + 1)}
-		if random.IntN(10) == 0 {
-			r.queue = c.queues[random.IntN(len(c.queues))]
-		}
-		if !seen[r] {
+		if r := c.draw(random, callers); !seen[r] {
 			seen[r], requests = true, append(requests, r)
 		}
 	}
 	return requests
+}
+
+// newcomers returns a source of requests, each from a user who has made no other
+// and who has the groups of one of the callers.
+func (c *cluster) newcomers(callers []*caller) func(n int) []request {
+	random, made := rand.New(rand.NewPCG(4, 0)), 0
+	return func(n int) []request {
+		requests := make([]request, n)
+		for i := range requests {
+			requests[i] = c.draw(random, callers)
+			newcomer := *requests[i].caller
+			newcomer.name = fmt.Sprint("newcomer", made)
+			requests[i].caller = &newcomer
+			made++
+		}
+		return requests
+	}
 }
 
 // skewed returns n requests drawn from some by Zipf's law, as a few busy users

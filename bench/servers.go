@@ -91,10 +91,17 @@ func saysAllowed(answer []byte) bool { return bytes.Contains(answer, []byte(`"al
 
 // startDaemon starts authzd with its defaults: tokens, and durable audit.
 func (b *bench) startDaemon(ctx context.Context, c *cluster, providers string) (*server, error) {
-	program, err1 := b.build(ctx, "authzd", "..", "./cmd/authzd")
-	state, err2 := os.MkdirTemp(b.scratch, "state")
-	address, err3 := freeAddress()
-	if err := errors.Join(err1, err2, err3); err != nil {
+	program, err := b.build(ctx, "authzd", "..", "./cmd/authzd")
+	if err != nil {
+		return nil, err
+	}
+	return b.startDaemonFrom(ctx, program, c, providers)
+}
+
+func (b *bench) startDaemonFrom(ctx context.Context, program string, c *cluster, providers string) (*server, error) {
+	state, err1 := os.MkdirTemp(b.scratch, "state")
+	address, err2 := freeAddress()
+	if err := errors.Join(err1, err2); err != nil {
 		return nil, err
 	}
 	s := &server{name: "authzd", address: address, route: "/v1/decisions", allows: saysAllowed, body: func(r request) any { return r.forAuthzd() }}
@@ -143,25 +150,4 @@ func (b *bench) runOPA(ctx context.Context, s *server, bundle string) (*server, 
 	s.address, s.body = address, func(r request) any { return object{"input": r.forAuthzd()} }
 	return s, s.start(ctx, "/health?bundles", program, "run", "--server", "--addr", address, "--bundle", bundle,
 		"--log-level", "error", "--skip-version-check", "--optimize-store-for-read-speed")
-}
-
-// fsync returns the median time that this disk takes to make a small write durable.
-func (b *bench) fsync() (time.Duration, error) {
-	file, err := os.CreateTemp(b.scratch, "fsync")
-	if err != nil {
-		return 0, err
-	}
-	defer file.Close()
-	var times []float64
-	for range 101 {
-		start := time.Now()
-		if _, err := file.Write(make([]byte, 4096)); err != nil {
-			return 0, err
-		}
-		if err := file.Sync(); err != nil {
-			return 0, err
-		}
-		times = append(times, float64(time.Since(start)))
-	}
-	return time.Duration(median(times)), nil
 }

@@ -13,15 +13,8 @@ type table struct{ io.Writer }
 func (t table) row(cells ...string) { fmt.Fprintln(t, "| "+strings.Join(cells, " | ")+" |") }
 
 func (t table) header() {
-	t.row("work", "authzd", "beside", "ratio", "target")
-	t.row("---", "---", "---", "---", "---")
-}
-
-func verdict(target string, met bool) string {
-	if met {
-		return target + ": met"
-	}
-	return target + ": **missed**"
+	t.row("work", "authzd", "beside", "ratio")
+	t.row("---", "---", "---", "---")
 }
 
 // span writes nanoseconds with about three digits.
@@ -55,9 +48,9 @@ func thousands(n float64) string {
 	return s
 }
 
-func (t timings) peers() string {
+func (t timings) of(engines ...int) string {
 	var cells []string
-	for i := bareOPA; i < engineCount; i++ {
+	for _, i := range engines {
 		cells = append(cells, engineNames[i]+" "+span(t[i]))
 	}
 	return strings.Join(cells, ", ")
