@@ -30,6 +30,14 @@
 		lowers_maria ./authzd "${decide[@]}"
 	)
 
+	ls clone/dist/*.rpm
+	as_root dpkg --install clone/dist/*.deb
+	trap 'as_root dpkg --purge authzd; rm -rf "$scratch"' EXIT
+	ls /usr/share/authzd/authzd-yarn.jar /usr/lib/systemd/system/authzd.{service,socket} /usr/share/bash-completion/completions/authzd
+	grep '^ExecStart=/usr/bin/authzd ' /usr/lib/systemd/system/authzd.service
+	[ "$(stat --format '%G %a' /etc/authzd/settings.yaml)" = 'authzd 640' ]
+	(cd /usr/share/authzd && lowers_maria /usr/bin/authzd "${decide[@]}")
+
 	mkdir consumer
 	cp clone/.ci/consumer/main.go consumer/
 	go mod init -C consumer example.org/consumer

@@ -168,12 +168,14 @@ func TestTheDocsHaveEachRouteAndOnlyRealMetrics(t *testing.T) {
 	for _, pattern := range api.Patterns() {
 		assert.Contains(t, string(manual), "`"+pattern+"`")
 	}
-	operations, err := os.ReadFile("../../../docs/operations.md")
-	require.NoError(t, err)
 	// The metrics of a delegated folder exist only while it is held.
 	folder := policytest.Folder(t, map[string]string{"authzd.yaml": "{version: 1, queues: {ads: {delegate: {to: ads}}}}", "ads/authzd.yaml": "broken"})
 	metrics := daemontest.Run(t, t.TempDir(), nil, "--policy", folder).Want(200, "GET /metrics", "").Body
-	for _, name := range regexp.MustCompile(`authzd_\w+`).FindAllString(string(operations), -1) {
-		assert.Contains(t, metrics, "# TYPE "+name+" ")
+	for _, path := range []string{"docs/operations.md", "deploy/monitoring/alerts.yaml", "deploy/monitoring/dashboard.json"} {
+		content, err := os.ReadFile("../../../" + path)
+		require.NoError(t, err)
+		for _, name := range regexp.MustCompile(`authzd_\w+`).FindAllString(string(content), -1) {
+			assert.Contains(t, metrics, "# TYPE "+strings.TrimSuffix(name, "_bucket")+" ", path)
+		}
 	}
 }

@@ -1,0 +1,74 @@
+# Prometheus alert rules for the daemon. They expect its scrape job to be named authzd.
+groups:
+  - name: authzd
+    rules:
+      - alert: AuthzdDown
+        expr: up{job="authzd"} == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: The daemon does not answer, so submissions wait and then fail.
+          description: Run systemctl status authzd, and authzd doctor.
+      - alert: AuthzdAuditRefusing
+        expr: authzd_audit_state{state="refusing"} == 1
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: The audit log can't be written, so requests are refused.
+          description: Free disk space or restore PostgreSQL. No restart is needed.
+      - alert: AuthzdProviderDown
+        expr: authzd_provider_up == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: A provider is down, so requests that need it are refused.
+          description: Read last_error in /v1/status.
+      - alert: AuthzdTeamQueuesClosed
+        expr: authzd_policy_folder_closed == 1
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: No version of a team's folder loads, so its queues refuse all work.
+          description: Tell the team. /v1/status has the file and line.
+      - alert: AuthzdDiskLow
+        expr: authzd_audit_disk_low == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: The state folder's disk is filling.
+          description: "Add space, or set audit-retention now: removing records needs some room."
+      - alert: AuthzdAuditSpooling
+        expr: authzd_audit_spooled_records > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: PostgreSQL is unavailable, and records wait on the local disk.
+          description: Restore it before that disk fills.
+      - alert: AuthzdReloadFailing
+        expr: authzd_policy_reload_failing == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: A change did not load, so an older policy serves.
+          description: /v1/status has the file and line.
+      - alert: AuthzdFilesNotInForce
+        expr: authzd_policy_files_differing > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: Someone changed a policy file and did not load it.
+          description: Run yarn rmadmin -refreshQueues, or undo the change.
+      - alert: AuthzdDecisionsFailing
+        expr: increase(authzd_decision_failures_total[5m]) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Requests are refused for a failure, and not by the policy.
+          description: Run authzd audit list --code with the code in this alert.
+      - alert: AuthzdBadToken
+        expr: increase(authzd_http_responses_total{status="401"}[5m]) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: A caller has a wrong or revoked token.
+          description: Run authzd doctor on each ResourceManager's machine.

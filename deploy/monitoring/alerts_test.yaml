@@ -1,0 +1,26 @@
+# promtool test rules alerts_test.yaml
+rule_files: [alerts.yaml]
+tests:
+  - name: only the state "refusing" fires, and only once it has lasted
+    interval: 1m
+    input_series:
+      - {series: 'authzd_audit_state{state="recording"}', values: 1 1 0 0 0}
+      - {series: 'authzd_audit_state{state="refusing"}', values: 0 0 1 1 1}
+    promql_expr_test:
+      - expr: ALERTS{alertstate="firing"}
+        eval_time: 2m
+      - expr: ALERTS{alertstate="firing"}
+        eval_time: 3m
+        exp_samples:
+          - {labels: 'ALERTS{alertname="AuthzdAuditRefusing", alertstate="firing", severity="critical", state="refusing"}', value: 1}
+
+  - name: failures fire while they go on, and not for an old count
+    interval: 1m
+    input_series:
+      - {series: 'authzd_decision_failures_total{code="policy_error"}', values: 0+1x10 10x20}
+    promql_expr_test:
+      - expr: count(ALERTS{alertstate="firing"})
+        eval_time: 10m
+        exp_samples: [{labels: '{}', value: 1}]
+      - expr: ALERTS{alertstate="firing"}
+        eval_time: 20m
