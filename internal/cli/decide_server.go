@@ -32,6 +32,11 @@ func (f *serverFlags) addTo(cmd *cobra.Command) {
 	flags.StringVar(&f.tokenFile, "token-file", "", "the `FILE` with the token for --server (default: AUTHZD_TOKEN, or the first token of your own local daemon)")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "have the daemon record nothing, and heed the request's time")
 	flags.StringVar(&f.ca, "tls-ca", "", "a PEM `FILE` of the authorities to trust for --server")
+	f.addClientCertificateTo(cmd)
+}
+
+func (f *serverFlags) addClientCertificateTo(cmd *cobra.Command) {
+	flags := cmd.Flags()
 	flags.StringVar(&f.cert, "tls-cert", "", "a PEM `FILE` with a client certificate")
 	flags.StringVar(&f.key, "tls-key", "", "a PEM `FILE` with its key")
 	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
@@ -45,6 +50,16 @@ func (f *serverFlags) decider() (decider, error) {
 		}
 		return nil, nil
 	}
+	remote, err := f.connect()
+	if err != nil {
+		return nil, err
+	}
+	return func(ctx context.Context, request entity.Request) (entity.Decision, error) {
+		return remote.Decide(ctx, request, f.dryRun)
+	}, nil
+}
+
+func (f *serverFlags) connect() (*client.Client, error) {
 	token, err := f.token()
 	if err != nil {
 		return nil, err
@@ -53,13 +68,7 @@ func (f *serverFlags) decider() (decider, error) {
 	if err != nil {
 		return nil, err
 	}
-	remote, err := client.New(f.url, token, config)
-	if err != nil {
-		return nil, fmt.Errorf("--server: %w", err)
-	}
-	return func(ctx context.Context, request entity.Request) (entity.Decision, error) {
-		return remote.Decide(ctx, request, f.dryRun)
-	}, nil
+	return client.New(f.url, token, config)
 }
 
 func (f *serverFlags) token() (string, error) {

@@ -45,6 +45,7 @@ func commands() []*cobra.Command {
 		auditCommand(),
 		tokenCommand(),
 		yarnConfigCommand(),
+		doctorCommand(),
 		versionCommand(),
 	}
 }

@@ -26,16 +26,16 @@ authzd-yarn.jar is on its class path. No queue needs a property of its own.`,
 		Args: cobra.NoArgs,
 	}
 	f := cmd.Flags()
-	f.StringVar(&install.URL, "url", "http://127.0.0.1:8470", "the daemon's `URL`")
-	f.StringVar(&install.TokenFile, "token-file", "/etc/hadoop/authzd.token", "the `FILE` from which the ResourceManager reads a token with the role host")
+	f.StringVar(&install.URL, "url", yarnconfig.DefaultURL, "the daemon's `URL`")
+	f.StringVar(&install.TokenFile, "token-file", yarnconfig.DefaultTokenFile, "the `FILE` from which the ResourceManager reads a token with the role host")
 	f.StringVar(&install.CAFile, "ca-file", "", "a PEM `FILE` of the authorities to trust for https (default: the JVM's)")
 	f.StringVar(&install.SpoolDir, "spool-dir", "/var/lib/hadoop-yarn/authzd-spool", "the `FOLDER` where the ResourceManager keeps what the audit log has yet to hear")
-	f.StringSliceVar(&install.BreakGlassUsers, "break-glass-user", nil, "a `USER` who can view, kill and administer while the daemon is away")
+	f.StringSliceVar(&install.BreakGlassUsers, "break-glass-user", nil, "a `USER` who can view, kill and administer while the daemon is unavailable")
 	f.StringSliceVar(&install.BreakGlassGroups, "break-glass-group", nil, "a `GROUP` whose members can")
 	f.BoolVar(&install.HideApplications, "hide-applications", false, "show nothing of an application to users who may not view it, where Hadoop shows a summary")
 	f.BoolVar(&install.Shadow, "shadow", false, "let the ResourceManager decide as before, and only record where authzd would differ")
 	f.StringVar(&install.FormerAuthorizer, "former-authorizer", "", "with --shadow, the `CLASS` that yarn.authorization-provider names today, if any")
-	f.StringVar(&format, "format", "xml", "the `FORMAT`: xml, properties or json")
+	f.StringVar(&format, "format", "xml", "the `FORMAT`: xml, properties, json, emr or ambari")
 	f.BoolVar(&launcher, "launcher", false, "print the lines for yarn-env.sh that start the launcher, in place of the properties")
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {

@@ -60,7 +60,7 @@ func (b *builder) checkInlineRules() {
 func (b *builder) checkWorkflowPriorities() {
 	if override := b.peek(prefix + "workflow-priority-mappings-override.enable"); override.isTrue() {
 		b.notices.Add(model.Notice{
-			Code: model.NotInForce, At: override.at,
+			Code: model.NotInForce, At: override.at, StopsAdapter: true,
 			Message: "workflow priority mappings replace an application's priority, and authzd does not read them; " +
 				"a ResourceManager in which the adapter enforces will not start",
 			Fix: "set workflow-priority-mappings-override.enable to false, and give those priorities with priority-acls",

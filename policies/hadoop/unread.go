@@ -193,16 +193,24 @@ var takeovers = []takeover{
 		"give the files in yarn.resourcemanager.configuration.file-system-based-store",
 	},
 	{
-		"yarn.scheduler.queue-placement-rules", []string{"user-group", "app-name"},
+		placementClassesKey, []string{"user-group", "app-name"},
 		"Hadoop places applications by a class that authzd can't run, and the adapter refuses to enforce",
 		"write its rules as mapping rules, and remove it",
 	},
 	{
-		"yarn.apps.cache.enable", []string{"false"},
+		listingCacheKey, []string{"false"},
 		"the REST API serves one user's list of applications to others, and the adapter refuses to enforce",
 		"set it to false",
 	},
 }
+
+const (
+	placementClassesKey = "yarn.scheduler.queue-placement-rules"
+	listingCacheKey     = "yarn.apps.cache.enable"
+)
+
+// stopsAdapter has the takeovers under which authzd can't enforce at all.
+var stopsAdapter = map[string]bool{SchedulerKey: true, placementClassesKey: true, listingCacheKey: true}
 
 func (r *reader) noticeTakeovers(settings *table) {
 	// These values are not stored, so neither are the variables that they use.
@@ -218,7 +226,7 @@ func (r *reader) noticeTakeovers(settings *table) {
 			harmless := slices.ContainsFunc(t.harmless, func(value string) bool { return strings.EqualFold(value, last) })
 			if !harmless && !strings.HasPrefix(name, adapterPackage) {
 				message := fmt.Sprintf("%s is %.120q, so %s", t.key, name, t.message)
-				r.notices.Add(model.Notice{Code: model.NotInForce, At: p.at, Message: message, Fix: t.fix})
+				r.notices.Add(model.Notice{Code: model.NotInForce, At: p.at, Message: message, Fix: t.fix, StopsAdapter: stopsAdapter[t.key]})
 			}
 		}
 	}

@@ -31,9 +31,10 @@ type RuleBlock struct {
 
 // CanMatchAPath reports whether a pattern may match some full path. A short name can't.
 func CanMatchAPath(pattern string) bool {
+	pathStart := RootName + "."
 	wildcard := strings.IndexAny(pattern, "*?{")
-	if wildcard >= 0 && strings.HasPrefix(RootName+".", pattern[:wildcard]) {
+	if wildcard >= 0 && strings.HasPrefix(pathStart, pattern[:wildcard]) {
 		return true
 	}
-	return strings.HasPrefix(pattern+".", RootName+".")
+	return strings.HasPrefix(pattern+".", pathStart)
 }

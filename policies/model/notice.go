@@ -15,6 +15,8 @@ type Notice struct {
 	Queue string
 	// Message says what follows for the answers, and Fix what to do about it.
 	Message, Fix string
+	// StopsAdapter marks a setting with which authzd can't enforce in a ResourceManager.
+	StopsAdapter bool
 }
 
 // NoticeCode is the kind of a Notice, and the code of its lint finding.

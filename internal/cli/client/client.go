@@ -1,4 +1,4 @@
-// Package client asks a running daemon for decisions.
+// Package client asks a running daemon for decisions and for its status.
 package client
 
 import (
@@ -51,31 +51,50 @@ func (c *Client) Decide(ctx context.Context, request entity.Request, dryRun bool
 	if dryRun {
 		target.RawQuery = "dry_run=true"
 	}
-	post, err := http.NewRequestWithContext(ctx, http.MethodPost, target.String(), bytes.NewReader(body))
+	answer, err := c.call(ctx, http.MethodPost, target, body)
 	if err != nil {
 		return decision, err
 	}
-	post.Header.Set("Authorization", "Bearer "+c.token)
-	post.Header.Set("Content-Type", "application/json")
-	response, err := c.http.Do(post)
+	if json.Unmarshal(answer, &decision) != nil || decision.ID == "" {
+		return entity.Decision{}, fmt.Errorf("%s did not answer with a decision: is it authzd?", c.url)
+	}
+	return decision, nil
+}
+
+// Get asks for a route, and reads its JSON into value unless that is nil.
+func (c *Client) Get(ctx context.Context, route string, value any) error {
+	answer, err := c.call(ctx, http.MethodGet, c.url.JoinPath(route), nil)
+	if err != nil || value == nil {
+		return err
+	}
+	return json.Unmarshal(answer, value)
+}
+
+// call returns the body of a success.
+func (c *Client) call(ctx context.Context, method string, target *url.URL, body []byte) ([]byte, error) {
+	request, err := http.NewRequestWithContext(ctx, method, target.String(), bytes.NewReader(body))
 	if err != nil {
-		return decision, fmt.Errorf("asking the daemon: %w", err)
+		return nil, err
+	}
+	request.Header.Set("Authorization", "Bearer "+c.token)
+	request.Header.Set("Content-Type", "application/json")
+	response, err := c.http.Do(request)
+	if err != nil {
+		return nil, fmt.Errorf("asking the daemon: %w", err)
 	}
 	defer response.Body.Close()
-	if body, err = io.ReadAll(io.LimitReader(response.Body, 16<<20)); err != nil {
-		return decision, fmt.Errorf("reading the daemon's answer: %w", err)
+	answer, err := io.ReadAll(io.LimitReader(response.Body, 16<<20))
+	if err != nil {
+		return nil, fmt.Errorf("reading the daemon's answer: %w", err)
 	}
 	if response.StatusCode != http.StatusOK {
 		var problem struct {
 			Detail string `json:"detail"`
 		}
-		if json.Unmarshal(body, &problem) != nil {
-			problem.Detail = fmt.Sprintf("%.100q", bytes.TrimSpace(body))
+		if json.Unmarshal(answer, &problem) != nil {
+			problem.Detail = fmt.Sprintf("%.100q", bytes.TrimSpace(answer))
 		}
-		return decision, fmt.Errorf("%s answered %s: %s", c.url, response.Status, problem.Detail)
+		return nil, fmt.Errorf("%s answered %s: %s", c.url, response.Status, problem.Detail)
 	}
-	if json.Unmarshal(body, &decision) != nil || decision.ID == "" {
-		return entity.Decision{}, fmt.Errorf("%s did not answer with a decision: is it authzd?", c.url)
-	}
-	return decision, nil
+	return answer, nil
 }

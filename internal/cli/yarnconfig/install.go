@@ -20,6 +20,23 @@ const (
 	adapter       = "io.github.yarnauthzd."
 )
 
+// The adapter's classes, when it enforces and in shadow mode.
+const (
+	Scheduler        = adapter + "enforce.AuthzdScheduler"
+	Authorizer       = adapter + "enforce.AuthzdAuthorizer"
+	ShadowScheduler  = adapter + "shadow.ShadowScheduler"
+	ShadowAuthorizer = adapter + "shadow.ShadowAuthorizer"
+)
+
+// Where the manual has an operator put the daemon and the ResourceManager's token.
+const (
+	DefaultURL       = "http://127.0.0.1:8470"
+	DefaultTokenFile = "/etc/hadoop/authzd.token"
+)
+
+// IsAdapter reports whether a class is one of the adapter's.
+func IsAdapter(class string) bool { return strings.HasPrefix(class, adapter) }
+
 // Launcher makes `yarn resourcemanager` start the adapter's subclass, after
 // Hadoop's own script has set up all else for that command.
 const Launcher = `# Start the ResourceManager through authzd's launcher.
@@ -46,8 +63,8 @@ func (i Install) Properties() ([]Property, error) {
 		return nil, err
 	}
 	properties := []Property{
-		{schedulerKey, adapter + "enforce.AuthzdScheduler"},
-		{authorizerKey, adapter + "enforce.AuthzdAuthorizer"},
+		{schedulerKey, Scheduler},
+		{authorizerKey, Authorizer},
 		{"yarn.acl.enable", "true"},
 		{"authzd.spool-dir", i.SpoolDir},
 		{"authzd.break-glass.acl", i.breakGlassACL()},
@@ -57,8 +74,8 @@ func (i Install) Properties() ([]Property, error) {
 	}
 	if i.Shadow {
 		properties = []Property{
-			{schedulerKey, adapter + "shadow.ShadowScheduler"},
-			{authorizerKey, adapter + "shadow.ShadowAuthorizer"},
+			{schedulerKey, ShadowScheduler},
+			{authorizerKey, ShadowAuthorizer},
 			{"authzd.shadow.authorizer", i.FormerAuthorizer},
 		}
 	}
