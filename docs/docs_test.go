@@ -75,6 +75,23 @@ func runCommands(t *testing.T, folder, path, block string) {
 	}
 }
 
+// A page's Go code is copied from a file that is compiled and run.
+func TestGoCodeComesFromATest(t *testing.T) {
+	sources := map[string]string{
+		"go-hosts.md":           "../admission/example_test.go",
+		"writing-a-provider.md": "../examples/freeze/main_test.go",
+	}
+	unindent := strings.NewReplacer("\t", "").Replace
+	for _, page := range pages(t) {
+		for _, block := range fenced.FindAllStringSubmatch(read(t, page), -1) {
+			language, code := block[1], block[4]
+			if language == "go" && assert.Contains(t, sources, page, "name the file that this page's Go code comes from") {
+				assert.Contains(t, unindent(read(t, sources[page])), unindent(code), page)
+			}
+		}
+	}
+}
+
 func TestLinksLeadSomewhere(t *testing.T) {
 	link, heading, punctuation := regexp.MustCompile(`\]\(([^)#:]*)(?:#([^)]*))?\)`), regexp.MustCompile(`(?m)^#+ (.*)`), regexp.MustCompile(`[^\w -]`)
 	for _, page := range pages(t) {
