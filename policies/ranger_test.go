@@ -122,6 +122,7 @@ func TestRangersFilesThatAreIncompleteOrForeignAreRefused(t *testing.T) {
 		`"/policies/0/policyItems" does not have the form`:                            {"ranger-policies.json": export(rangerPolicy(`"policyItems": "all"`))},
 		"one page of a list, with 1 of its 250 entries":                               {"ranger-policies.json": `{"totalCount": 250, "policies": [` + rangerPolicy("") + `]}`},
 		`no policy of a YARN service, only those of "cm_hive"`:                        {"ranger-policies.json": export(rangerPolicy(`"service": "cm_hive", "serviceType": "hive"`))},
+		`belongs to the YARN service "cm_yarn", but its serviceType is "YARN"`:        {"ranger-policies.json": export(rangerPolicy(""), rangerPolicy(`"serviceType": "YARN"`))},
 		`several YARN services, "cm_yarn" and "dev_yarn"; say which`:                  {"ranger-policies.json": export(rangerPolicy(""), rangerPolicy(`"service": "dev_yarn"`))},
 		`names the role "builders", and no roles were given`:                          {"ranger-policies.json": whole, "ranger-roles.json": ""},
 		"roles or zones were given without its policies":                              {},

@@ -16,11 +16,13 @@ func importCommand() *cobra.Command {
 	var policy policyFlag
 	cmd := &cobra.Command{
 		Use:   "import --policy PATH",
-		Short: "Print Hadoop's configuration as a YAML policy",
+		Short: "Print Hadoop's configuration and Ranger's policies as a YAML policy",
 		Long: `Print Hadoop's configuration, in any of its forms, as a YAML policy that makes the
-same decisions. What Hadoop leaves open by default is written out as "everyone".`,
-		Example: "  authzd import --policy /etc/hadoop/conf > authzd.yaml",
-		Args:    cobra.NoArgs,
+same decisions. What Hadoop leaves open by default is written out as "everyone".
+Apache Ranger's policies among the files become rules, and its roles become teams.`,
+		Example: `  authzd import --policy /etc/hadoop/conf > authzd.yaml
+  authzd import --policy /etc/hadoop/conf --policy yarn_cm_yarn.json --policy yarn_cm_yarn_roles.json`,
+		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			loaded, err := policy.load()
 			if err != nil {

@@ -222,6 +222,11 @@ func (r *reader) chooseService() string {
 			others[cache.ServiceName] = true
 		}
 	}
+	for _, p := range r.policies {
+		if p.Service != "" && yarn[p.Service] && !isYARN(p) && !isTag(p) { // or it would be left out in silence
+			r.errs.Add(p.at, "the policy %.80q belongs to the YARN service %.80q, but its serviceType is %.40q: write %q", p.Name, p.Service, p.ServiceType, yarnType)
+		}
+	}
 	if len(yarn) > 1 {
 		delete(yarn, "") // a policy that names no service is for whichever is chosen
 	}
