@@ -89,6 +89,14 @@ func (f *asOfFlags) load(cmd *cobra.Command, files *policyFlag, at *time.Time) (
 	return policy, err
 }
 
+// warnOfPresentFiles speaks up where a question looks as if it were about the past.
+func (f *asOfFlags) warnOfPresentFiles(cmd *cobra.Command, at time.Time) {
+	aboutThePast := cmd.Flags().Changed("state") || cmd.Flags().Changed("time") && at.Before(time.Now())
+	if aboutThePast && f.asOf.IsZero() {
+		warn(cmd, "this answer is by the files of --policy as they are now; for the policy that was live at a time, give --state and --as-of")
+	}
+}
+
 func (f *asOfFlags) policyThen(cmd *cobra.Command, store *query.Reader) (*model.Policy, error) {
 	ctx := cmd.Context()
 	live, err := store.LiveAt(ctx, f.asOf)

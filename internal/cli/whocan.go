@@ -45,6 +45,7 @@ application is on someone else's. The exit status is 1 if nobody may.`,
 		if question.Right == "" {
 			question.Right = probe.Submit
 		}
+		past.warnOfPresentFiles(cmd, question.Time)
 		directory, err := staff.load(cmd)
 		if err != nil {
 			return err
@@ -93,6 +94,7 @@ func whatCanCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		past.warnOfPresentFiles(cmd, at)
 		directory, err := staff.load(cmd)
 		if err != nil {
 			return err

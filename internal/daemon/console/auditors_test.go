@@ -174,3 +174,24 @@ func TestTheReviewAndAPerson(t *testing.T) {
 	assert.Contains(t, b.text("#records"), "application_1_0001")
 	b.inspect("person")
 }
+
+func TestAShutOutUserADeepTreeAndASearchOffline(t *testing.T) {
+	settings := []string{
+		"root.queues=etl,level", "root.acl_submit_applications= ", "root.acl_administer_queue= ", "yarn.cluster.max-application-priority=5",
+		"root.etl.acl_submit_applications=ann,bob", "root.etl.acl_application_max_priority=[user=ann max_priority=3]",
+	}
+	for depth := 1; depth < 25; depth++ {
+		settings = append(settings, "root"+strings.Repeat(".level", depth)+".queues=level")
+	}
+	d := daemontest.Start(t, t.TempDir(), "--policy", policytest.Folder(t, map[string]string{"capacity-scheduler.xml": policytest.XML(settings...)}))
+	b := signedIn(t, d)
+	b.open("/queues?queue=etl")
+	assert.Equal(t, []string{"user ann"}, b.texts("#submit .chip"))
+	assert.Contains(t, b.text("#submit .refused"), "bob")
+	assert.Less(t, eval[float64](b, `Math.max(...[...document.querySelectorAll("#tree a")].map(a => a.offsetHeight))`), 40.0, "each name is on one line")
+
+	// As a browser does when the network is gone.
+	eval[bool](b, `XMLHttpRequest.prototype.send = function () { this.dispatchEvent(new ProgressEvent("error")) }, true`)
+	b.fill("search", "e")
+	b.await("#found", "The search failed")
+}

@@ -85,4 +85,6 @@ func TestTwoDaemonsOnOnePostgreSQL(t *testing.T) {
 	assert.Contains(t, b.text("#lint"), "authzd.yaml:17")
 	assert.Empty(t, b.texts("#changes, #shadow, #reloads"), "these would claim that there is nothing")
 	b.inspect("store-away")
+	assert.Contains(t, d.Want(503, "GET /decisions", "", "Cookie", cookie).Body, "store is unavailable")
+	assert.Contains(t, d.Want(503, "GET /export?format=csv", "", "Cookie", cookie).Body, "recorded before it is sent")
 }

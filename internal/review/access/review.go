@@ -110,27 +110,52 @@ func Run(ctx context.Context, policy *model.Policy, options Options) (*Report, e
 		surveyor: whocan.NewSurveyor(ctx, policy), members: map[string]*Members{}, notes: map[string][]string{},
 	}
 	leaves := callers.Leaves(policy)
-	r.uses = newUsage(r.surveyor.Sites, leaves, options.Directory)
-	if options.Log != nil {
-		if err := r.readLog(ctx); err != nil {
-			return nil, err
+	r.uses = newUsage(callers.SitesOf(policy, r.surveyor.Sites.StandIns), leaves, options.Directory)
+
+	// The log is read while the queues are surveyed. The two share nothing that either changes.
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	var logErr error
+	logRead := make(chan struct{})
+	go func() {
+		defer close(logRead)
+		if options.Log != nil {
+			logErr = r.readLog(ctx)
 		}
+	}()
+	err := r.reviewQueues(leaves, logRead)
+	if err != nil {
+		stop()
 	}
-	if len(options.Within) == 0 {
-		if err := r.reviewQueue("", []probe.Right{probe.Admin}); err != nil {
-			return nil, err
-		}
+	<-logRead
+	if err := cmp.Or(err, logErr); err != nil {
+		return nil, err
 	}
-	leaves = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(leaves))), func(path string) bool { return !options.Within.Contain(path) })
-	for i, path := range leaves {
-		options.Progress("queues", int64(i), int64(len(leaves)))
-		if err := r.reviewQueue(path, queueRights); err != nil {
-			return nil, err
-		}
-	}
+	r.addUses()
 	r.findUnused(policy)
 	r.addNotes(policy)
 	return r.report, nil
+}
+
+// reviewQueues tells of its progress only once the log has been read, so that one stage shows at a time.
+func (r *reviewer) reviewQueues(leaves []string, logRead <-chan struct{}) error {
+	if len(r.Within) == 0 {
+		if err := r.reviewQueue("", []probe.Right{probe.Admin}); err != nil {
+			return err
+		}
+	}
+	leaves = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(leaves))), func(path string) bool { return !r.Within.Contain(path) })
+	for i, path := range leaves {
+		select {
+		case <-logRead:
+			r.Progress("queues", int64(i), int64(len(leaves)))
+		default:
+		}
+		if err := r.reviewQueue(path, queueRights); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (r *reviewer) reviewQueue(queue string, rights []probe.Right) error {
@@ -146,7 +171,7 @@ func (r *reviewer) reviewQueue(queue string, rights []probe.Right) error {
 		for _, note := range holders.Notes {
 			r.notes[note] = append(r.notes[note], cmp.Or(queue, "the cluster"))
 		}
-		rows := r.rowsOf(holders)
+		rows := rowsOf(holders)
 		r.report.Rows = append(r.report.Rows, rows...)
 		if r.Directory == nil {
 			continue
@@ -160,22 +185,24 @@ func (r *reviewer) reviewQueue(queue string, rights []probe.Right) error {
 	return nil
 }
 
-func (r *reviewer) rowsOf(holders *whocan.Holders) (rows []*Row) {
-	uses := r.uses.at(holders.Queue, holders.Right)
+func rowsOf(holders *whocan.Holders) (rows []*Row) {
 	for _, line := range holders.Lines {
 		if !line.Allowed {
 			continue
 		}
 		for _, who := range line.Who {
-			row := &Row{
-				Queue: holders.Queue, Right: holders.Right, Who: who, Rule: line.Rule, Priorities: line.Priorities, DependsOn: line.DependsOn,
-				Use: uses.of(who), byPerson: uses.byPerson,
-			}
-			row.Status = r.statusOf(row.Use, holders.Right == viewRight)
-			rows = append(rows, row)
+			rows = append(rows, &Row{Queue: holders.Queue, Right: holders.Right, Who: who, Rule: line.Rule, Priorities: line.Priorities, DependsOn: line.DependsOn})
 		}
 	}
 	return rows
+}
+
+func (r *reviewer) addUses() {
+	for _, row := range r.report.Rows {
+		uses := r.uses.at(row.Queue, row.Right)
+		row.Use, row.byPerson = uses.of(row.Who), uses.byPerson
+		row.Status = r.statusOf(row.Use, row.Right == viewRight)
+	}
 }
 
 func (r *reviewer) statusOf(use Use, onlyViews bool) Status {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/yarn-authzd/authzd/entity"
 	"github.com/yarn-authzd/authzd/internal/engine/glob"
@@ -14,7 +13,7 @@ import (
 	"github.com/yarn-authzd/authzd/internal/review/callers"
 )
 
-// A Directory has people and their groups. It is not safe for concurrent use.
+// A Directory has people and their groups. Members and Classes are for one goroutine at a time.
 type Directory struct {
 	// Source says where the people are from.
 	Source string
@@ -23,6 +22,7 @@ type Directory struct {
 	// Notes say what could not be read.
 	Notes []string
 
+	ids     map[string]ID
 	members map[callers.Principal][]ID
 }
 
@@ -31,8 +31,9 @@ type ID int32
 
 // New returns the directory of some users, each with their groups.
 func New(source string, byUser map[string][]string) *Directory {
-	d := &Directory{Source: source, members: map[callers.Principal][]ID{}}
+	d := &Directory{Source: source, ids: make(map[string]ID, len(byUser)), members: map[callers.Principal][]ID{}}
 	for id, user := range slices.Sorted(maps.Keys(byUser)) {
+		d.ids[user] = ID(id)
 		d.People = append(d.People, entity.Subject{User: user, Groups: byUser[user]})
 		for _, group := range slices.Compact(slices.Sorted(slices.Values(byUser[user]))) {
 			key := callers.Principal{Kind: callers.Group, Name: group}
@@ -44,8 +45,8 @@ func New(source string, byUser map[string][]string) *Directory {
 
 // IDOf returns a user's ID, if the directory has the user.
 func (d *Directory) IDOf(user string) (ID, bool) {
-	i, found := slices.BinarySearchFunc(d.People, user, func(p entity.Subject, name string) int { return strings.Compare(p.User, name) })
-	return ID(i), found
+	id, found := d.ids[user]
+	return id, found
 }
 
 // Find returns a user with their groups.

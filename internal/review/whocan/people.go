@@ -48,6 +48,11 @@ func (sv *Surveyor) Classes(directory *people.Directory, queue string) [][]peopl
 // one of the holders the right.
 func (sv *Surveyor) Cohorts(h *Holders, directory *people.Directory, classes [][]people.ID) ([]Cohort, error) {
 	s := sv.survey(h.Question, cmp.Or(h.Queue, model.RootName))
+	s.accessOnly = true
+	return s.cohorts(h, directory, classes)
+}
+
+func (s *survey) cohorts(h *Holders, directory *people.Directory, classes [][]people.ID) ([]Cohort, error) {
 	ways := []callers.Caller{nil}
 	for _, line := range h.Lines {
 		for _, who := range line.Who {
@@ -85,7 +90,7 @@ func (sv *Surveyor) AddPeople(h *Holders, directory *people.Directory) error {
 	if sv.Sites.Policy.HasRego() { // which can tell anyone apart
 		classes = slices.Collect(slices.Chunk(slices.Concat(classes...), 1))
 	}
-	cohorts, err := sv.Cohorts(h, directory, classes)
+	cohorts, err := sv.survey(h.Question, cmp.Or(h.Queue, model.RootName)).cohorts(h, directory, classes)
 	if err != nil {
 		return err
 	}

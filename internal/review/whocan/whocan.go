@@ -176,6 +176,8 @@ type survey struct {
 	site  callers.Site
 	judge judge
 	lines map[answer]int
+	// accessOnly leaves out the priorities, which take a dozen requests to find.
+	accessOnly bool
 }
 
 // A row is a caller who is listed.
@@ -304,7 +306,7 @@ func (s *survey) ask(who callers.Caller) (got answer, ok bool) {
 	if got.allowed {
 		got.dependsOn = dependsOn
 	}
-	if got.allowed && s.Right == probe.Submit {
+	if got.allowed && s.Right == probe.Submit && !s.accessOnly {
 		got.priorities = s.judge.probeFor(dependsOn).Priorities(r, s.site, s.site.Naming(who)).String()
 	}
 	got.rule.Says = strings.ReplaceAll(got.rule.Says, cmp.Or(d.Queue, s.site.Path), s.site.Path)
