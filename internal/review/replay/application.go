@@ -46,7 +46,7 @@ func (a *application) asCase(groups *Groups) (Case, error) {
 	}
 	if a.User != "" && a.Queue != "" && a.Started == 0 && a.State != "" {
 		return Case{}, errors.New("the ResourceManager left out its times, as it does for a caller who may not view the application, such as dr.who; " +
-			"fetch the listing as a cluster admin, with ?user.name=yarn in the URL or, under Kerberos, with curl --negotiate -u :")
+			"fetch the listing as a cluster admin, with ?user.name=yarn in the URL or, under Kerberos, with curl --negotiate")
 	}
 	if a.User == "" || a.Queue == "" || a.Started < earliest {
 		return Case{}, errors.New(`it needs "user", "queue" and "startedTime", in milliseconds`)
