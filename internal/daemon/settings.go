@@ -48,7 +48,7 @@ func NewSettings(mode providers.Mode) *Settings {
 	f.StringVar(&s.Audit.Dir, "state", "", "the `FOLDER` of the audit log and the tokens (default ~/.local/state/authzd)")
 
 	f.StringVar(&s.Audit.PostgresURL, "audit-url", "", "the `URL` of a PostgreSQL database for the audit log; one with a password goes in AUTHZD_AUDIT_URL")
-	f.BoolVar(&s.Audit.Spool, "audit-spool", false, "keep records in the state folder while PostgreSQL is away, in place of refusing")
+	f.BoolVar(&s.Audit.Spool, "audit-spool", false, "keep records in the state folder while PostgreSQL is unavailable, instead of refusing requests")
 	f.BoolVar(&s.Audit.RecordReads, "audit-reads", false, "record allowed view and access checks, in place of counting them")
 	f.Var((*retention)(&s.Audit.Retention), "audit-retention", "remove records older than this `AGE`, such as 400d (default: keep all)")
 	f.Float64Var(&s.Audit.WarnFreePercent, "disk-warning", 10, "warn when less than this `PERCENT` of the state folder's disk is free")

@@ -102,7 +102,7 @@ func splitFields(body string) (fields map[string]string, problems []error) {
 		case repeated:
 			problems = append(problems, fmt.Errorf("%s is given twice in one entry", name))
 		case strings.Contains(content, "="):
-			problems = append(problems, fmt.Errorf("%.60q has a second =; fields are parted by white space", field))
+			problems = append(problems, fmt.Errorf("%.60q has a second =; separate fields with white space", field))
 		default:
 			fields[name] = content
 		}

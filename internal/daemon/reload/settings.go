@@ -17,7 +17,7 @@ type Settings struct {
 	Watch bool
 	// BundleKey names a file with the public key by which bundles must be signed.
 	BundleKey string
-	// BundleURL is polled for a bundle, which lies over Paths.
+	// BundleURL is polled for a bundle, which overrides Paths.
 	BundleURL, BundleTokenFile string
 	BundleInterval             time.Duration
 }
@@ -26,7 +26,7 @@ type Settings struct {
 func (s *Settings) AddFlags(f *pflag.FlagSet) {
 	f.StringArrayVarP(&s.Paths, "policy", "p", nil, "a policy file, folder or bundle at `PATH`; repeat it for layers")
 	f.BoolVar(&s.Watch, "watch", false, "reload the policy when its files have changed and are known to be complete")
-	f.StringVar(&s.BundleURL, "bundle-url", "", "poll this `URL` for a signed bundle, which lies over --policy")
+	f.StringVar(&s.BundleURL, "bundle-url", "", "poll this `URL` for a signed bundle, which overrides --policy")
 	f.StringVar(&s.BundleKey, "bundle-key", "", "a PEM `FILE` with the public key by which bundles must be signed")
 	f.StringVar(&s.BundleTokenFile, "bundle-token-file", "", "a `FILE` with a bearer token for the bundle server")
 	f.DurationVar(&s.BundleInterval, "bundle-interval", 30*time.Second, "the `DURATION` between polls")
