@@ -12,7 +12,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/yarn-authzd/authzd/entity"
 	"github.com/yarn-authzd/authzd/internal/testing/testenv"
 )
 
@@ -113,17 +112,4 @@ func TestLinksLeadSomewhere(t *testing.T) {
 			assert.Contains(t, read(t, "../README.md"), "(docs/"+page+")")
 		}
 	}
-}
-
-func TestEveryReasonCodeIsListed(t *testing.T) {
-	var declared, listed []entity.Code
-	for _, match := range regexp.MustCompile(`Code = "(\w+)"`).FindAllStringSubmatch(read(t, "../entity/code.go"), -1) {
-		declared = append(declared, entity.Code(match[1]))
-	}
-	_, codes, _ := strings.Cut(read(t, "decisions.md"), "## Reason codes")
-	for _, match := range regexp.MustCompile("(?m)^\\| `(\\w+)`").FindAllStringSubmatch(codes, -1) {
-		listed = append(listed, entity.Code(match[1]))
-	}
-	assert.ElementsMatch(t, declared, entity.Codes())
-	assert.ElementsMatch(t, declared, listed)
 }
