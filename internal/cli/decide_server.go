@@ -30,7 +30,7 @@ func (f *serverFlags) addTo(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.url, "server", "", "ask the daemon at `URL`, in place of reading a policy")
 	flags.StringVar(&f.tokenFile, "token-file", "", "the `FILE` with the token for --server (default: AUTHZD_TOKEN, or the first token of your own local daemon)")
-	flags.BoolVar(&f.dryRun, "dry-run", false, "have the daemon record nothing, and heed the request's time")
+	flags.BoolVar(&f.dryRun, "dry-run", false, "have the daemon record nothing, and use the request's time")
 	flags.StringVar(&f.ca, "tls-ca", "", "a PEM `FILE` of the authorities to trust for --server")
 	f.addClientCertificateTo(cmd)
 }

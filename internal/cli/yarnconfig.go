@@ -29,7 +29,7 @@ authzd-yarn.jar is on its class path. No queue needs a property of its own.`,
 	f.StringVar(&install.URL, "url", yarnconfig.DefaultURL, "the daemon's `URL`")
 	f.StringVar(&install.TokenFile, "token-file", yarnconfig.DefaultTokenFile, "the `FILE` from which the ResourceManager reads a token with the role host")
 	f.StringVar(&install.CAFile, "ca-file", "", "a PEM `FILE` of the authorities to trust for https (default: the JVM's)")
-	f.StringVar(&install.SpoolDir, "spool-dir", "/var/lib/hadoop-yarn/authzd-spool", "the `FOLDER` where the ResourceManager keeps what the audit log has yet to hear")
+	f.StringVar(&install.SpoolDir, "spool-dir", "/var/lib/hadoop-yarn/authzd-spool", "the `FOLDER` where the ResourceManager keeps audit events while the daemon is unavailable")
 	f.StringSliceVar(&install.BreakGlassUsers, "break-glass-user", nil, "a `USER` who can view, kill and administer while the daemon is unavailable")
 	f.StringSliceVar(&install.BreakGlassGroups, "break-glass-group", nil, "a `GROUP` whose members can")
 	f.BoolVar(&install.HideApplications, "hide-applications", false, "show nothing of an application to users who may not view it, where Hadoop shows a summary")
