@@ -2,9 +2,7 @@
 # So the package is kept from making a cluster that would stay running.
 if ! compgen -G '/usr/lib/postgresql/*/bin/pg_ctl' >/dev/null && ! command -v pg_ctl >/dev/null; then
 	need_debian pg_createcluster postgresql-common
-	as_root=()
-	[ "$(id -u)" = 0 ] || as_root=(sudo)
-	echo 'create_main_cluster = false' | "${as_root[@]}" tee -a /etc/postgresql-common/createcluster.conf >/dev/null
+	echo 'create_main_cluster = false' | as_root tee -a /etc/postgresql-common/createcluster.conf >/dev/null
 	need_debian pg_ctl postgresql
 fi
 need_debian /usr/sbin/pgbouncer pgbouncer

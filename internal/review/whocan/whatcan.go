@@ -210,7 +210,7 @@ func (r *Reach) WriteText(w io.Writer) error {
 		rows = append(rows, []string{word, what}, []string{"", "  " + why})
 	}
 	if !r.Anything() {
-		rows = append(rows, []string{"no", "queue is open to them"})
+		rows = append(rows, []string{"no", "use of any queue"})
 	}
 	unnamed := "A submission that names no queue goes to " + r.Unnamed.Queue + "."
 	if !r.Unnamed.Allowed {
