@@ -91,6 +91,9 @@ func (r *ranger) time(requests []request) (float64, error) {
 	return took / float64(len(requests)), nil
 }
 
+// longestWarmUp cuts the warming up short where an engine takes long for each check.
+const longestWarmUp = time.Minute
+
 // besideRanger has both engines check queues for users whom neither has seen. The
 // rounds that warm up the JVM also fill authzd's cache.
 func (b *bench) besideRanger(ctx context.Context, c *cluster, groups int) (authzd, peer float64, _ error) {
@@ -106,9 +109,8 @@ func (b *bench) besideRanger(ctx context.Context, c *cluster, groups int) (authz
 	defer jvm.stop()
 
 	perRound, next := 10*b.size.perRound, c.newcomers(callers)
-	warmUp := b.size.warmUp / perRound
 	var ours, theirs []float64
-	for range warmUp + b.size.rounds {
+	for start, sent := time.Now(), 0; len(ours) < b.size.rounds; sent += perRound {
 		round := next(perRound)
 		for i := range round {
 			round[i].queueOnly = true
@@ -118,7 +120,9 @@ func (b *bench) besideRanger(ctx context.Context, c *cluster, groups int) (authz
 		if err := errors.Join(err1, err2); err != nil {
 			return 0, 0, err
 		}
-		ours, theirs = append(ours, our), append(theirs, their)
+		if sent >= b.size.warmUp || time.Since(start) > longestWarmUp {
+			ours, theirs = append(ours, our), append(theirs, their)
+		}
 	}
-	return median(ours[warmUp:]), median(theirs[warmUp:]), nil
+	return median(ours), median(theirs), nil
 }
