@@ -155,7 +155,9 @@ func TestCountsStayExactWhileThePolicyChanges(t *testing.T) {
 					}
 					return nil
 				})
-				assert.NoError(t, err)
+				if !assert.NoError(t, err) {
+					return
+				}
 				switch {
 				case len(mine) > 0 && random.IntN(4) == 0:
 					live.Add(-1)

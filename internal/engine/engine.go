@@ -91,7 +91,7 @@ func (e *Engine) decide(ctx context.Context, r *entity.Request, target model.Tar
 		effects, failure = e.evaluateCustom(ctx, *r, d, answer)
 		if failure != nil {
 			d.Refuse(entity.PolicyError, failure.At.String(), "%s", failure.Message)
-			return d, nil
+			return d, nil //nolint:nilerr // the refusal is the answer
 		}
 		asked.input = asked.input.With(summarize(effects, custom))
 		answer, err = e.ask(ctx, asked)

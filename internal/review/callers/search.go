@@ -43,6 +43,7 @@ func (cs Classes) Search(seeds []Caller, next func(c Caller, isSeed bool) []Call
 	for _, seed := range seeds {
 		add(seed, 0, true)
 	}
+	//nolint:intrange // both lists grow while they are read
 	for size := 0; size < len(bySize); size++ {
 		for i := 0; i < len(bySize[size]); i++ {
 			current := bySize[size][i]

@@ -96,7 +96,7 @@ func (s StandIns) Request(c Caller) entity.Request {
 		case Service:
 			r.RealUser = p.Name
 		case Address:
-			address, _ := s.addressIn(p.network())
+			address := s.addressIn(p.network())
 			r.RemoteAddress = address.String()
 		case Application:
 			r.Application.Name = p.Name
@@ -117,8 +117,8 @@ func example(pattern, anyText string) string {
 }
 
 // addressIn returns an address in a network that is in none of the smaller
-// networks within it. Where those fill it, it returns the first, and false.
-func (s StandIns) addressIn(network netip.Prefix) (netip.Addr, bool) {
+// networks within it. Where those fill it, it returns the first.
+func (s StandIns) addressIn(network netip.Prefix) netip.Addr {
 	address := network.Addr()
 	for _, other := range s.networks {
 		if other.Bits() > network.Bits() && other.Contains(address) {
@@ -126,15 +126,15 @@ func (s StandIns) addressIn(network netip.Prefix) (netip.Addr, bool) {
 		}
 	}
 	if !network.Contains(address) {
-		return network.Addr(), false
+		return network.Addr()
 	}
-	return address, true
+	return address
 }
 
 // addressElsewhere returns an address in no network that the policies name, if there is one.
 func (s StandIns) addressElsewhere() string {
 	for _, text := range []string{"203.0.113.0/24", "128.0.0.0/1", "0.0.0.0/1", "2001:db8::/32"} {
-		address, _ := s.addressIn(netip.MustParsePrefix(text))
+		address := s.addressIn(netip.MustParsePrefix(text))
 		if !slices.ContainsFunc(s.networks, func(named netip.Prefix) bool { return named.Contains(address) }) {
 			return address.String()
 		}
