@@ -18,11 +18,38 @@ default decision := {"allowed": false, "reasons": [{"code": "invalid_request"}]}
 
 decision := {"allowed": false, "reasons": [{"code": request.refusal}]} if {
 	request.refusal
+} else := object.union({"allowed": false, "reasons": [{"code": "lifetime_exceeded"}]}, _queue) if {
+	some check in _checks
+	_outlives(check.expires)
 } else := object.union_n([{"allowed": true, "reasons": _reasons}, _queue, _priority]) if {
 	every check in _checks {
 		check.ok
 	}
 } else := object.union({"allowed": false, "reasons": _reasons}, _queue)
+
+# Where a rule ends work, authzd cuts the expiry. These requests it has to refuse instead.
+_outlives(end) if {
+	request.action == "update-priority"
+	not _ends_by(object.get(input.application, "expires_at", ""), end)
+}
+
+_outlives(end) if {
+	request.action == "update-lifetime"
+	end <= request.resolved.time
+	not _ends_by(input.expires_at, end)
+}
+
+_outlives(end) if {
+	request.action == "move"
+	end <= request.resolved.time
+	not input.force
+	not _ends_by(object.get(input.application, "expires_at", ""), end)
+}
+
+_ends_by(expiry, end) if {
+	expiry != ""
+	time.parse_rfc3339_ns(expiry) <= end * 1000000
+}
 
 # The outcome before custom rules, which is what they are shown.
 _draft := outcome if {
