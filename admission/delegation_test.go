@@ -13,6 +13,7 @@ import (
 	"github.com/yarn-authzd/authzd/entity"
 	"github.com/yarn-authzd/authzd/internal/review/probe"
 	"github.com/yarn-authzd/authzd/internal/testing/policytest"
+	"github.com/yarn-authzd/authzd/internal/testing/testenv"
 	"github.com/yarn-authzd/authzd/policies"
 	"github.com/yarn-authzd/authzd/policies/model"
 )
@@ -37,6 +38,7 @@ func verdict(d entity.Decision) entity.Decision {
 // The folders are read as outdated ones, whose figures are not checked. So the
 // ceilings must hold in the decisions themselves.
 func TestAFolderChangesNothingOutsideAndPassesNoCeiling(t *testing.T) {
+	testenv.Slow(t)
 	const top, maxPriority, maxLifetime = "root.team", 3, 30 * 60
 	var outside, allowedInside, atACeiling int
 	for seed := range 12 {

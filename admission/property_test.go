@@ -13,6 +13,7 @@ import (
 	"github.com/yarn-authzd/authzd/authz"
 	"github.com/yarn-authzd/authzd/entity"
 	"github.com/yarn-authzd/authzd/internal/testing/policytest"
+	"github.com/yarn-authzd/authzd/internal/testing/testenv"
 	"github.com/yarn-authzd/authzd/policies/model"
 )
 
@@ -23,6 +24,7 @@ func uncachedPipeline(t *testing.T, policy *model.Policy) *admission.Pipeline {
 }
 
 func TestOPAAgreesWithTheReference(t *testing.T) {
+	testenv.Slow(t)
 	t.Parallel()
 	seen := map[entity.Code]int{}
 	for seed := range 150 {
@@ -67,6 +69,7 @@ func TestOPAAgreesWithTheReference(t *testing.T) {
 // Each request differs from the one before it in one field, so a key that
 // lacked that field would return the wrong answer.
 func TestTheCacheChangesNoDecision(t *testing.T) {
+	testenv.Slow(t)
 	t.Parallel()
 	changes := []func(r *entity.Request, other entity.Request){
 		func(*entity.Request, entity.Request) {},
@@ -130,6 +133,7 @@ func TestTheCacheChangesNoDecision(t *testing.T) {
 // Authorize is a wrapper around the check that a pipeline makes. So custom Rego
 // sees the lifetime that the queue grants, and not the one that was asked for.
 func TestAuthorizeDecidesAsThePipelineDoes(t *testing.T) {
+	testenv.Slow(t)
 	t.Parallel()
 	const readsTheLifetime = `package authzd.custom
 		deny contains "a queue with a limit" if { input.action == "submit"; input.lifetime_seconds in {600, 3600, 7200} }`

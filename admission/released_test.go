@@ -16,6 +16,7 @@ import (
 	"github.com/yarn-authzd/authzd/admission"
 	"github.com/yarn-authzd/authzd/entity"
 	"github.com/yarn-authzd/authzd/internal/testing/policytest"
+	"github.com/yarn-authzd/authzd/internal/testing/testenv"
 	"github.com/yarn-authzd/authzd/policies"
 	"github.com/yarn-authzd/authzd/policies/model"
 )
@@ -35,6 +36,7 @@ type recordedPolicy struct {
 // The recording has the whole decisions of the first release, with their
 // reasons and revisions, on seeded random policies.
 func TestDecisionsAreThoseOfTheFirstRelease(t *testing.T) {
+	testenv.Slow(t)
 	if *releasedBinary != "" {
 		record(t)
 	}

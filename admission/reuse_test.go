@@ -11,6 +11,7 @@ import (
 
 	"github.com/yarn-authzd/authzd/admission"
 	"github.com/yarn-authzd/authzd/internal/testing/policytest"
+	"github.com/yarn-authzd/authzd/internal/testing/testenv"
 	"github.com/yarn-authzd/authzd/lifetime"
 	"github.com/yarn-authzd/authzd/plugins"
 )
@@ -43,6 +44,7 @@ func TestALimitIsAskedForOncePerRevision(t *testing.T) {
 }
 
 func TestReusedLimitsChangeNoDecision(t *testing.T) {
+	testenv.Slow(t)
 	var spared int64
 	for seed := range 30 {
 		random := policytest.Seeded(seed)

@@ -26,6 +26,7 @@ func numbered(format string, n int) string {
 // Each file is just past a limit of docs/limits.md, or is garbage that is within
 // them all. The real binary reads it with a cap on memory and on CPU time.
 func TestAPolicyPastALimitIsRefusedWithinACap(t *testing.T) {
+	testenv.Slow(t)
 	const (
 		key    = "yarn.scheduler.capacity."
 		queues = key + "root.queues=default\n"

@@ -21,6 +21,7 @@ import (
 	"github.com/yarn-authzd/authzd/internal/testing/daemontest"
 	"github.com/yarn-authzd/authzd/internal/testing/pgtest"
 	"github.com/yarn-authzd/authzd/internal/testing/policytest"
+	"github.com/yarn-authzd/authzd/internal/testing/testenv"
 )
 
 const (
@@ -143,6 +144,7 @@ func terminate(t *testing.T, d *daemontest.Daemon) {
 }
 
 func TestKilledUnderLoad(t *testing.T) {
+	testenv.Slow(t)
 	state, policy, w, random := t.TempDir(), policyFolder(t), newWitness(), rand.New(rand.NewPCG(1, 2))
 	for range rounds(50, 4) {
 		d := daemontest.Run(t, state, []string{"TMPDIR=" + shortTemp(t)}, "--policy", policy)

@@ -59,6 +59,7 @@ func newBrowser(t *testing.T, site string) *browser {
 }
 
 func chromium(t *testing.T) string {
+	testenv.Slow(t)
 	path, err := exec.LookPath("chromium")
 	testenv.Need(t, err == nil, "Chromium, as the command chromium")
 	return path

@@ -16,6 +16,7 @@ import (
 	"github.com/yarn-authzd/authzd/internal/audit/writer"
 	"github.com/yarn-authzd/authzd/internal/testing/daemontest"
 	"github.com/yarn-authzd/authzd/internal/testing/policytest"
+	"github.com/yarn-authzd/authzd/internal/testing/testenv"
 )
 
 var logSize = flag.Int("records", 10_000, "the size of the large log, in whole thousands")
@@ -58,6 +59,7 @@ func largeLog(t testing.TB) string {
 }
 
 func TestTenThousandQueues(t *testing.T) {
+	testenv.Slow(t)
 	chromium(t)
 	b := signedIn(t, largeCluster(t, t.TempDir()))
 	assert.Equal(t, "10,052 queues", b.text("#found"))
@@ -80,6 +82,7 @@ func TestTenThousandQueues(t *testing.T) {
 }
 
 func TestLargeLog(t *testing.T) {
+	testenv.Slow(t)
 	chromium(t)
 	d := daemontest.Start(t, largeLog(t), "--policy", policytest.Folder(t, map[string]string{"authzd.yaml": cluster}))
 	b := signedIn(t, d)

@@ -20,6 +20,7 @@ import (
 	"github.com/yarn-authzd/authzd/internal/daemon/reload"
 	"github.com/yarn-authzd/authzd/internal/testing/daemontest"
 	"github.com/yarn-authzd/authzd/internal/testing/pgtest"
+	"github.com/yarn-authzd/authzd/internal/testing/testenv"
 )
 
 // policyOf gives everyone priority n, and a life of n minutes.
@@ -151,6 +152,7 @@ func TestAFullDiskKeepsTheLastGoodRevision(t *testing.T) {
 }
 
 func TestAThousandReloadsUnderLoad(t *testing.T) {
+	testenv.Slow(t)
 	reloads := 100
 	if os.Getenv("CI") == "true" {
 		reloads = 1000

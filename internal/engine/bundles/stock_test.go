@@ -17,6 +17,7 @@ import (
 	"github.com/yarn-authzd/authzd/entity"
 	"github.com/yarn-authzd/authzd/internal/engine/bundles"
 	"github.com/yarn-authzd/authzd/internal/testing/policytest"
+	"github.com/yarn-authzd/authzd/internal/testing/testenv"
 	"github.com/yarn-authzd/authzd/policies/model"
 	"github.com/yarn-authzd/authzd/policies/translate"
 )
@@ -48,6 +49,7 @@ func stockOPA(t *testing.T, policy *model.Policy) func(request any) answer {
 }
 
 func TestStockOPAGivesTheSameAccessAndPriority(t *testing.T) {
+	testenv.Slow(t)
 	for seed := range 24 {
 		random := policytest.Seeded(seed)
 		policy := random.Policy(t)
@@ -64,6 +66,7 @@ func TestStockOPAGivesTheSameAccessAndPriority(t *testing.T) {
 }
 
 func TestStockOPAAppliesCustomRego(t *testing.T) {
+	testenv.Slow(t)
 	const custom = `package authzd.custom
 		deny contains "no" if { input.user in data.barred; startswith(input.queue, "root.a") }
 		deny contains "too long" if { input.action == "submit"; input.lifetime_seconds > 4000; input.requested.queue != "" }

@@ -22,6 +22,7 @@ import (
 	"github.com/yarn-authzd/authzd/internal/review/people"
 	"github.com/yarn-authzd/authzd/internal/review/probe"
 	"github.com/yarn-authzd/authzd/internal/testing/policytest"
+	"github.com/yarn-authzd/authzd/internal/testing/testenv"
 )
 
 var now = policytest.Hours[1]
@@ -101,6 +102,7 @@ func TestARowThatOnlyAPriorityListNamesHasItsUses(t *testing.T) {
 }
 
 func TestThePeopleOfAReviewAreThoseWhomThePolicyAllows(t *testing.T) {
+	testenv.Slow(t)
 	allowed := 0
 	for seed := range 10 {
 		random, byUser := policytest.Seeded(seed), map[string][]string{}

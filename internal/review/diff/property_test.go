@@ -16,6 +16,7 @@ import (
 	"github.com/yarn-authzd/authzd/internal/review/callers"
 	"github.com/yarn-authzd/authzd/internal/review/diff"
 	"github.com/yarn-authzd/authzd/internal/testing/policytest"
+	"github.com/yarn-authzd/authzd/internal/testing/testenv"
 	"github.com/yarn-authzd/authzd/policies/model"
 )
 
@@ -24,6 +25,7 @@ var seeds = flag.Int("seeds", 6, "how many random pairs of policies to try")
 // Every request is tried on both whole policies. Each one that fares
 // differently must lie within a change, and each change must be borne out.
 func TestDiffFindsWhatTryingEveryRequestFinds(t *testing.T) {
+	testenv.Slow(t)
 	differing := 0
 	for seed := range *seeds {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {

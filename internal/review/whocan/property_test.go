@@ -15,6 +15,7 @@ import (
 	"github.com/yarn-authzd/authzd/internal/review/probe"
 	"github.com/yarn-authzd/authzd/internal/review/whocan"
 	"github.com/yarn-authzd/authzd/internal/testing/policytest"
+	"github.com/yarn-authzd/authzd/internal/testing/testenv"
 	"github.com/yarn-authzd/authzd/policies/model"
 )
 
@@ -39,6 +40,7 @@ func eachLeaf(t *testing.T, visit func(t *testing.T, r policytest.Random, p *adm
 }
 
 func TestWhoCanAgreesWithDecide(t *testing.T) {
+	testenv.Slow(t)
 	seen := map[bool]int{}
 	eachLeaf(t, func(t *testing.T, r policytest.Random, p *admission.Pipeline, leaf *model.Queue) {
 		at := policytest.Hours[r.IntN(4)]

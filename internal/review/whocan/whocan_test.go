@@ -11,6 +11,7 @@ import (
 	"github.com/yarn-authzd/authzd/entity"
 	"github.com/yarn-authzd/authzd/internal/review/whocan"
 	"github.com/yarn-authzd/authzd/internal/testing/policytest"
+	"github.com/yarn-authzd/authzd/internal/testing/testenv"
 )
 
 func TestAnExceptionToADenyHasItsRow(t *testing.T) {
@@ -44,6 +45,7 @@ func TestPlacementThatMayOverruleTheAnswerIsOwnedUpTo(t *testing.T) {
 }
 
 func TestAThousandDeniesWithExceptionsAreListedInFull(t *testing.T) {
+	testenv.Slow(t)
 	var denies strings.Builder
 	for i := range 1000 {
 		fmt.Fprintf(&denies, "  - {groups: g%d, except: {users: u%d}}\n", i, i)

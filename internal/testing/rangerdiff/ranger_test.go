@@ -69,6 +69,7 @@ func recorded(t *testing.T, all []cluster) [][]verdict {
 }
 
 func TestTheRecordingIsWhatRangerSays(t *testing.T) {
+	testenv.Slow(t)
 	command := os.Getenv("AUTHZD_TEST_RANGER")
 	testenv.Need(t, command != "", "Maven, a JDK, and AUTHZD_TEST_RANGER set to the path of yarn/ranger/run")
 	all := clusters()
@@ -124,6 +125,7 @@ func endsARecurrence(policy *model.Policy, at time.Time) bool {
 }
 
 func TestAuthzdDecidesAsRangerDoes(t *testing.T) {
+	testenv.Slow(t)
 	all := clusters()
 	verdicts, seen := recorded(t, all), map[string]int{}
 	for seed, c := range all {
@@ -160,6 +162,7 @@ func TestAuthzdDecidesAsRangerDoes(t *testing.T) {
 }
 
 func TestDiffFindsNothingBetweenRangerAndItsImport(t *testing.T) {
+	testenv.Slow(t)
 	for seed, c := range clusters()[:25] {
 		policy := load(t, c, seed%4 != 0)
 		report, err := diff.Compare(t.Context(), policy, policytest.YAML(t, language.Write(policy)), c.Requests[0].Time)

@@ -21,6 +21,14 @@ func Need(t testing.TB, ok bool, missing string) {
 	}
 }
 
+// Slow skips the test under -short. It is for those that take many seconds.
+func Slow(t testing.TB) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("slow, so it does not run with -short")
+	}
+}
+
 // Root returns the repository's root folder.
 func Root(t testing.TB) string {
 	t.Helper()
