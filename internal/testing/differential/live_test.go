@@ -34,9 +34,6 @@ func TestWeDecideAsHadoopOnGeneratedConfigurations(t *testing.T) {
 }
 
 func TestWeLoadAsHadoopOnGeneratedFolders(t *testing.T) {
-	if testing.Short() {
-		t.Skip("starts hundreds of ResourceManagers")
-	}
 	compareGenerated(t, generateFolder, folders, loadingRecording).requireBothOutcomes(t)
 }
 
@@ -78,6 +75,7 @@ func TestWeDecideAsHadoopOnTheCasesAndTheCorpus(t *testing.T) {
 // askHadoop fills in each scenario's result.
 func askHadoop(t *testing.T, scenarios []*scenario) {
 	t.Helper()
+	testenv.Slow(t)
 	oracle := os.Getenv("AUTHZD_TEST_ORACLE")
 	testenv.Need(t, oracle != "", "Java, Maven and AUTHZD_TEST_ORACLE=$PWD/yarn/oracle")
 	var input, complaints bytes.Buffer
