@@ -155,10 +155,9 @@ func TestCountsStayExactWhileThePolicyChanges(t *testing.T) {
 					}
 					return nil
 				})
-				if !assert.NoError(t, err) {
-					return
-				}
 				switch {
+				case err != nil:
+					t.Error(err)
 				case len(mine) > 0 && random.IntN(4) == 0:
 					live.Add(-1)
 					ledger.Forget(mine[0])
