@@ -1,13 +1,17 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
+	"slices"
 
 	"github.com/spf13/cobra"
 
+	"github.com/yarn-authzd/authzd/admission"
 	"github.com/yarn-authzd/authzd/entity"
 	"github.com/yarn-authzd/authzd/internal/daemon/providers"
 	"github.com/yarn-authzd/authzd/internal/format/text"
@@ -78,12 +82,34 @@ func (f *decideFlags) run(cmd *cobra.Command) error {
 		return err
 	}
 	defer stop()
+	warnOfUnusedUsage(cmd, pipeline, f.request.Request)
 	return f.answer(cmd, policy, func(ctx context.Context, r entity.Request) (entity.Decision, error) {
 		if r.Time.IsZero() {
 			r.Time = f.past.asOf
 		}
 		return pipeline.Try(ctx, r.WithoutHost()), nil
 	})
+}
+
+// warnOfUnusedUsage points out a --usage that is likely a typo, since the quota
+// that was meant would be taken as empty.
+func warnOfUnusedUsage(cmd *cobra.Command, pipeline *admission.Pipeline, request entity.Request) {
+	if request.Usage == nil {
+		return
+	}
+	found, err := pipeline.Counters(cmd.Context(), request)
+	if err != nil {
+		return // the decision reports it
+	}
+	var names []string
+	for _, counter := range found.Counters {
+		names = append(names, counter.Name)
+	}
+	for _, given := range slices.Sorted(maps.Keys(request.Usage.Applications)) {
+		if !slices.Contains(names, given) {
+			warn(cmd, fmt.Sprintf("--usage %s has no effect; the quotas that apply to this request are: %s", given, cmp.Or(text.List(names, "and"), "none")))
+		}
+	}
 }
 
 func (f *decideFlags) check() error {
