@@ -107,10 +107,14 @@ func (f *asOfFlags) policyThen(cmd *cobra.Command, store *query.Reader) (*model.
 	for _, other := range live.Others {
 		warn(cmd, fmt.Sprintf("the daemon %s shares this log, and had revision %s then; this answer is for %s", other.Chain, other.Revision, live.Chain))
 	}
-	if cmd.Flags().Changed("groups") || cmd.Flags().Changed("ldap") {
-		warn(cmd, "people's groups are those that were given, which may not be the ones that they had then")
-	}
+	warnOfPresentGroups(cmd)
 	return store.Policy(ctx, live.Revision)
+}
+
+func warnOfPresentGroups(cmd *cobra.Command) {
+	if cmd.Flags().Changed("groups") || cmd.Flags().Changed("ldap") {
+		warn(cmd, "the groups come from --groups or --ldap; people may have had other groups at that time")
+	}
 }
 
 // given reports whether a flag, the environment or a settings file names a log.

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -10,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/yarn-authzd/authzd/entity"
+	"github.com/yarn-authzd/authzd/internal/audit/query"
 	"github.com/yarn-authzd/authzd/internal/review/probe"
 	"github.com/yarn-authzd/authzd/internal/review/whocan"
 )
@@ -22,7 +24,8 @@ func whoCanCommand() *cobra.Command {
 application is on someone else's. The exit status is 1 if nobody may.`,
 		Example: `  authzd who-can --policy /etc/hadoop/conf --queue etl --priority 8
   authzd who-can --policy /etc/hadoop/conf --queue root.prod --action kill
-  authzd who-can --state /var/lib/authzd --as-of 2026-03-01 --queue etl --groups groups.txt`,
+  authzd who-can --state /var/lib/authzd --as-of 2026-03-01 --queue etl --groups groups.txt
+  authzd who-can --state /var/lib/authzd --since 30d --queue etl`,
 		Args: cobra.NoArgs,
 	}
 	var policy policyFlag
@@ -36,25 +39,34 @@ application is on someone else's. The exit status is 1 if nobody may.`,
 	flags.Var((*onceFlag)(&question.Right), "action", "the `ACTION`: submit (the default), submit-acl, administer, view, kill, update-priority, update-lifetime, move or admin")
 	flags.Func("priority", "only those who get exactly priority `N`", setPriority(&question.Priority))
 	flags.Func("time", "answer as at this `TIME`", setTime(&question.Time))
+	var since time.Time
+	flags.Func("since", "answer for the whole period from this `TIME`, day or age until --as-of or now, from the audit log", setPast(&since))
+	cmd.MarkFlagsMutuallyExclusive("since", "policy")
+	cmd.MarkFlagsMutuallyExclusive("since", "time")
 	asJSON := flags.Bool("json", false, "print the answer as JSON")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		loaded, err := past.load(cmd, &policy, &question.Time)
-		if err != nil {
-			return err
-		}
-		if question.Right == "" {
-			question.Right = probe.Submit
-		}
-		past.warnOfPresentFiles(cmd, question.Time)
+		question.Right = cmp.Or(question.Right, probe.Submit)
 		directory, err := staff.load(cmd)
 		if err != nil {
 			return err
 		}
-		surveyor := whocan.NewSurveyor(cmd.Context(), loaded)
-		holders, err := surveyor.WhoCan(question)
-		if err == nil && directory != nil {
-			err = surveyor.AddPeople(holders, directory)
+		if !since.IsZero() {
+			question.Time = cmp.Or(past.asOf, time.Now().UTC())
+			warnOfPresentGroups(cmd)
+			return past.log.read(cmd.Context(), func(log *query.Reader) error {
+				history, err := whocan.WhoCould(cmd.Context(), log, question, since, directory)
+				if err != nil {
+					return err
+				}
+				return findingsIf(!history.Anyone(), printAnswer(cmd.OutOrStdout(), history, *asJSON))
+			})
 		}
+		loaded, err := past.load(cmd, &policy, &question.Time)
+		if err != nil {
+			return err
+		}
+		past.warnOfPresentFiles(cmd, question.Time)
+		holders, err := whocan.NewSurveyor(cmd.Context(), loaded).WhoCanAmong(question, directory)
 		if err != nil {
 			return err
 		}

@@ -84,6 +84,15 @@ type PeopleLine struct {
 	DependsOn  Rule           `json:"depends_on,omitzero"`
 }
 
+// WhoCanAmong is WhoCan, and also names the people if directory is not nil.
+func (sv *Surveyor) WhoCanAmong(q Question, directory *people.Directory) (*Holders, error) {
+	holders, err := sv.WhoCan(q)
+	if err == nil && directory != nil {
+		err = sv.AddPeople(holders, directory)
+	}
+	return holders, err
+}
+
 // AddPeople names the people who have the right.
 func (sv *Surveyor) AddPeople(h *Holders, directory *people.Directory) error {
 	classes := sv.Classes(directory, h.Queue)
