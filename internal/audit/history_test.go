@@ -30,16 +30,10 @@ func TestTheEndUserIsFoundInAnIndexOfAnyRelease(t *testing.T) {
 	}
 	check()
 
-	var builder index.Builder
-	records, _ := list(t, log, query.Query{Limit: index.SegmentSize})
-	for _, record := range records {
-		builder.Add(record.Seq, record)
-	}
 	chain, err := log.Reader().DB.Chain(ctx, log.Status().Chain)
 	require.NoError(t, err)
-	for bucket, postings := range builder.EncodeWithoutEndUsers().Postings {
-		tamper(t, config, fmt.Sprintf(`UPDATE audit_postings SET postings = x'%x' WHERE id = %d`, postings, index.PostingsKey(chain, int64(bucket), 0)))
-	}
+	// The first release did not write this row.
+	tamper(t, config, fmt.Sprintf(`DELETE FROM audit_postings WHERE id = %d`, index.PostingsKey(chain, index.EndUserBucket, 0)))
 	check()
 }
 

@@ -1,7 +1,6 @@
 package audit
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/yarn-authzd/authzd/entity"
@@ -81,13 +80,8 @@ func clauseOf[T ~string](field byte, values []T) (clause Clause) {
 	return clause
 }
 
-// NeedsEndUsers reports whether an index without ByEndUser can't answer the clause.
-func (c Clause) NeedsEndUsers() bool {
-	return slices.ContainsFunc(c, func(t Term) bool { return t.Field == ByEndUser })
-}
-
 // AppendTerms defines what is indexed. Stored indexes are searched and verified
-// by it, so a new field needs a mark in the index, as ByEndUser has.
+// by it, so a new field needs a bucket of its own in the index, as ByEndUser has.
 func (r *Record) AppendTerms(terms []Term) []Term {
 	add := func(field byte, value string) {
 		if value != "" {

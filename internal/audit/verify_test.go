@@ -94,7 +94,7 @@ func testIndexTampering(t *testing.T, newPlace place) {
 	fill(t, log, 1, enough)
 	fill(t, log, enough+1, enough+1) // an index goes out with the next commit
 	assert.Empty(t, findings(t, log.Reader()))
-	tamper(t, config, `UPDATE audit_postings SET postings = substr(postings, 1, 0)`)
+	tamper(t, config, `UPDATE audit_postings SET postings = substr(postings, 1, 0) WHERE length(postings) > 0`)
 	records, _ := list(t, log, query.Query{Filter: audit.Filter{Application: "application_1_42"}})
 	assert.Empty(t, records)
 	assert.Equal(t, []string{"index 1"}, findings(t, log.Reader()))

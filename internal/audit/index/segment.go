@@ -9,6 +9,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -31,7 +32,12 @@ import (
 const (
 	SegmentSize = 2048
 	bucketBits  = 5
-	buckets     = 1 << bucketBits
+	// commonBuckets is the number of rows that every release writes and verifies.
+	commonBuckets = 1 << bucketBits
+	// EndUserBucket has the terms of audit.ByEndUser. The first release overlooks
+	// that row, so it can still verify a log after a rollback.
+	EndUserBucket = commonBuckets
+	buckets       = commonBuckets + 1
 	// BucketShift places the bucket in the id of a row of postings.
 	BucketShift = 36
 )
@@ -70,15 +76,15 @@ type TermHash uint64
 // HashOf returns the hash under which a term is listed.
 func HashOf(t audit.Term) TermHash {
 	const spread = 0x9E3779B97F4A7C15 // tells fields apart in every bit
-	return TermHash((xxhash.Sum64String(t.Value) ^ uint64(t.Field)*spread) >> (32 - bucketBits))
+	hash := TermHash((xxhash.Sum64String(t.Value) ^ uint64(t.Field)*spread) >> (32 - bucketBits))
+	if t.Field == audit.ByEndUser {
+		return EndUserBucket<<32 | hash&math.MaxUint32
+	}
+	return hash
 }
 
 // Bucket says which of a segment's rows lists the term.
 func (h TermHash) Bucket() int64 { return int64(h >> 32) }
-
-// EndUsersMark is listed in each segment whose index has audit.ByEndUser. No
-// record has this term, since its value is empty.
-var EndUsersMark = HashOf(audit.Term{Field: audit.ByEndUser})
 
 // A Builder gathers the index of one segment in memory.
 type Builder struct {
@@ -86,10 +92,8 @@ type Builder struct {
 	records int
 	span    Span
 	offsets map[TermHash][]uint16
-	// endUsers are kept apart, so that the first release's index can be verified.
-	endUsers map[TermHash][]uint16
-	tallies  map[Tally]int64
-	terms    []audit.Term // scratch
+	tallies map[Tally]int64
+	terms   []audit.Term // scratch
 }
 
 // Add takes the next record, and reports whether it completes the segment.
@@ -99,19 +103,15 @@ func (s *Builder) Add(seq int64, record *audit.Record) bool {
 		*s = Builder{
 			Number: SegmentOf(seq), span: Span{minute, minute},
 			offsets: make(map[TermHash][]uint16, len(s.offsets)), tallies: map[Tally]int64{},
-			endUsers: map[TermHash][]uint16{EndUsersMark: {0}},
 		}
 	}
 	s.span = Span{min(s.span.First, minute), max(s.span.Last, minute)}
 	offset := uint16(seq - FirstSeq(s.Number))
 	s.terms = record.AppendTerms(s.terms[:0])
 	for _, t := range s.terms {
-		lists, hash := s.offsets, HashOf(t)
-		if t.Field == audit.ByEndUser {
-			lists = s.endUsers
-		}
-		if list := lists[hash]; len(list) == 0 || list[len(list)-1] != offset {
-			lists[hash] = append(list, offset)
+		hash := HashOf(t)
+		if list := s.offsets[hash]; len(list) == 0 || list[len(list)-1] != offset {
+			s.offsets[hash] = append(list, offset)
 		}
 	}
 	if record.Decision != nil {
@@ -129,18 +129,6 @@ type Segment struct {
 	Postings [buckets][]byte
 }
 
-// Encode gives the same bytes for the same records.
-func (s *Builder) Encode() *Segment {
-	all := maps.Clone(s.offsets)
-	for hash, offsets := range s.endUsers {
-		all[hash] = Union(all[hash], offsets)
-	}
-	return s.encode(all)
-}
-
-// EncodeWithoutEndUsers gives the index that the first release wrote.
-func (s *Builder) EncodeWithoutEndUsers() *Segment { return s.encode(s.offsets) }
-
 // Union merges two sorted lists of offsets.
 func Union(a, b []uint16) []uint16 {
 	if len(a) == 0 {
@@ -151,15 +139,15 @@ func Union(a, b []uint16) []uint16 {
 	return slices.Compact(both)
 }
 
-// encode writes each list as a fingerprint, a length in bytes, and the steps
-// from one offset to the next.
-func (s *Builder) encode(lists map[TermHash][]uint16) *Segment {
+// Encode gives the same bytes for the same records. It writes each list as a
+// fingerprint, a length in bytes, and the steps from one offset to the next.
+func (s *Builder) Encode() *Segment {
 	ix := &Segment{Number: s.Number, Span: s.span, Tallies: encodeTallies(s.tallies)}
 	var steps []byte
-	for _, hash := range slices.Sorted(maps.Keys(lists)) {
+	for _, hash := range slices.Sorted(maps.Keys(s.offsets)) {
 		steps = steps[:0]
 		var previous uint16
-		for _, offset := range lists[hash] {
+		for _, offset := range s.offsets[hash] {
 			steps = binary.AppendUvarint(steps, uint64(offset-previous))
 			previous = offset
 		}
@@ -205,8 +193,15 @@ func PostingsKey(c *store.Chain, bucket, segment int64) int64 {
 }
 
 // PostingsKeys lists the ids of a segment's postings, for SQL's IN.
-func PostingsKeys(c *store.Chain, segment int64) string {
-	keys := make([]string, buckets)
+func PostingsKeys(c *store.Chain, segment int64) string { return postingsKeys(c, segment, buckets) }
+
+// CommonPostingsKeys is PostingsKeys without EndUserBucket.
+func CommonPostingsKeys(c *store.Chain, segment int64) string {
+	return postingsKeys(c, segment, commonBuckets)
+}
+
+func postingsKeys(c *store.Chain, segment int64, count int) string {
+	keys := make([]string, count)
 	for bucket := range keys {
 		keys[bucket] = strconv.FormatInt(PostingsKey(c, int64(bucket), segment), 10)
 	}

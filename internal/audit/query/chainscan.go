@@ -135,7 +135,7 @@ func (w *chainScan) narrow(ctx context.Context, listed map[int64][]uint16, claus
 	if first > last {
 		return nil
 	}
-	found, answers, needed := map[int64][]uint16{}, map[int64]int{}, len(clause)
+	found, answers := map[int64][]uint16{}, map[int64]int{}
 	for _, term := range clause {
 		err := w.lookUp(ctx, index.HashOf(term), first, last, func(segment int64, offsets []uint16) {
 			found[segment] = index.Union(found[segment], offsets)
@@ -145,17 +145,8 @@ func (w *chainScan) narrow(ctx context.Context, listed map[int64][]uint16, claus
 			return err
 		}
 	}
-	if clause.NeedsEndUsers() {
-		needed++
-		err := w.lookUp(ctx, index.EndUsersMark, first, last, func(segment int64, offsets []uint16) {
-			answers[segment] += min(len(offsets), 1)
-		})
-		if err != nil {
-			return err
-		}
-	}
 	for segment, offsets := range found {
-		if answers[segment] < needed {
+		if answers[segment] < len(clause) {
 			continue
 		}
 		if before, narrowed := listed[segment]; narrowed {

@@ -13,13 +13,9 @@ import (
 
 const wrongIndexMessage = "the index does not match, so filters and counts may leave records out"
 
-// checkIndex compares what is stored for a segment with what its records give,
-// in today's form or in the first release's.
+// checkIndex compares what is stored for a segment with what its records give.
 func (v *verifier) checkIndex(ctx context.Context) error {
 	same, err := v.hasIndex(ctx, v.segment.Encode())
-	if err == nil && !same {
-		same, err = v.hasIndex(ctx, v.segment.EncodeWithoutEndUsers())
-	}
 	if err == nil && !same {
 		v.find(WrongIndex, index.FirstSeq(v.segment.Number), index.LastSeq(v.segment.Number), wrongIndexMessage)
 	}
@@ -54,7 +50,8 @@ func (v *verifier) hasIndex(ctx context.Context, want *index.Segment) (bool, err
 }
 
 // checkStrayIndex looks for an index on the segments at the chain's two ends,
-// which are not whole and so must have none.
+// which are not whole and so must have none. The first release's retention leaves
+// the row of end users behind, and no search uses that row alone.
 func (v *verifier) checkStrayIndex(ctx context.Context) error {
 	c := v.chain
 	for _, number := range slices.Compact([]int64{index.SegmentOf(c.Base.Seq + 1), index.SegmentOf(c.Head.Seq + 1)}) {
@@ -62,7 +59,7 @@ func (v *verifier) checkStrayIndex(ctx context.Context) error {
 		// The chain is read again in the same statement, since it may have grown.
 		err := v.db.QueryRowContext(ctx, `SELECT COALESCE(MAX(
 				(SELECT COUNT(*) FROM audit_segments s WHERE s.id = $1) +
-				(SELECT COUNT(*) FROM audit_postings p WHERE p.id IN (`+index.PostingsKeys(c, number)+`))), 0)
+				(SELECT COUNT(*) FROM audit_postings p WHERE p.id IN (`+index.CommonPostingsKeys(c, number)+`))), 0)
 			FROM audit_chains WHERE id = $2 AND (base_seq >= $3 OR head_seq < $4)`,
 			c.Key(number), c.ID, index.FirstSeq(number), index.LastSeq(number)).Scan(&parts)
 		if err != nil {
