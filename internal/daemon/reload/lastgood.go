@@ -13,16 +13,15 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/yarn-authzd/authzd/internal/daemon/statedir"
+	"github.com/yarn-authzd/authzd/internal/engine/bundles"
 	"github.com/yarn-authzd/authzd/policies/model"
 )
 
-const (
-	lastGoodFile   = "last-good-policy.json"
-	lastGoodFormat = 1
-)
+const lastGoodFile = "last-good-policy.json"
 
 // lastGood is the latest revision that served, as the state folder keeps it.
 type lastGood struct {
+	// Format is that of a bundle with the same files.
 	Format int `json:"format"`
 	// From is the paths and the URL that it came from.
 	From      []string          `json:"from"`
@@ -55,8 +54,8 @@ func (m *Manager) loadLastGood() (*revision, error) {
 		err = json.Unmarshal(content, &kept)
 	}
 	switch {
-	case kept.Format > lastGoodFormat:
-		return nil, fmt.Errorf("%s has format %d, and this authzd reads up to %d; upgrade authzd", path, kept.Format, lastGoodFormat)
+	case kept.Format > bundles.LatestFormat:
+		return nil, fmt.Errorf("%s has format %d, and this authzd reads up to %d; upgrade authzd", path, kept.Format, bundles.LatestFormat)
 	case err != nil:
 		return nil, fmt.Errorf("the last good revision, in %s, can't be read: %w", path, err)
 	case !slices.Equal(kept.From, m.locations()):
@@ -69,7 +68,7 @@ func (m *Manager) loadLastGood() (*revision, error) {
 // draftLastGood writes a revision beside the last good one. It returns nil if that is the same already.
 func (m *Manager) draftLastGood(r revision) (*statedir.Draft, error) {
 	path := filepath.Join(m.state, lastGoodFile)
-	kept := lastGood{Format: lastGoodFormat, From: m.locations(), Files: r.files, Scheduler: r.scheduler}
+	kept := lastGood{Format: bundles.FormatOf(r.files), From: m.locations(), Files: r.files, Scheduler: r.scheduler}
 	content, err := json.Marshal(kept, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
 	if err != nil {
 		return nil, err

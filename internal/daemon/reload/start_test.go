@@ -46,9 +46,19 @@ func TestALastGoodRevisionOfFormat1Serves(t *testing.T) {
 	assert.Equal(t, "root.etl", host.policy.Root.Children[0].Path)
 	assert.Len(t, host.policy.Root.Denies, 1)
 
-	newer := strings.Replace(string(sample), `"format": 1`, `"format": 2`, 1)
+	newer := strings.Replace(string(sample), `"format": 1`, `"format": 3`, 1)
 	_, _, err = start(t, policytest.Folder(t, map[string]string{"last-good-policy.json": newer}), "/nonexistent/policy")
-	assert.ErrorContains(t, err, "has format 2, and this authzd reads up to 1")
+	assert.ErrorContains(t, err, "has format 3, and this authzd reads up to 2")
+}
+
+// The sample stays as it is: every later release must open it.
+func TestALastGoodRevisionOfFormat2Serves(t *testing.T) {
+	sample, err := os.ReadFile("testdata/last-good-policy-2.json")
+	require.NoError(t, err)
+	_, host, err := start(t, policytest.Folder(t, map[string]string{"last-good-policy.json": string(sample)}), "/nonexistent/policy")
+	require.NoError(t, err)
+	require.Len(t, host.policy.Blocks, 1)
+	assert.Equal(t, []string{"mal"}, host.policy.Blocks[0].Revokes[0].Users)
 }
 
 func TestYAMLMayNameAQueueThatOnlyTheResourceManagerHas(t *testing.T) {

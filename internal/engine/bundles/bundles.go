@@ -29,10 +29,20 @@ import (
 )
 
 const (
-	format = 1
+	// LatestFormat is the highest that this authzd reads.
+	LatestFormat = 2
 	// maxUnpackedBytes bounds a bundle's files in all. OPA bounds only each one.
 	maxUnpackedBytes = 512 << 20
 )
+
+// FormatOf returns the lowest format in which the sources can be stored. Format 2
+// adds Ranger's policies, which a reader of format 1 would silently leave out.
+func FormatOf(sources []model.Source) int {
+	if slices.ContainsFunc(sources, func(s model.Source) bool { return s.Kind == model.RangerSource }) {
+		return 2
+	}
+	return 1
+}
 
 // A stamp is the bundle's manifest's metadata, under "authzd".
 type stamp struct {
@@ -64,7 +74,7 @@ func Write(w io.Writer, policy *model.Policy, privateKey []byte, label Label) er
 	ours["sources"], data["authzd"] = sources, ours
 
 	b := bundle.Bundle{Data: data, Modules: modulesOf(policy)}
-	b.Manifest = bundle.Manifest{Revision: policy.Revision, Metadata: map[string]any{"authzd": stamp{format, digest(&b), label}}}
+	b.Manifest = bundle.Manifest{Revision: policy.Revision, Metadata: map[string]any{"authzd": stamp{FormatOf(policy.Sources), digest(&b), label}}}
 	b.Manifest.Init()
 	b.Manifest.SetRegoVersion(ast.RegoV1)
 	if privateKey != nil {
@@ -148,8 +158,8 @@ func Read(file, publicKey []byte) ([]model.Source, error) {
 	var sources []model.Source
 	ours, _ := b.Data["authzd"].(map[string]any)
 	switch err := errors.Join(convert(b.Manifest.Metadata["authzd"], &mark), convert(ours["sources"], &sources)); {
-	case mark.Format > format:
-		return nil, fmt.Errorf("the bundle has format %d, and this authzd reads up to %d; upgrade authzd", mark.Format, format)
+	case mark.Format > LatestFormat:
+		return nil, fmt.Errorf("the bundle has format %d, and this authzd reads up to %d; upgrade authzd", mark.Format, LatestFormat)
 	case err != nil || mark.Format < 1 || len(sources) == 0:
 		return nil, errors.New("authzd compile did not write this bundle; give its Rego files to --policy instead")
 	case mark.Digest != digest(&b) || describeErr != nil || provenance.Label != mark.Label:

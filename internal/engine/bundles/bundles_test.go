@@ -82,7 +82,7 @@ func TestOnlyAWholeBundleWithTheRightSignatureIsTaken(t *testing.T) {
 		{edit(t, signed, "freeze.rego", "submit", "never"), public, "changed after it was signed"},
 		{edit(t, signed, "freeze.rego", "", ""), public, "changed after it was signed"},
 		{edit(t, unsigned, "access.rego", "false", "true"), nil, "changed after authzd compile wrote it"},
-		{edit(t, unsigned, ".manifest", `"format":1`, `"format":2`), nil, "has format 2, and this authzd reads up to 1"},
+		{edit(t, unsigned, ".manifest", `"format":1`, `"format":3`), nil, "has format 3, and this authzd reads up to 2"},
 		{edit(t, unsigned, ".manifest", "", ""), nil, "authzd compile did not write this bundle"},
 		{unsigned[:len(unsigned)-9], nil, "damaged or cut short"},
 	} {
@@ -113,4 +113,12 @@ func TestASignedBundleOfFormat1Opens(t *testing.T) {
 	etl, err := policy.Find("etl")
 	require.NoError(t, err)
 	assert.Equal(t, []string{"data-eng"}, etl.Submit[0].Groups)
+}
+
+// The sample stays as it is: every later release must open it.
+func TestABundleOfFormat2Opens(t *testing.T) {
+	policy, err := policies.Load("testdata/format-2.tar.gz")
+	require.NoError(t, err)
+	require.NotEmpty(t, policy.Blocks)
+	assert.Equal(t, "departments", policy.Blocks[0].Name)
 }
