@@ -89,11 +89,12 @@ func (g *gathering) readManifest(name string) (sources []model.Source, err error
 		return nil, err
 	}
 	var listed manifest
+	// The version comes first, since a newer one's fields would be faults.
+	if json.Unmarshal(data, &listed) == nil && listed.Version != manifestVersion {
+		return nil, fmt.Errorf("its version is %d, and this authzd reads version %d", listed.Version, manifestVersion)
+	}
 	if err := entity.ParseJSON(data, &listed); err != nil {
 		return nil, err
-	}
-	if listed.Version != manifestVersion {
-		return nil, fmt.Errorf("its version is %d, and this authzd reads version %d", listed.Version, manifestVersion)
 	}
 	for _, entry := range listed.Sources {
 		if !fs.ValidPath(entry.File) {

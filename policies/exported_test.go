@@ -52,3 +52,13 @@ func TestDelegatedFoldersSurviveAnExport(t *testing.T) {
 	assert.Empty(t, loaded.Notices)
 	assert.FileExists(t, filepath.Join(folder, "teams", "ads", "authzd.yaml"))
 }
+
+// The sample stays as it is: every later release must open it.
+func TestAnExportedFolderOfVersion1Opens(t *testing.T) {
+	sources, err := policies.Read("testdata/sources-1")
+	require.NoError(t, err)
+	assert.Equal(t, []model.Source{{Name: "../closed.yml", Kind: model.YAMLSource, Content: "version: 1\nqueues: {etl: {submit: {users: ann}}}\n"}}, sources)
+
+	_, err = policies.Read(policytest.Folder(t, map[string]string{"authzd-sources.json": `{"version": 2, "layers": []}`}))
+	assert.ErrorContains(t, err, "its version is 2, and this authzd reads version 1")
+}

@@ -1,0 +1,2 @@
+version: 1
+queues: {etl: {submit: {users: ann}}}
