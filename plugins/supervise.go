@@ -59,7 +59,7 @@ func (c *Client) restart(ctx context.Context, cause error, restarts int) (*proce
 	p, _, err := c.start(ctx)
 	if err != nil {
 		if ctx.Err() == nil && err.Error() != cause.Error() {
-			c.config.Logger.Error("provider fails to start, and is tried until it does", "error", err)
+			c.config.Logger.Error("provider failed to start, and will be retried", "error", err)
 		}
 		c.enter(state{failed: true, err: err, restarts: restarts - 1})
 		return nil, err

@@ -36,7 +36,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: The state folder's disk is filling.
-          description: "Add space, or set audit-retention now: removing records needs some room."
+          description: "Add space, or set audit-retention now: removing records needs some free space."
       - alert: AuthzdAuditSpooling
         expr: authzd_audit_spooled_records > 0
         for: 5m
@@ -49,7 +49,7 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: A change did not load, so an older policy serves.
+          summary: A change did not load, so an older policy is in force.
           description: /v1/status has the file and line.
       - alert: AuthzdFilesNotInForce
         expr: authzd_policy_files_differing > 0
@@ -63,7 +63,7 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: Requests are refused for a failure, and not by the policy.
+          summary: Requests are refused because of a failure, and not by the policy.
           description: Run authzd audit list --code with the code in this alert.
       - alert: AuthzdBadToken
         expr: increase(authzd_http_responses_total{status="401"}[5m]) > 0

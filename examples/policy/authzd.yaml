@@ -1,7 +1,7 @@
 # The cluster of examples/cluster, with what only this language can say.
 version: 1
 
-# Beside Hadoop's own configuration, these rules stand in place of its.
+# When this file is loaded with Hadoop's configuration, its rules replace Hadoop's.
 hadoop: {access: replace, priorities: replace, lifetimes: replace, placement: replace}
 
 teams:

@@ -16,21 +16,29 @@ type Param struct{ Name, Usage string }
 // Params lists what ParseFilter reads.
 func Params() []Param {
 	return []Param{
-		{"user", "the caller, the service that acted for one, or the user whom a service submitted for"},
-		{"group", "one of the caller's groups"},
-		{"queue", "a queue's short name or path, with all the queues below it"},
-		{"in-queue", "exactly the queue that was judged, by its full path, or " + NoQueue + " where there was none"},
-		{"application", "an application's ID"},
-		{"action", fmt.Sprintf("one of %v", entity.Actions())},
-		{"verdict", "what became of the request: allowed (which is as-asked or adjusted) or denied; separate several with commas"},
-		{"code", "the code of any of the decision's reasons"},
-		{"cause", "the code of the reason that refused"},
-		{"kind", fmt.Sprintf("one of %v", Kinds())},
-		{"differs", "only the shadow records in which authzd and the host disagree"},
-		{"difference", fmt.Sprintf("only the shadow records that differ in this way: one of %v", AllDifferences())},
-		{"since", "from this time: 2026-01-05T09:00:00Z, a day in UTC as 2026-01-05, today, yesterday, or an age such as 2h or 7d"},
-		{"until", "before this time, written as for since"},
+		{"user", "only this `USER`: the caller, the service that acted for the caller, or the user whom a service submitted for"},
+		{"group", "only callers in this `GROUP`"},
+		{"queue", "only requests that asked for, were judged in or moved from this `QUEUE` or one below it; a full path is faster than a short name"},
+		{"in-queue", "only requests judged in exactly the queue with this full `PATH`; " + NoQueue + " means no queue"},
+		{"application", "only the application with this `ID`"},
+		{"action", "only this `ACTION`: " + anyOf(entity.Actions())},
+		{"verdict", "only this `VERDICT`: denied, as-asked, adjusted (allowed with less) or allowed (both of those); separate several with commas"},
+		{"code", "only decisions that have a reason with this `CODE`"},
+		{"cause", "only refusals whose cause has this `CODE`"},
+		{"kind", "only records of this `KIND`: " + anyOf(Kinds())},
+		{"differs", "only the shadow records in which authzd and the ResourceManager disagree"},
+		{"difference", "only the shadow records that differ in this `WAY`: " + anyOf(AllDifferences())},
+		{"since", "from this `TIME`: 2026-01-05T09:00:00Z, a day in UTC such as 2026-01-05, now, today, yesterday, or an age such as 2h or 7d"},
+		{"until", "before this `TIME`, written as for --since"},
 	}
+}
+
+func anyOf[T ~string](values []T) string {
+	words := make([]string, len(values))
+	for i, value := range values {
+		words[i] = string(value)
+	}
+	return text.List(words, "or")
 }
 
 // ParseFilter builds a valid filter from the value of each of Params, which is

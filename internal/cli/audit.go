@@ -20,7 +20,7 @@ import (
 
 func auditCommand() *cobra.Command {
 	cmd := commandGroup("audit", "Search, export and verify the audit log")
-	cmd.Long = "Read the audit log straight from its store, whether or not a daemon is running."
+	cmd.Long = "Read the audit log directly from its database, whether or not a daemon is running."
 	cmd.Example = "  authzd audit list --state /var/lib/authzd --user maria --since 7d"
 	log := addLogFlags(cmd)
 	cmd.AddCommand(auditListCommand(log), auditShowCommand(log), auditExportCommand(log),

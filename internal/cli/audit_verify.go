@@ -16,7 +16,7 @@ import (
 func auditCheckpointCommand(log logFlags) *cobra.Command {
 	return &cobra.Command{
 		Use:     "checkpoint",
-		Short:   "Print the head of each chain, to keep where the log's writers can't reach",
+		Short:   "Print the latest hash of each chain, to keep on another machine",
 		Example: "  authzd audit checkpoint --state /var/lib/authzd >> /mnt/elsewhere/checkpoints.jsonl",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -40,13 +40,13 @@ func auditVerifyCommand(log logFlags) *cobra.Command {
 		Use:   "verify",
 		Short: "Find records that were changed, removed, inserted or reordered",
 		Long: `Read the whole log, and check its hash chains, its index and its policy sources.
-Only against a checkpoint that was kept elsewhere can a cut end or a rewritten
-chain be found. The exit status is 1 if anything is wrong.`,
+A truncated log or a rewritten chain can be found only with a checkpoint that was
+kept on another machine. The exit status is 1 if anything is wrong.`,
 		Example: "  authzd audit verify --state /var/lib/authzd --checkpoint /mnt/elsewhere/checkpoints.jsonl",
 		Args:    cobra.NoArgs,
 	}
-	paths := cmd.Flags().StringArray("checkpoint", nil, "a `FILE` of what authzd audit checkpoint printed, or - for standard input; repeatable")
-	file := cmd.Flags().String("file", "", "check this `FILE` from audit export, in place of the store; - is standard input")
+	paths := cmd.Flags().StringArray("checkpoint", nil, "a `FILE` with the output of authzd audit checkpoint, or - for standard input; repeatable")
+	file := cmd.Flags().String("file", "", "check this `FILE` from audit export, instead of the database; - is standard input")
 	partial := cmd.Flags().Bool("partial", false, "with --file, accept an export that covers only a part of the log's time")
 	asJSON := cmd.Flags().Bool("json", false, "print JSON")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
@@ -111,12 +111,12 @@ func printVerification(w io.Writer, report *verify.Report) {
 	for _, chain := range report.Chains {
 		fmt.Fprintf(w, "chain %s: %d records", text.Printable(chain.Chain), chain.Records)
 		if chain.RemovedThrough > 0 {
-			fmt.Fprintf(w, " after the %d that are gone", chain.RemovedThrough)
+			fmt.Fprintf(w, " after the %d that were removed", chain.RemovedThrough)
 		}
 		if chain.VouchedThrough > 0 {
 			fmt.Fprintf(w, ", matching a checkpoint up to record %d\n", chain.VouchedThrough)
 		} else {
-			fmt.Fprintln(w, ", with no checkpoint to vouch for them")
+			fmt.Fprintln(w, ", not covered by any checkpoint")
 		}
 		if chain.Unchecked > 0 {
 			fmt.Fprintf(w, "  the content of record %d is not checked, since the hash before it is not in the file\n", chain.Unchecked)

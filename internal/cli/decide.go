@@ -35,12 +35,12 @@ func decideCommand() *cobra.Command {
 	var f decideFlags
 	cmd := &cobra.Command{
 		Use:   "decide",
-		Short: "Decide a request, and say why",
+		Short: "Decide a request, and explain the decision",
 		Long: `Decide one request and explain it, or decide a file of them.
 
 With --requests, each line is a request in JSON, and gets a line with its
-decision. Refusals are then results. A line that can't be read gets a refusal in
-its place, and makes the exit status 2.`,
+decision. A refusal then does not change the exit status.
+A line that can't be read gets a refusal, and makes the exit status 2.`,
 		Example: `  authzd decide --policy /etc/hadoop/conf --user maria --group analysts --queue default --priority 10
   authzd decide --policy /etc/hadoop/conf --action kill --user bob --owner maria --application-queue etl
   authzd decide --policy /etc/hadoop/conf --requests requests.jsonl
@@ -119,7 +119,7 @@ func (f *decideFlags) check() error {
 	case f.requests != "":
 		return nil
 	case f.request.User == "":
-		return errors.New("say who asks with --user, or give a file of requests with --requests")
+		return errors.New("name the caller with --user, or give a file of requests with --requests")
 	default:
 		return f.request.Validate()
 	}

@@ -28,9 +28,9 @@ type serverFlags struct {
 
 func (f *serverFlags) addTo(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.StringVar(&f.url, "server", "", "ask the daemon at `URL`, in place of reading a policy")
+	flags.StringVar(&f.url, "server", "", "ask the daemon at this `URL`, instead of reading a policy")
 	flags.StringVar(&f.tokenFile, "token-file", "", "the `FILE` with the token for --server (default: AUTHZD_TOKEN, or the first token of your own local daemon)")
-	flags.BoolVar(&f.dryRun, "dry-run", false, "have the daemon record nothing, and use the request's time")
+	flags.BoolVar(&f.dryRun, "dry-run", false, "with --server, record nothing, and use the request's time")
 	flags.StringVar(&f.ca, "tls-ca", "", "a PEM `FILE` of the authorities to trust for --server")
 	f.addClientCertificateTo(cmd)
 }
@@ -38,7 +38,7 @@ func (f *serverFlags) addTo(cmd *cobra.Command) {
 func (f *serverFlags) addClientCertificateTo(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.cert, "tls-cert", "", "a PEM `FILE` with a client certificate")
-	flags.StringVar(&f.key, "tls-key", "", "a PEM `FILE` with its key")
+	flags.StringVar(&f.key, "tls-key", "", "a PEM `FILE` with the private key of the client certificate")
 	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
 }
 

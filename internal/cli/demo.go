@@ -30,12 +30,12 @@ func demoCommand() *cobra.Command {
 		Use:   "demo",
 		Short: "Show the console, filled with a simulated day",
 		Long: `Simulate a cluster's day, and serve the console with its policy and its audit
-log. It needs no files, heeds no AUTHZD_ variable, and keeps everything in a
+log. It needs no files, ignores AUTHZD_ variables, and keeps everything in a
 temporary folder that it removes when it is stopped.`,
 		Example: "  authzd demo",
 		Args:    cobra.NoArgs,
 	}
-	listen := cmd.Flags().String("listen", "127.0.0.1:0", "the loopback `ADDRESS` to serve on; port 0 is any that is free")
+	listen := cmd.Flags().String("listen", "127.0.0.1:0", "the loopback `ADDRESS` to listen on; port 0 means any free port")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		ctx, stop := untilInterrupted(cmd)
 		defer stop()

@@ -25,12 +25,13 @@ func diffCommand() *cobra.Command {
 	f := diffFlags{at: time.Now()}
 	cmd := &cobra.Command{
 		Use:   "diff OLD NEW",
-		Short: "Say who gains or loses what between two policies",
-		Long: `Say who gains or loses which access, priorities, lifetime or placement, in which
-queues. What widens comes first, and each change has an example request.
+		Short: "Show who gains or loses what between two policies",
+		Long: `Show who gains or loses which access, priorities, lifetime or placement, in which
+queues. Changes that allow more come first, and each has an example request.
 
-OLD and NEW are files, folders or bundles. --policy gives layers beneath both,
-and --old and --new give layers over one. The exit status is 1 if they differ.`,
+OLD and NEW are files, folders or bundles. --policy names files that both sides
+share, and --old and --new add files to one side.
+The exit status is 1 if they differ.`,
 		Example: `  authzd diff /etc/hadoop/conf ./conf
   authzd diff --policy yarn-site.xml old/capacity-scheduler.xml capacity-scheduler.xml --markdown
   authzd diff --policy /etc/hadoop/conf --new authzd.yaml`,
@@ -46,9 +47,9 @@ and --old and --new give layers over one. The exit status is 1 if they differ.`,
 	f.shared.addTo(cmd)
 	f.shared.addSubtreeTo(cmd)
 	f.people.addTo(cmd)
-	flags.StringArrayVar(&f.old, "old", nil, "a further layer of the old policy at `PATH`")
-	flags.StringArrayVar(&f.new, "new", nil, "a further layer of the new policy at `PATH`")
-	flags.Func("time", "compare from this `TIME` on, in place of now", setTime(&f.at))
+	flags.StringArrayVar(&f.old, "old", nil, "add the file or folder at `PATH` to the old policy")
+	flags.StringArrayVar(&f.new, "new", nil, "add the file or folder at `PATH` to the new policy")
+	flags.Func("time", "compare from this `TIME` on, instead of now", setTime(&f.at))
 	flags.BoolVar(&f.json, "json", false, "print the changes as JSON")
 	flags.BoolVar(&f.markdown, "markdown", false, "print the changes as Markdown, for a pull request")
 	cmd.MarkFlagsMutuallyExclusive("json", "markdown")

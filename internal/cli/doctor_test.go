@@ -112,7 +112,7 @@ func TestDoctorFindsEachProblem(t *testing.T) {
 			gone.Close()
 			m.install("authzd.url=" + gone.URL)
 		},
-		"an older policy serves": func(m *machine) {
+		"an older policy is in force": func(m *machine) {
 			m.write(filepath.Join(m.conf, "authzd.yaml"), "version: 1\nqueus: {}\n")
 			m.daemon.Want(422, "POST /v1/reload", "")
 		},

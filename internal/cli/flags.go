@@ -26,8 +26,8 @@ type policyFlag struct {
 
 func (p *policyFlag) addTo(cmd *cobra.Command) {
 	p.notices = &noticePrinter{cmd: cmd}
-	cmd.Flags().StringArrayVarP(&p.paths, "policy", "p", nil, "a policy file, folder or bundle at `PATH`; repeat it for layers")
-	cmd.Flags().StringVar(&p.bundleKey, "bundle-key", "", "a PEM `FILE` with the public key by which bundles must be signed")
+	cmd.Flags().StringArrayVarP(&p.paths, "policy", "p", nil, "the `PATH` of a policy file, folder or bundle; repeat it to combine several")
+	cmd.Flags().StringVar(&p.bundleKey, "bundle-key", "", "a PEM `FILE` with the public key that verifies bundles")
 }
 
 func (p *policyFlag) load() (*model.Policy, error) {

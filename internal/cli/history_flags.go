@@ -22,8 +22,8 @@ type historyFlags struct {
 }
 
 func (f *historyFlags) addTo(cmd *cobra.Command) {
-	cmd.Flags().Var((*onceFlag)(&f.requests), "requests", "read a `FILE` from audit export, or of bare requests; - is standard input")
-	cmd.Flags().Var((*onceFlag)(&f.apps), "apps", "read a `FILE` saved from /ws/v1/cluster/apps; - is standard input")
+	cmd.Flags().Var((*onceFlag)(&f.requests), "requests", "read a `FILE` from audit export, or one with a JSON request on each line; - is standard input")
+	cmd.Flags().Var((*onceFlag)(&f.apps), "apps", "read a `FILE` saved from the ResourceManager's /ws/v1/cluster/apps; - is standard input")
 	cmd.MarkFlagsMutuallyExclusive("requests", "apps")
 	f.people.addTo(cmd)
 }

@@ -19,7 +19,10 @@ func importCommand() *cobra.Command {
 		Short: "Print Hadoop's configuration and Ranger's policies as a YAML policy",
 		Long: `Print Hadoop's configuration, in any of its forms, as a YAML policy that makes the
 same decisions. What Hadoop leaves open by default is written out as "everyone".
-Apache Ranger's policies among the files become rules, and its roles become teams.`,
+Apache Ranger's policies among the files become rules, and its roles become teams.
+
+Write the output outside the folder that --policy names, and move it there
+afterwards. Otherwise the command reads its own empty output file.`,
 		Example: `  authzd import --policy /etc/hadoop/conf > authzd.yaml
   authzd import --policy /etc/hadoop/conf --policy yarn_cm_yarn.json --policy yarn_cm_yarn_roles.json`,
 		Args: cobra.NoArgs,

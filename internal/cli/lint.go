@@ -23,9 +23,9 @@ func lintCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "lint",
 		Short: "Find the mistakes in a policy",
-		Long: `Find the rules that have no effect or another than they seem to, and what was
-not read or had to be assumed. Each finding has a code, its file and line, what
-follows from it, and the fix.`,
+		Long: `Find the rules that have no effect or don't do what they seem to do, and what was
+not read or had to be assumed. Each finding has a code, a file and line, its
+consequence, and the fix. The exit status is 1 if there is a finding.`,
 		Example: `  authzd lint --policy /etc/hadoop/conf
   authzd lint --policy conf --ignore no-default-queue --ignore open-parent@root.sandbox --sarif`,
 		Args: cobra.NoArgs,
@@ -35,7 +35,7 @@ follows from it, and the fix.`,
 	f.policy.addTo(cmd)
 	f.policy.addSubtreeTo(cmd)
 	flags.Func("ignore", "silence a `CODE`, or CODE@QUEUE for a queue and all below it; repeat it or use commas", appendTo(&f.ignore))
-	flags.Func("time", "judge what has lapsed as at this `TIME`", setTime(&f.at))
+	flags.Func("time", "check for rules that have expired at this `TIME` instead of now", setTime(&f.at))
 	flags.BoolVar(&f.json, "json", false, "print the findings as JSON")
 	flags.BoolVar(&f.sarif, "sarif", false, "print the findings as SARIF, for code scanning")
 	cmd.MarkFlagsMutuallyExclusive("json", "sarif")

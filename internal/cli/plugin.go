@@ -24,7 +24,7 @@ import (
 func pluginCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "plugin NAME",
-		Short: "Serve a provider, or the whole pipeline, to the host that started it",
+		Short: "Run as a plugin of another program; not for use by hand",
 		Long: `Serve a provider, or the whole pipeline, over go-plugin's gRPC protocol. A host
 starts this command and ends it. It is not run by hand.`,
 		Example: "  authzd plugin lifetime\n  authzd plugin admission --policy /etc/hadoop/conf",

@@ -16,7 +16,7 @@ func admissionCommand() *cobra.Command {
 	settings := daemon.NewSettings(providers.InProcess)
 	cmd := &cobra.Command{
 		Use:     "admission --policy PATH",
-		Short:   "Serve the whole pipeline, audited, to a ResourceManager written in Go",
+		Short:   "Serve decisions, with an audit log, to a ResourceManager written in Go",
 		Example: "  authzd plugin admission --policy /etc/hadoop/conf --state /var/lib/authzd",
 		Args:    cobra.NoArgs,
 	}

@@ -77,7 +77,7 @@ func replayCommand() *cobra.Command {
 	var f replayFlags
 	cmd := &cobra.Command{
 		Use:   "replay",
-		Short: "Decide past requests again, and say what would change",
+		Short: "Decide past requests again, and show what would change",
 		Long: `Decide past requests again under a policy, each at its recorded time, and say
 what would change, by user and queue. They come from the audit log, from a file,
 or from a ResourceManager's listing of applications. The exit status is 1 if any
@@ -93,9 +93,9 @@ would change.`,
 	}
 	flags := cmd.Flags()
 	f.addTo(cmd)
-	flags.StringArrayVar(&f.against, "against", nil, "compare with the whole policy at `PATH`, and not with what was recorded; repeat it for layers")
-	flags.StringArrayVar(&f.new, "new", nil, "as in diff, a layer at `PATH` over --policy; it is compared with --policy and any --old")
-	flags.StringArrayVar(&f.old, "old", nil, "as in diff, a layer at `PATH` over --policy for the old side; without --new, it means --against")
+	flags.StringArrayVar(&f.against, "against", nil, "compare with the whole policy at `PATH` instead of the recorded decisions; repeat it to combine several")
+	flags.StringArrayVar(&f.new, "new", nil, "add the file or folder at `PATH` to --policy, and compare the result with --policy and any --old")
+	flags.StringArrayVar(&f.old, "old", nil, "add the file or folder at `PATH` to the old side; without --new, it means --against")
 	cmd.MarkFlagsMutuallyExclusive("against", "old")
 	cmd.MarkFlagsMutuallyExclusive("against", "new")
 	f.history.addTo(cmd)
@@ -140,7 +140,7 @@ func (f *replayFlags) sides(cmd *cobra.Command) (policy, old *model.Policy, err 
 	case len(f.new) > 0:
 		oldPaths = slices.Concat(f.policy.paths, f.old)
 	case len(f.old) > 0:
-		warn(cmd, "without --new, --old is the whole old policy, and not a layer over --policy as in diff; --against says the same without this warning")
+		warn(cmd, "without --new, --old is the whole old policy, and is not added to --policy as in diff; --against says the same without this warning")
 		oldPaths = f.old
 	case len(f.against) == 0:
 		return policy, nil, nil

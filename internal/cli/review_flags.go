@@ -18,7 +18,7 @@ type peopleFlags struct{ groups, ldap string }
 
 func (f *peopleFlags) addTo(cmd *cobra.Command) {
 	cmd.Flags().Var((*onceFlag)(&f.groups), "groups", "a `FILE` with each user's groups, as hdfs groups prints them")
-	cmd.Flags().Var((*onceFlag)(&f.ldap), "ldap", "a YAML `FILE` that says how to read people and their groups from LDAP")
+	cmd.Flags().Var((*onceFlag)(&f.ldap), "ldap", "a YAML `FILE` that says how to read users and their groups from LDAP")
 	cmd.MarkFlagsMutuallyExclusive("groups", "ldap")
 }
 
@@ -55,7 +55,7 @@ type asOfFlags struct {
 
 func (f *asOfFlags) addTo(cmd *cobra.Command) {
 	f.log = addLogFlags(cmd)
-	cmd.Flags().Func("as-of", "answer by the policy that was live at this `TIME`, from the audit log; a day or an age such as 30d will do", setPast(&f.asOf))
+	cmd.Flags().Func("as-of", "use the policy that was in force at this `TIME`, from the audit log; also takes a day, or an age such as 30d", setPast(&f.asOf))
 	cmd.MarkFlagsMutuallyExclusive("as-of", "policy")
 }
 
@@ -93,7 +93,7 @@ func (f *asOfFlags) load(cmd *cobra.Command, files *policyFlag, at *time.Time) (
 func (f *asOfFlags) warnOfPresentFiles(cmd *cobra.Command, at time.Time) {
 	aboutThePast := cmd.Flags().Changed("state") || cmd.Flags().Changed("time") && at.Before(time.Now())
 	if aboutThePast && f.asOf.IsZero() {
-		warn(cmd, "this answer is by the files of --policy as they are now; for the policy that was live at a time, give --state and --as-of")
+		warn(cmd, "this answer uses the files of --policy as they are now; for the policy that was in force at a past time, give --state and --as-of")
 	}
 }
 
@@ -103,7 +103,7 @@ func (f *asOfFlags) policyThen(cmd *cobra.Command, store *query.Reader) (*model.
 	if err != nil {
 		return nil, err
 	}
-	fmt.Fprintf(cmd.ErrOrStderr(), "As of %s: revision %s, live since %s\n", f.asOf.Format(time.RFC3339), live.Revision, live.Since.Format(time.RFC3339))
+	fmt.Fprintf(cmd.ErrOrStderr(), "As of %s: revision %s, in force since %s\n", f.asOf.Format(time.RFC3339), live.Revision, live.Since.Format(time.RFC3339))
 	for _, other := range live.Others {
 		warn(cmd, fmt.Sprintf("the daemon %s shares this log, and had revision %s then; this answer is for %s", other.Chain, other.Revision, live.Chain))
 	}

@@ -23,48 +23,39 @@ const (
 // errFindings ends a command that has printed a refusal or findings.
 var errFindings = errors.New("findings")
 
-func commands() []*cobra.Command {
-	return []*cobra.Command{
-		decideCommand(),
-		isolateRego(compileCommand()),
-		importCommand(),
-		schemaCommand(),
-		isolateRego(testCommand()),
-		lintCommand(),
-		whoCanCommand(),
-		whatCanCommand(),
-		accessReviewCommand(),
-		diffCommand(),
-		replayCommand(),
-		suggestCommand(),
-		shadowCommand(),
-		simulateCommand(),
-		pluginCommand(),
-		isolateRego(serveCommand()),
-		demoCommand(),
-		auditCommand(),
-		tokenCommand(),
-		yarnConfigCommand(),
-		doctorCommand(),
-		versionCommand(),
+// addGroup adds commands that the help lists together.
+func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+	for _, cmd := range commands {
+		cmd.GroupID = title
 	}
+	root.AddCommand(commands...)
 }
 
-// Run runs authzd with these arguments, and returns its exit status.
-func Run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+func rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "authzd",
 		Short: "Decide who may use which YARN queue, at which priority and for how long",
 		Long: `authzd decides what a Hadoop YARN ResourceManager may admit. It reads the
 configuration that a cluster already has, and explains each decision.
 
-The exit status is 0 for allowed or clean, 1 for denied or findings, and 2 where
-the call or the policy is wrong.`,
+The exit status is 0 for allowed or no findings, 1 for denied or findings, and 2 if
+the command line or the policy is wrong.`,
 		Example:       "  authzd decide --policy /etc/hadoop/conf --user maria --queue default --priority 10",
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.AddCommand(commands()...)
+	addGroup(root, "Ask about a policy", decideCommand(), whoCanCommand(), whatCanCommand(), accessReviewCommand())
+	addGroup(root, "Write a policy", importCommand(), suggestCommand(), schemaCommand(), isolateRego(compileCommand()))
+	addGroup(root, "Check a change", lintCommand(), isolateRego(testCommand()), diffCommand(), replayCommand(), shadowCommand(), simulateCommand())
+	addGroup(root, "Run the daemon", isolateRego(serveCommand()), tokenCommand(), auditCommand(), yarnConfigCommand(), doctorCommand(), demoCommand())
+	root.AddCommand(pluginCommand(), versionCommand())
+	return root
+}
+
+// Run runs authzd with these arguments, and returns its exit status.
+func Run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	root := rootCommand()
 	root.SetArgs(args)
 	root.SetIn(stdin)
 	root.SetOut(stdout)

@@ -12,9 +12,9 @@ func TestEveryCommandHasHelpWithAnExample(t *testing.T) {
 	check = func(commands []*cobra.Command) {
 		for _, cmd := range commands {
 			assert.NotEmpty(t, cmd.Short, cmd.CommandPath())
-			assert.Contains(t, cmd.Example, "authzd "+cmd.CommandPath())
+			assert.Contains(t, cmd.Example, cmd.CommandPath())
 			check(cmd.Commands())
 		}
 	}
-	check(commands())
+	check(rootCommand().Commands())
 }

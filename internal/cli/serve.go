@@ -17,16 +17,19 @@ func serveCommand() *cobra.Command {
 	settings := daemon.NewSettings(providers.Process)
 	cmd := &cobra.Command{
 		Use:   "serve --policy PATH",
-		Short: "Run the daemon that a ResourceManager asks",
+		Short: "Run the daemon that decides a ResourceManager's requests",
 		Long: `Serve decisions over HTTP, and record each in the audit log before it is answered.
 
 The first start makes the state folder, with a token that has every role in its
-file "token". It also signs in to the console, at the same address in a browser.
-SIGHUP reads the policy and the certificates again. SIGTERM lets the requests
-under way finish. With systemd's socket activation, its socket replaces --listen.
+file "token". Use it to sign in to the console, at the same address in a browser.
+SIGHUP reloads the policy and the certificates. SIGTERM stops the daemon after the
+requests in progress. With systemd's socket activation, its socket replaces --listen.
 
-Each flag is also a key of the --settings file, and a variable: AUTHZD_AUDIT_URL
-for --audit-url. A flag wins over a variable, and a variable over the file.`,
+Each flag is also a key of the --settings file, and an environment variable, such
+as AUTHZD_AUDIT_URL for --audit-url. A flag overrides a variable, and a variable
+overrides the file. Paths in the file are relative to it. In the file, policy and
+plugin are lists. AUTHZD_POLICY separates paths with ":". After changing a
+setting, restart the daemon.`,
 		Example: `  authzd serve --policy /etc/hadoop/conf --state /var/lib/authzd
   authzd serve --settings /etc/authzd/settings.yaml`,
 		Args: cobra.NoArgs,

@@ -17,10 +17,10 @@ func shadowCommand() *cobra.Command {
 	var f tallyFlags
 	cmd := &cobra.Command{
 		Use:   "shadow",
-		Short: "Sum up where authzd would have differed from a ResourceManager",
-		Long: `Sum up, by user and queue, where authzd would have decided otherwise than a
-ResourceManager in shadow mode did. With --policy, the same requests are decided
-again under that policy, to see whether it closes the gaps. The exit status is 1
+		Short: "Summarize where authzd would have decided differently from a ResourceManager",
+		Long: `Summarize, by user and queue, where authzd would have decided differently from a
+ResourceManager in shadow mode. With --policy, the same requests are decided again
+under that policy, to see whether it removes the differences. The exit status is 1
 if there are differences. A caller whose groups the ResourceManager can't find
 counts as refused, as they will be when it enforces.`,
 		Example: `  authzd shadow --state /var/lib/authzd --since 7d
@@ -37,7 +37,7 @@ counts as refused, as they will be when it enforces.`,
 				}
 				return report, shadow.AddGaps(cmd.Context(), store, q.Filter, report)
 			})
-			return f.print(cmd, report, err, `no shadow record matches; "authzd yarn-config --shadow" prints what puts a ResourceManager in shadow mode`)
+			return f.print(cmd, report, err, `no shadow record matches; "authzd yarn-config --shadow" prints the settings for shadow mode`)
 		},
 	}
 	f.addTo(cmd)

@@ -25,8 +25,8 @@ func simulateCommand() *cobra.Command {
 	var f simulateFlags
 	cmd := &cobra.Command{
 		Use:   "simulate --policy PATH --workload FILE",
-		Short: "Play a day of submissions against a policy, on a virtual clock",
-		Long: `Play a workload against a policy on a virtual clock, and print what a
+		Short: "Simulate a day of submissions under a policy",
+		Long: `Run a workload under a policy on a virtual clock, and print what a
 ResourceManager would do: what is placed, lowered, cut, refused and killed, which
 queues are created, and which get capacity. A workload is YAML:
 
@@ -34,8 +34,8 @@ queues are created, and which get capacity. A workload is YAML:
     - {at: 09:00, submit: etl, user: maria, groups: [data], priority: 5, runs: 2h}
     - {at: 09:30, move: etl, queue: adhoc, force: true}
 
-The other events are finish, kill, update and reload. Refusals are results, so
-the exit status is 0.`,
+The other events are finish, kill, update and reload. The exit status is 0 even
+if requests are refused.`,
 		Example: "  authzd simulate --policy examples/day/policy --workload examples/day/workload.yaml",
 		Args:    cobra.NoArgs,
 		RunE:    func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },

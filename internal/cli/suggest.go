@@ -25,7 +25,7 @@ func suggestCommand() *cobra.Command {
 	var f suggestFlags
 	cmd := &cobra.Command{
 		Use:   "suggest",
-		Short: "Write a policy that allows what was really done, and no more",
+		Short: "Write a least-privilege policy from past requests",
 		Long: `Write a least-privilege policy in YAML, from the audit log or from a
 ResourceManager's listing of applications. It prefers groups to lists of users,
 and gives the evidence for each rule in a comment.`,

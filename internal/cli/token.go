@@ -43,13 +43,13 @@ in force when the command returns, and the daemon records it in the audit log.`
 func tokenCreateCommand(open func() (*tokens.Store, error)) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "create NAME --role ROLE",
-		Short:   "Make a token, and print its secret, which is not kept",
+		Short:   "Create a token, and print its secret, which is shown only once",
 		Example: "  (umask 077; authzd token create rm1 --role host --state /var/lib/authzd > rm1.token)",
 		Args:    cobra.ExactArgs(1),
 	}
 	names := cmd.Flags().StringSlice("role", nil, "a `ROLE`: host (decide), auditor (read the log), admin (reload, tokens) or monitor (only status and metrics); repeatable")
 	var limits tokens.Limits
-	cmd.Flags().Func("expires", "end the token after this `DURATION`, such as 90d, or at a time such as 2027-01-01T00:00:00Z", setExpiry(&limits.Expires))
+	cmd.Flags().Func("expires", "make the token expire after this `DURATION`, such as 90d, or at a time such as 2027-01-01T00:00:00Z", setExpiry(&limits.Expires))
 	cmd.Flags().StringSliceVar(&limits.Queues, "queue", nil, "limit an auditor to the queue at this `PATH` and those below it; repeatable")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		store, err := open()
@@ -84,7 +84,7 @@ func setExpiry(expiry *time.Time) func(string) error {
 func tokenListCommand(open func() (*tokens.Store, error)) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "list",
-		Short:   "List the tokens, revoked ones too",
+		Short:   "List the tokens, including revoked ones",
 		Example: "  authzd token list --state /var/lib/authzd",
 		Args:    cobra.NoArgs,
 	}
@@ -122,7 +122,7 @@ func tokenListCommand(open func() (*tokens.Store, error)) *cobra.Command {
 func tokenRevokeCommand(open func() (*tokens.Store, error)) *cobra.Command {
 	return &cobra.Command{
 		Use:     "revoke NAME",
-		Short:   "End a token",
+		Short:   "Revoke a token",
 		Example: "  authzd token revoke rm1 --state /var/lib/authzd",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {

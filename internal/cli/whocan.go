@@ -20,8 +20,9 @@ func whoCanCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "who-can",
 		Short: "List who may do something in a queue, and by which rule",
-		Long: `List who may do something in a queue, and by which rule. An action on an
-application is on someone else's. The exit status is 1 if nobody may.`,
+		Long: `List who may do something in a queue, and by which rule. For an action on an
+application, such as kill, it lists who may do that to another user's application.
+The exit status is 1 if nobody may.`,
 		Example: `  authzd who-can --policy /etc/hadoop/conf --queue etl --priority 8
   authzd who-can --policy /etc/hadoop/conf --queue root.prod --action kill
   authzd who-can --state /var/lib/authzd --as-of 2026-03-01 --queue etl --groups groups.txt
@@ -38,7 +39,7 @@ application is on someone else's. The exit status is 1 if nobody may.`,
 	flags.Var((*onceFlag)(&question.Queue), "queue", "the `QUEUE`, by path or short name; * stands for any auto-created one")
 	flags.Var((*onceFlag)(&question.Right), "action", "the `ACTION`: submit (the default), submit-acl, administer, view, kill, update-priority, update-lifetime, move or admin")
 	flags.Func("priority", "only those who get exactly priority `N`", setPriority(&question.Priority))
-	flags.Func("time", "answer as at this `TIME`", setTime(&question.Time))
+	flags.Func("time", "answer for this `TIME` instead of now", setTime(&question.Time))
 	var since time.Time
 	flags.Func("since", "answer for the whole period from this `TIME`, day or age until --as-of or now, from the audit log", setPast(&since))
 	cmd.MarkFlagsMutuallyExclusive("since", "policy")
@@ -80,7 +81,8 @@ func whatCanCommand() *cobra.Command {
 		Use:   "what-can",
 		Short: "List what a user may do, where, and by which rule",
 		Long: `List what a user may do, where, and by which rule. Give all their groups with
---group, or look them up with --groups or --ldap. The exit status is 1 if the user may do nothing.`,
+--group, or look them up with --groups or --ldap.
+The exit status is 1 if the user may do nothing.`,
 		Example: "  authzd what-can --policy /etc/hadoop/conf --user maria --group analysts,staff",
 		Args:    cobra.NoArgs,
 	}
@@ -96,11 +98,11 @@ func whatCanCommand() *cobra.Command {
 	flags.Func("group", "a `GROUP` of the user; repeat it or use commas, the primary one first", appendTo(&subject.Groups))
 	flags.Var((*onceFlag)(&subject.RealUser), "real-user", "the `SERVICE`, such as hive, that acts for the user")
 	flags.Var((*onceFlag)(&subject.RemoteAddress), "remote-address", "the `IP` address from which the user asks")
-	flags.Func("time", "answer as at this `TIME`", setTime(&at))
+	flags.Func("time", "answer for this `TIME` instead of now", setTime(&at))
 	asJSON := flags.Bool("json", false, "print the answer as JSON")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if subject.User == "" {
-			return errors.New("say whom to ask about with --user")
+			return errors.New("name the user with --user")
 		}
 		loaded, err := past.load(cmd, &policy, &at)
 		if err != nil {

@@ -31,17 +31,17 @@ authzd-yarn.jar is on its class path. No queue needs a property of its own.`,
 	f.StringVar(&install.CAFile, "ca-file", "", "a PEM `FILE` of the authorities to trust for https (default: the JVM's)")
 	f.StringVar(&install.SpoolDir, "spool-dir", "/var/lib/hadoop-yarn/authzd-spool", "the `FOLDER` where the ResourceManager keeps audit events while the daemon is unavailable")
 	f.StringSliceVar(&install.BreakGlassUsers, "break-glass-user", nil, "a `USER` who can view, kill and administer while the daemon is unavailable")
-	f.StringSliceVar(&install.BreakGlassGroups, "break-glass-group", nil, "a `GROUP` whose members can")
-	f.BoolVar(&install.HideApplications, "hide-applications", false, "show nothing of an application to users who may not view it, where Hadoop shows a summary")
+	f.StringSliceVar(&install.BreakGlassGroups, "break-glass-group", nil, "a `GROUP` whose members can view, kill and administer while the daemon is unavailable")
+	f.BoolVar(&install.HideApplications, "hide-applications", false, "hide an application completely from users who may not view it; by default Hadoop shows a summary")
 	f.BoolVar(&install.Shadow, "shadow", false, "let the ResourceManager decide as before, and only record where authzd would differ")
 	f.StringVar(&install.FormerAuthorizer, "former-authorizer", "", "with --shadow, the `CLASS` that yarn.authorization-provider names today, if any")
 	f.StringVar(&format, "format", "xml", "the `FORMAT`: xml, properties, json, emr or ambari")
-	f.BoolVar(&launcher, "launcher", false, "print the lines for yarn-env.sh that start the launcher, in place of the properties")
+	f.BoolVar(&launcher, "launcher", false, "print the lines for yarn-env.sh that start the ResourceManager through authzd's launcher, instead of the properties")
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if launcher {
 			if f.NFlag() > 1 {
-				return errors.New("--launcher takes no other flag: print the properties with a call of their own")
+				return errors.New("--launcher takes no other flag: print the properties with a separate command")
 			}
 			_, err := io.WriteString(cmd.OutOrStdout(), yarnconfig.Launcher)
 			return err

@@ -134,7 +134,7 @@ func (s *Settings) valueOf(name string, node yamlnode.Node) string {
 		node.Errorf("%s is empty: give it a value, or leave it out", name)
 	case !slices.Contains(pathSettings, name) || filepath.IsAbs(value):
 	case strings.HasPrefix(value, "~"):
-		node.Errorf("%s: only a shell knows ~, so write the whole path", name)
+		node.Errorf("%s: ~ is not expanded here, so write the full path", name)
 	default:
 		return filepath.Dir(s.file) + "/" + value // not Join, which would tidy a plugin's arguments
 	}

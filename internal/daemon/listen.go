@@ -79,7 +79,7 @@ func checkPlain(address *net.TCPAddr) error {
 	if address.IP.IsLoopback() {
 		return nil
 	}
-	return fmt.Errorf("%s is not a loopback address, so tokens would travel in the clear: give --tls-cert and --tls-key, or listen on 127.0.0.1", address)
+	return fmt.Errorf("%s is not a loopback address, so tokens would be sent unencrypted: give --tls-cert and --tls-key, or listen on 127.0.0.1", address)
 }
 
 // loadTLS reads the certificates, for new connections. After an error the old ones stay.

@@ -70,7 +70,7 @@ func (d *Daemon) Serve(ctx context.Context, hangups <-chan os.Signal) error {
 			watchTokens()
 		case <-hangups:
 			if err := listener.loadTLS(); err != nil {
-				d.logger.Error("the certificates were not loaded, and the old ones still serve", "error", err)
+				d.logger.Error("the certificates were not loaded, and the old ones stay in use", "error", err)
 			}
 			_ = d.Reload(ctx, "SIGHUP") // it is logged and recorded
 		case err := <-failed:
@@ -122,7 +122,7 @@ func (d *Daemon) stop(web *http.Server, handler *api.Server) error {
 	}()
 	err := web.Shutdown(ctx)
 	if err != nil && ctx.Err() != nil {
-		d.logger.Warn("cutting off the requests that are still under way")
+		d.logger.Warn("cancelling the requests that are still in progress")
 		return web.Close()
 	}
 	return err

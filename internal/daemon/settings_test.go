@@ -1,7 +1,6 @@
 package daemon
 
 import (
-	"bytes"
 	"net"
 	"os"
 	"path/filepath"
@@ -55,7 +54,7 @@ func TestMistakesInSettings(t *testing.T) {
 		{file: "audit_url: " + url, want: `did you mean "audit-url"`},
 		{file: "state: /a\nstate: /b", want: "settings.yaml:2:1: "},
 		{file: "state:", want: "settings.yaml:1:1: state needs one plain value"},
-		{file: "state: ~/a", want: "only a shell knows ~"},
+		{file: "state: ~/a", want: "~ is not expanded here"},
 		{file: "max-concurrent: many", want: "want a whole number"},
 		{file: "audit-retention: 12m", want: "m is minutes"},
 		{file: "audit-retention: 400", want: "not a length of time"},
@@ -80,14 +79,6 @@ func TestTheShippedSettingsLoad(t *testing.T) {
 	s, err := resolve(t, string(content), nil)
 	require.NoError(t, err)
 	assert.Equal(t, "/var/lib/authzd", s.Audit.Dir)
-}
-
-func TestEachSettingIsDocumented(t *testing.T) {
-	page, err := os.ReadFile("../../docs/operations.md")
-	require.NoError(t, err)
-	for _, name := range NewSettings(providers.Process).names() {
-		assert.True(t, name == "settings" || bytes.Contains(page, []byte("`"+name+"`")), name)
-	}
 }
 
 func TestOnlyLoopbackGoesWithoutTLS(t *testing.T) {

@@ -111,7 +111,7 @@ func (b *builder) childNames(list *value, depth int) []string {
 		case strings.ContainsFunc(name, unicode.IsControl):
 			b.fail(list, "lists %.60q; is a comma missing?", name)
 		case model.CheckQueueName(name) != nil:
-			b.fail(list, "lists a queue that can't be: %v", model.CheckQueueName(name))
+			b.fail(list, "lists an invalid queue: %v", model.CheckQueueName(name))
 		default:
 			names = append(names, name)
 		}

@@ -108,7 +108,7 @@ func (c *config) counted(v *value) *value {
 		return nil
 	}
 	if c.names += 1 + strings.Count(v.text, ",") + strings.Count(v.text, "\n") + strings.Count(v.text, "]"); c.names > model.MaxNames {
-		c.fail(v, "takes the rules past the limit of %d names in all", model.MaxNames)
+		c.fail(v, "makes the rules exceed the limit of %d names in all", model.MaxNames)
 		return nil
 	}
 	return v

@@ -71,7 +71,7 @@ func (p *xmlParser) readIncluded(href string) error {
 	}
 	file, err := p.open(href)
 	if err != nil && len(p.including) > 0 {
-		return fmt.Errorf("%w; as in Hadoop, the path counts from the folder of %s", err, p.top.Name)
+		return fmt.Errorf("%w; as in Hadoop, the path is relative to the folder of %s", err, p.top.Name)
 	}
 	if err != nil {
 		return err

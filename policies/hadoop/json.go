@@ -51,7 +51,7 @@ func (r *reader) noticeUnread(file File, tree *node) {
 		r.notices.Add(model.Notice{
 			Code: model.NotRead, At: model.Position{File: file.Name, Line: unread[0].line},
 			Message: fmt.Sprintf("the setting here%s is not read: it is not in the cluster's own, current yarn-site or capacity-scheduler", andMore(len(unread)-1)),
-			Fix:     "if it holds for the ResourceManager's host, give that host's own XML files",
+			Fix:     "if it applies to the ResourceManager's host, give that host's own XML files",
 		})
 	}
 }

@@ -45,7 +45,7 @@ func (r *reader) readLines(file File, content string, fixedLine int) {
 			r.errs.Add(at, "this is none of the forms that authzd reads: Hadoop's XML, key=value lines, a cluster manager's JSON, or authzd's YAML; it begins with %.60q", joined.String())
 			return
 		case !valid:
-			r.errs.Add(at, "want key=value, and found %.60q; a value must stand on one line", joined.String())
+			r.errs.Add(at, "want key=value, and found %.60q; a value must be on one line", joined.String())
 			continue
 		}
 		first = false

@@ -31,7 +31,7 @@ func (c *config) priorityList(v *value, hadoops bool) *model.PriorityList {
 		body, closed := rest[1:end], strings.HasPrefix(rest[end:], "]")
 		switch {
 		case rest[0] != '[':
-			c.errs.Add(at, "%s: %.40q stands outside brackets; an entry is [user=… max-priority=…]", v.key, trim(rest[:end]))
+			c.errs.Add(at, "%s: %.40q is outside brackets; an entry is [user=… max-priority=…]", v.key, trim(rest[:end]))
 		case !closed:
 			c.errs.Add(at, "%s: the bracket before %.40q is not closed", v.key, trim(body))
 		case hadoops && trim(body) == "":
@@ -96,7 +96,7 @@ func splitFields(body string) (fields map[string]string, problems []error) {
 		_, repeated := fields[name]
 		switch {
 		case !ok || name == "":
-			problems = append(problems, fmt.Errorf("%.40q is not field=value; white space parts fields, so write none around = or after a comma", field))
+			problems = append(problems, fmt.Errorf("%.40q is not field=value; white space separates fields, so write none around = or after a comma", field))
 		case !slices.Contains(entryFields, name):
 			problems = append(problems, fmt.Errorf("unknown field %.40q%s", written, text.DidYouMean(name, entryFields)))
 		case repeated:

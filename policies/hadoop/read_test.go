@@ -110,7 +110,7 @@ func TestBrokenFilesAreRefusedWithTheirLine(t *testing.T) {
 		"":                                                         "f:1: the file is empty",
 		"<configuration>\n" + queues:                               "f:2: the XML ends before its elements are closed",
 		configuration(acl("<value></valu>")):                       "f:2: broken XML",
-		configuration("<value>x</value>"):                          "f:2: <value> stands outside a <property>",
+		configuration("<value>x</value>"):                          "f:2: <value> is outside a <property>",
 		configuration("caf\xe9"):                                   "f:2: the byte 0xE9 is not UTF-8",
 		configuration(strings.Repeat("<a>", 100)):                  "f:2: elements nest more than 64 deep",
 		configuration(`<xi:include href="f"/>`):                    `f:2: cannot include "f": the includes form a cycle`,

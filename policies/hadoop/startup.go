@@ -38,7 +38,7 @@ func (b *builder) checkQueues() {
 		}
 		reservable := b.peek(prefix + q.Path + ".reservable")
 		if reservable.isTrue() && !q.IsLeaf() {
-			b.refusedAtStart(reservable.at, q.Path, q.Path+" is reservable, and is no leaf", "remove the setting")
+			b.refusedAtStart(reservable.at, q.Path, q.Path+" is reservable, and is not a leaf", "remove the setting")
 		} else if reservable.isTrue() {
 			b.notices.Add(model.Notice{
 				Code: model.NotInForce, At: reservable.at, Queue: q.Path,

@@ -87,7 +87,7 @@ func (r *reader) noticeReplaced(settings *table) {
 		if winner == nil {
 			notice.Message = fmt.Sprintf("%s is %.60q here, but an earlier property with no value is final, so it stays unset", name, p.value)
 		} else {
-			notice.Message = fmt.Sprintf("%s is %.60q here, but %.60q from %s holds", name, p.value, winner.value, winner.at)
+			notice.Message = fmt.Sprintf("%s is %.60q here, but %.60q from %s is used", name, p.value, winner.value, winner.at)
 		}
 		if winner != nil && winner.at.File != p.at.File {
 			notice.Code = model.ReplacedKey

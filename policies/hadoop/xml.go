@@ -58,7 +58,7 @@ func (p *xmlParser) report(err error) {
 	case strings.Contains(p.content, "<%"):
 		p.errs.Add(p.position(), unrendered, "ERB")
 	case strings.Contains(syntax.Msg, "unexpected EOF"):
-		p.errs.Add(p.position(), "the XML ends before its elements are closed; is the file cut short?")
+		p.errs.Add(p.position(), "the XML ends before its elements are closed; is the file truncated?")
 	default:
 		p.errs.Add(p.position(), "broken XML: %.200s", text.Printable(syntax.Msg))
 	}
@@ -112,7 +112,7 @@ func (p *xmlParser) element(start xml.StartElement) error {
 	case "include":
 		return p.include(start)
 	case "name", "value":
-		return fmt.Errorf("<%s> stands outside a <property>", start.Name.Local)
+		return fmt.Errorf("<%s> is outside a <property>", start.Name.Local)
 	default:
 		return p.children(p.element, checkStrayText)
 	}
@@ -192,7 +192,7 @@ func (p *xmlParser) property(start xml.StartElement) error {
 func (p *xmlParser) field(found *property, start xml.StartElement) error {
 	name, at := start.Name.Local, p.position()
 	if name == "property" {
-		return errors.New("a <property> stands inside another; is a </property> misplaced?")
+		return errors.New("a <property> is inside another; is a </property> misplaced?")
 	}
 	// Ambari nests names that are not settings in elements such as <depends-on>.
 	if name != "name" && name != "final" && name != "value" {

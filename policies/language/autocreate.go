@@ -70,7 +70,7 @@ func (r *reader) template(parent *model.Queue, templates map[string]*model.Queue
 	case n.Absent():
 		return nil
 	case name != model.AnyName && parent.Name == model.AnyName:
-		n.Errorf("a name can be singled out only under a named parent")
+		n.Errorf("rules for one name are allowed only under a named parent")
 		return nil
 	case r.children[parent][name] != nil:
 		n.Errorf("%s.%s is among the queues already", parent.Path, name)

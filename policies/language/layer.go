@@ -54,7 +54,7 @@ func (r *reader) replaces(t topic) bool { return r.stances[t].Value == replace }
 func (r *reader) layOver(hadoop *model.Policy) *model.Policy {
 	for t, at := range r.touched {
 		if !r.stances[t].Set {
-			r.errs.Add(at, "beside Hadoop's configuration, say what becomes of its rules on %s: "+
+			r.errs.Add(at, "this YAML is used with Hadoop's configuration, so it must say what happens to Hadoop's rules on %s: "+
 				"add \"hadoop: {%[1]s: replace}\" to drop them, or \"hadoop: {%[1]s: extend}\" to keep them too", t)
 		}
 	}

@@ -58,9 +58,9 @@ func (r *reader) child(parent *model.Queue, entry yamlnode.Entry) *model.Queue {
 	case entry.Key == model.RootName && parent.Parent == nil && !entry.Value.KeyQuoted():
 		entry.Value.Errorf("the top of the file is root already; this would be root.root, for which the name needs quotes")
 	case entry.Key == model.RootName && parent == r.folder.queue && !entry.Value.KeyQuoted():
-		entry.Value.Errorf("the top of this file is %s, and the folder has no say outside it", parent.Path)
+		entry.Value.Errorf("the top of this file is %s, and the folder can't set anything outside it", parent.Path)
 	case slices.Contains(queueKeys, entry.Key) && !slices.Contains(laterQueueKeys, entry.Key) && !entry.Value.KeyQuoted():
-		entry.Value.Errorf("%q stands among the queues; indent it under one, or put it in quotes if a queue has that name", entry.Key)
+		entry.Value.Errorf("%q is listed as a queue; indent it under one, or put it in quotes if a queue has that name", entry.Key)
 	}
 	child := r.newQueue(parent, entry.Key, entry.Value, false)
 	if child != nil {

@@ -35,7 +35,7 @@ func (r *reader) terms(f yamlnode.Fields) model.Terms {
 		terms.Exceptions = append(terms.Exceptions, exception)
 	}
 	if terms.EndsWork && f.Get("until").Absent() {
-		f.Get("ends-work").Errorf("ends-work ends an application when the rule lapses, so the rule needs \"until\"")
+		f.Get("ends-work").Errorf("ends-work ends an application when the rule expires, so the rule needs \"until\"")
 	}
 	return terms
 }

@@ -136,7 +136,7 @@ func names(n yamlnode.Node, check nameCheck) []string {
 			continue
 		}
 		if doubt := check(name, item.Quoted()); doubt != "" && !item.Vouched() {
-			item.Errorf("%.60q %s (for a name that really is so, put !!str before it)", name, doubt)
+			item.Errorf("%.60q %s (if this really is the name, put the YAML tag !!str before it)", name, doubt)
 		}
 		list = append(list, name)
 	}

@@ -42,7 +42,7 @@ func Write(policy *model.Policy) string {
 	tree := slices.IndexFunc(root, func(p pair) bool { return p.key == "queues" || p.key == "auto-create" })
 	sections := []string{
 		render(head),
-		"# Beside Hadoop's own configuration, these rules stand in place of its.\n" + render(mapping{{"hadoop", stances}}),
+		"# When this file is loaded with Hadoop's configuration, its rules replace Hadoop's.\n" + render(mapping{{"hadoop", stances}}),
 		render(teams),
 		comment + render(append(cluster, root[:tree]...)),
 		render(root[tree:]),

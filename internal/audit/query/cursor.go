@@ -65,7 +65,7 @@ func (c cursor) check(chains []*store.Chain, newestFirst bool) error {
 			return fmt.Errorf("%w: this log has no chain %.64q", ErrBadCursor, name)
 		}
 		if head := chains[i].Head.Seq; seq > head && !newestFirst {
-			return fmt.Errorf("%w: it is at %s:%d, but that chain ends at %d: the log was cut or restored", ErrBadCursor, name, seq, head)
+			return fmt.Errorf("%w: it is at %s:%d, but that chain ends at %d: the log was truncated or restored", ErrBadCursor, name, seq, head)
 		}
 	}
 	return nil

@@ -72,7 +72,7 @@ func OpenForReading(ctx context.Context, location Location) (*DB, error) {
 	}
 	if lacksFiles(err) {
 		err = fmt.Errorf("%w: SQLite must read it, and open or create its -wal and -shm files. "+
-			"Run this as the daemon's user, or copy the folder to where you may write", err)
+			"Run this as the daemon's user, or copy the folder to a place where you can write", err)
 	}
 	if err == nil && version < len(Migrations) {
 		err = fmt.Errorf("its schema is version %d: start this version's daemon on it once, to migrate it", version)

@@ -105,9 +105,9 @@ func (d *DB) Reopen(ctx context.Context) (note string, err error) {
 	rescued := f.path + ".rescued"
 	defer os.Remove(rescued)
 	if _, err := os.Stat(f.path); errors.Is(err, fs.ErrNotExist) {
-		note = filepath.Base(f.path) + " was written anew from the file that was still open"
+		note = filepath.Base(f.path) + " was restored from the file that was still open"
 		if err := copyTo(ctx, d.DB, rescued); err != nil {
-			note = fmt.Sprintf("%s could not be written anew from the file that was still open (%v)", filepath.Base(f.path), err)
+			note = fmt.Sprintf("%s could not be restored from the file that was still open (%v)", filepath.Base(f.path), err)
 		}
 	}
 

@@ -25,7 +25,7 @@ const beginPostgres = `BEGIN; SELECT set_config('idle_in_transaction_session_tim
 // errBadURL stands in for pgx's error, which quotes the URL and can't always
 // find the password in a malformed one.
 var errBadURL = errors.New("the audit store's URL is not valid: want postgres://USER:PASSWORD@HOST:PORT/DATABASE, " +
-	"with signs in the password percent-encoded, and readable files in its options")
+	"with special characters in the password percent-encoded, and readable files in its options")
 
 // openPostgres does not connect yet.
 func openPostgres(url string, readOnly bool) (*DB, error) {

@@ -60,7 +60,7 @@ func rowOf(line text.Line) (store.Row, error) {
 	cut := max(0, bytes.LastIndex(line.Text, []byte(`,"hash":`)))
 	match := hashMember.FindSubmatch(line.Text[cut:])
 	if match == nil {
-		return store.Row{}, errors.New("the line does not end with a hash, so it was cut short or rewritten")
+		return store.Row{}, errors.New("the line does not end with a hash, so it was truncated or rewritten")
 	}
 	return store.Row{Link: store.Link{Hash: string(match[1])}, Line: slices.Concat(line.Text[:cut], []byte("}"))}, nil
 }

@@ -157,14 +157,14 @@ func (v *verifier) checkEnds() {
 	sound := len(v.findings) == 0
 	switch {
 	case latest > last.Seq:
-		v.find(Removed, last.Seq+1, max(latest, c.Head.Seq), "missing: a checkpoint has them, so the end of the chain was cut")
+		v.find(Removed, last.Seq+1, max(latest, c.Head.Seq), "missing: a checkpoint has them, so the chain was truncated")
 	case c.Head.Seq > last.Seq && (sound || v.shifted == 0):
 		v.find(Removed, last.Seq+1, c.Head.Seq, "missing from the end of the chain")
 	case sound && c.Head != last:
 		v.find(Changed, last.Seq, last.Seq, "changed: its hash is not the chain's head")
 	case sound && v.shifted > 0:
-		v.find(Reordered, v.shifted, v.shifted, "stored under another number than its own")
+		v.find(Reordered, v.shifted, v.shifted, "stored under the wrong number")
 	case latest >= 0 && latest < c.Base.Seq:
-		v.find(Unproven, c.Base.Seq+1, last.Seq, "no checkpoint vouches for this chain: retention has removed record %d, the latest in one", latest)
+		v.find(Unproven, c.Base.Seq+1, last.Seq, "no checkpoint covers this chain: retention has removed record %d, the latest in one", latest)
 	}
 }

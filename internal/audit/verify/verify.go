@@ -143,7 +143,7 @@ func verifyOwners(ctx context.Context, reader *query.Reader, report *Report) err
 			for _, stray := range strays {
 				if seq := stray.Int64 & store.MaxSeq; stray.Valid {
 					report.Findings = append(report.Findings, Finding{Inserted, name, seq,
-						fmt.Sprintf("record %s:%d lies outside its chain, so the daemon did not put it there", name, seq)})
+						fmt.Sprintf("record %s:%d is outside its chain, so the daemon did not put it there", name, seq)})
 				}
 			}
 			return err

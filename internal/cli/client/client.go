@@ -32,7 +32,7 @@ func New(server, token string, config *tls.Config) (*Client, error) {
 		return nil, errors.New("want the daemon's URL, with no password or query, as in http://127.0.0.1:8470")
 	}
 	if !tokens.SafeToSend(u) {
-		return nil, fmt.Errorf("%s is not a loopback address, so the token would travel in the clear: use https", u.Hostname())
+		return nil, fmt.Errorf("%s is not a loopback address, so the token would be sent unencrypted: use https", u.Hostname())
 	}
 	return &Client{u, token, &http.Client{
 		Transport:     &http.Transport{TLSClientConfig: config},

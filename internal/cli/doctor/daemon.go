@@ -63,7 +63,7 @@ func (e *examination) checkStatus(url string, status *api.Status) {
 	}
 	switch reload := status.Reload; {
 	case reload.Error != "":
-		e.report(Problem, "in force", "correct the file, and run yarn rmadmin -refreshQueues", "an older policy serves, since the latest change did not load: %s", reload.Error)
+		e.report(Problem, "in force", "correct the file, and run yarn rmadmin -refreshQueues", "an older policy is in force, because the latest change did not load: %s", reload.Error)
 	case len(reload.FilesDiffer) > 0:
 		e.report(Problem, "in force", "run yarn rmadmin -refreshQueues, or undo the change", "these files differ from the policy in force: %s", strings.Join(reload.FilesDiffer, ", "))
 	default:

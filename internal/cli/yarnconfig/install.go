@@ -103,7 +103,7 @@ func (i Install) checkURL() error {
 	}
 	switch {
 	case !tokens.SafeToSend(u):
-		return errors.New("--url must use https off loopback, or the token would travel in the clear")
+		return errors.New("--url must use https unless it is a loopback address, or the token would be sent unencrypted")
 	case i.CAFile != "" && u.Scheme != "https":
 		return errors.New("--ca-file needs an https --url")
 	}
@@ -127,7 +127,7 @@ func (i Install) checkPaths() error {
 func (i Install) checkMode() error {
 	switch {
 	case i.FormerAuthorizer != "" && !i.Shadow:
-		return errors.New("--former-authorizer needs --shadow: enforcing, authzd replaces it")
+		return errors.New("--former-authorizer needs --shadow: when authzd enforces, it replaces that authorizer")
 	case i.Shadow && i.breakGlassACL() != "":
 		return errors.New("shadow mode needs no break-glass admins, since it never waits for the daemon")
 	case i.Shadow && i.HideApplications:
@@ -140,7 +140,7 @@ func (i Install) checkMode() error {
 func (i Install) checkNames() error {
 	for _, name := range slices.Concat(i.BreakGlassUsers, i.BreakGlassGroups) {
 		if name == "" || name == "*" || strings.ContainsFunc(name, func(r rune) bool { return r <= ' ' }) {
-			return fmt.Errorf("%q is no name of a break-glass user or group: name each, without spaces", name)
+			return fmt.Errorf("%q is not a valid break-glass user or group: name each one, without spaces", name)
 		}
 	}
 	return nil

@@ -43,7 +43,7 @@ func newMetrics(s *Server) *metrics {
 		return prometheus.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
 	}
 	decisions := counters("authzd_decisions_total", "Decisions, without dry runs.", "action", "verdict")
-	failures := counters("authzd_decision_failures_total", "Refusals for a failure, and not by the policy.", "code")
+	failures := counters("authzd_decision_failures_total", "Refusals caused by a failure, and not by the policy.", "code")
 	refusals := counters("authzd_refusals_total", "Refusals, by the code of the reason that refused.", "code")
 	m := &metrics{
 		refusals:  map[entity.Code]prometheus.Counter{},

@@ -27,7 +27,7 @@ func (status statusCollector) Collect(out chan<- prometheus.Metric) {
 	gauge("build_info", "The version of authzd.", 1, labels{"version": s.Version})
 	gauge("ready", "1 while /readyz answers 200.", one(s.Ready), nil)
 	gauge("policy_loaded_timestamp_seconds", "When the live revision took over.", float64(s.Reload.Loaded.Unix()), nil)
-	gauge("policy_reload_failing", "1 while a change has failed to load, so that an older policy serves.", one(s.Reload.Error != ""), nil)
+	gauge("policy_reload_failing", "1 while a change has failed to load, so that an older policy is in force.", one(s.Reload.Error != ""), nil)
 	gauge("policy_files_differing", "Files on the disk that differ from the policy in force.", float64(len(s.Reload.FilesDiffer)), nil)
 	for _, held := range s.Reload.Held {
 		team := labels{"folder": strings.ToValidUTF8(held.Folder, "?"), "queue": strings.ToValidUTF8(held.Queue, "?")}

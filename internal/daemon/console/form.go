@@ -46,7 +46,7 @@ func fieldsOf(r *entity.Request) []field {
 		{Name: "lifetime", Label: "Lifetime", Hint: "90m, 10h, 7d", Actions: "submit", target: &r.LifetimeSeconds},
 		{Name: "access", Label: "ACL", Choices: []string{"", "submit", "administer"}, Actions: "access", target: (*string)(&r.Access)},
 		{Name: "expires-at", Label: "New expiry", Hint: timeHint, Actions: "update-lifetime", target: &r.ExpiresAt},
-		{Name: "force", Label: "Accept a shorter life", Hint: "no", Choices: []string{"", "true"}, Actions: "move", target: &r.Force},
+		{Name: "force", Label: "Accept a shorter lifetime", Hint: "no", Choices: []string{"", "true"}, Actions: "move", target: &r.Force},
 		{Name: "owner", Label: "The application's owner", Actions: running, target: &app.Owner},
 		{Name: "application-queue", Label: "Its queue", Actions: running, target: &app.Queue},
 		{Name: "application-priority", Label: "Its priority", Actions: "update-priority move", target: &app.Priority},
@@ -231,7 +231,7 @@ var byLabels = strings.NewReplacer(
 	"application.submitted_at", "“Submitted at”", "application.id", "“Application ID”", "expires_at", "“New expiry”", "lifetime_seconds", "“Lifetime”",
 	"place_for.user", "“Placed as for the user”", "place_for", "“Placed as for the user”", "real_user", "“Through the service”",
 	"remote_address", "“From the IP address”", `needs access: "submit" or "administer"`, "needs “ACL”", "access has no", "“ACL” has no",
-	"force has no", "“Accept a shorter life” has no", "needs priority", "needs “Priority”", "priority has no", "“Priority” has no",
+	"force has no", "“Accept a shorter lifetime” has no", "needs priority", "needs “Priority”", "priority has no", "“Priority” has no",
 	"needs queue", "needs “Queue”", "user is missing", "“User” is missing",
 )
 

@@ -112,7 +112,7 @@ func listFiles(live revision, previous *comparison) (list []fileView) {
 }
 
 var differenceWords = map[audit.Difference]string{
-	audit.WouldDeny: "Would be denied", audit.WouldAllow: "Would be allowed", audit.OtherQueue: "Would land in another queue",
+	audit.WouldDeny: "Would be denied", audit.WouldAllow: "Would be allowed", audit.OtherQueue: "Would go to another queue",
 	audit.OtherPriority: "Would get another priority", audit.OtherLifetime: "Would get another lifetime",
 }
 

@@ -145,7 +145,7 @@ func (o *outcome) silentStep(at, refusedAt stage, files revision) (state, note s
 	case !o.Allowed:
 		return skipped, "Not reported, since the request was refused."
 	case at == lifetimeStage && o.Request.Action == entity.Move:
-		return passed, "The application keeps its life: that fits any limit of the target, or the queue that it leaves allows no more."
+		return passed, "The lifetime does not change: it is within the target's limit, or the present queue's limit is no higher."
 	case at == lifetimeStage && o.LifetimeSeconds != nil && *o.LifetimeSeconds == 0:
 		return passed, "The queue sets no limit."
 	case at == lifetimeStage:

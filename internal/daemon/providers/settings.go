@@ -38,9 +38,9 @@ type Settings struct {
 // AddFlags adds --providers, --plugin and --provider-timeout.
 func (s *Settings) AddFlags(flags *pflag.FlagSet, defaultMode Mode) {
 	s.Mode = defaultMode
-	flags.Var((*modeFlag)(&s.Mode), "providers", "`WHERE` the built-in providers run: in-process, process (lifetime and autoqueue) or process-all")
-	flags.Var((*pluginFlag)(&s.Plugins), "plugin", "a third party's provider, as `'PATH@sha256:HEX [ARG…]'`; repeatable")
-	flags.DurationVar(&s.Timeout, "provider-timeout", admission.DefaultTimeout, "refuse a request that has waited this `DURATION` for plugin processes")
+	flags.Var((*modeFlag)(&s.Mode), "providers", "`WHERE` the built-in providers run: in-process, process (lifetime and autoqueue as plugins) or process-all (the authorizer too)")
+	flags.Var((*pluginFlag)(&s.Plugins), "plugin", "add a third-party provider, as `'PATH@sha256:HEX [ARG…]'`; arguments are split at white space, with no quoting; repeatable")
+	flags.DurationVar(&s.Timeout, "provider-timeout", admission.DefaultTimeout, "refuse a request that has waited this `DURATION` in total for plugin processes")
 }
 
 type modeFlag Mode

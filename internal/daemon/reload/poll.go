@@ -152,7 +152,7 @@ func (p *poller) file(fresh *download) (string, error) {
 	if !p.hasBundle() {
 		p.mu.Lock()
 		defer p.mu.Unlock()
-		return "", errors.Join(errors.New("no bundle has come yet"), p.lastError)
+		return "", errors.Join(errors.New("no bundle has been downloaded yet"), p.lastError)
 	}
 	return p.kept, nil
 }

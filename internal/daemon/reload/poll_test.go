@@ -190,7 +190,7 @@ func TestUnsafeSettingsAreRefused(t *testing.T) {
 		"an http or https URL":  {BundleURL: "policy.tar.gz"},
 		"must hold no password": {BundleURL: "https://a:b@bundles.example/p"},
 		"must be signed":        {BundleURL: "https://bundles.example/p"},
-		"in the clear":          {BundleURL: "http://bundles.example/p", BundleKey: "k", BundleTokenFile: "t"},
+		"sent unencrypted":      {BundleURL: "http://bundles.example/p", BundleKey: "k", BundleTokenFile: "t"},
 		"100ms or more":         {BundleURL: "https://bundles.example/p", BundleKey: "k", BundleInterval: time.Millisecond},
 	} {
 		assert.ErrorContains(t, settings.Check(), want)

@@ -286,7 +286,7 @@ func (m *Manager) logNewNotices(next revision) {
 	known := m.live.allNotices()
 	for _, notice := range next.allNotices() {
 		if !slices.Contains(known, notice) {
-			m.logger.Warn("the policy may not be what its files mean", "code", notice.Code, "notice", withSchedulerNamed(notice.String()), "fix", notice.Fix)
+			m.logger.Warn("a part of the policy's files was not read, or a default was assumed", "code", notice.Code, "notice", withSchedulerNamed(notice.String()), "fix", notice.Fix)
 		}
 	}
 }
@@ -307,7 +307,7 @@ func (m *Manager) refused(ctx context.Context, from origin, policy *model.Policy
 		return // the daemon is stopping
 	}
 	if m.live.policy != nil { // or else the start fails, and says why
-		m.logger.Error("the policy was not loaded, and the old one still serves", "cause", cause, "error", err)
+		m.logger.Error("the policy was not loaded, and the old one stays in force", "cause", cause, "error", err)
 	}
 	m.host.Refused(ctx, policy, cause, err)
 	m.alarms[from] = err

@@ -24,12 +24,12 @@ type Settings struct {
 
 // AddFlags defines a flag for each setting.
 func (s *Settings) AddFlags(f *pflag.FlagSet) {
-	f.StringArrayVarP(&s.Paths, "policy", "p", nil, "a policy file, folder or bundle at `PATH`; repeat it for layers")
+	f.StringArrayVarP(&s.Paths, "policy", "p", nil, "the `PATH` of a policy file, folder or bundle; repeat it to combine several")
 	f.BoolVar(&s.Watch, "watch", false, "reload the policy when its files have changed and are known to be complete")
-	f.StringVar(&s.BundleURL, "bundle-url", "", "poll this `URL` for a signed bundle, which overrides --policy")
-	f.StringVar(&s.BundleKey, "bundle-key", "", "a PEM `FILE` with the public key by which bundles must be signed")
+	f.StringVar(&s.BundleURL, "bundle-url", "", "download a signed bundle regularly from this `URL`; the bundle overrides --policy")
+	f.StringVar(&s.BundleKey, "bundle-key", "", "a PEM `FILE` with the public key that verifies bundles")
 	f.StringVar(&s.BundleTokenFile, "bundle-token-file", "", "a `FILE` with a bearer token for the bundle server")
-	f.DurationVar(&s.BundleInterval, "bundle-interval", 30*time.Second, "the `DURATION` between polls")
+	f.DurationVar(&s.BundleInterval, "bundle-interval", 30*time.Second, "the `DURATION` between checks for a new bundle")
 }
 
 // Check reports settings that can't work, or wouldn't be safe.
@@ -46,7 +46,7 @@ func (s *Settings) Check() error {
 	case s.BundleKey == "":
 		return errors.New("a bundle from a URL must be signed; give the public key with --bundle-key")
 	case s.BundleTokenFile != "" && !tokens.SafeToSend(parsed):
-		return errors.New("bundle-url must be https, or the token would cross the network in the clear")
+		return errors.New("bundle-url must be https, or the token would be sent unencrypted")
 	case s.BundleInterval < 100*time.Millisecond:
 		return errors.New("bundle-interval must be 100ms or more")
 	default:

@@ -34,7 +34,7 @@ func Start(ctx context.Context, settings Settings, state string, host Host, logg
 		return nil, err
 	}
 	if failure != nil {
-		m.refused(ctx, fromFiles, nil, cause, fmt.Errorf("%w\nthe last good revision, %s, serves instead", failure, first.policy.Revision))
+		m.refused(ctx, fromFiles, nil, cause, fmt.Errorf("%w\nthe last good revision, %s, is used instead", failure, first.policy.Revision))
 		m.retry.postpone(longestRetryOfBadFiles)
 	} else {
 		m.loaded(found, fresh)

@@ -109,7 +109,7 @@ func SafeToSend(to *url.URL) bool {
 
 func (t Token) validate() error {
 	if !validName.MatchString(t.Name) || likeSecret.MatchString(t.Name) {
-		return fmt.Errorf("%w: a name has up to 64 letters, digits and signs among . _ @ -, and is no secret", ErrInvalid)
+		return fmt.Errorf("%w: a name has up to 64 letters, digits and the characters . _ @ -, and must not be a token's secret", ErrInvalid)
 	}
 	if len(t.Roles) == 0 {
 		return fmt.Errorf("%w: it needs at least one role of %v", ErrInvalid, Roles())

@@ -32,7 +32,7 @@ func Parse(source model.Source, errs *model.Errors) Node {
 	}
 	// YAML takes it for a letter, so the line would often parse, as something else.
 	if at := noBreakSpace.FindStringIndex(source.Content); at != nil {
-		errs.Add(model.Position{File: source.Name, Line: text.LineAt(source.Content, at[1])}, "a no-break space stands where YAML needs a plain one")
+		errs.Add(model.Position{File: source.Name, Line: text.LineAt(source.Content, at[1])}, "there is a no-break space where YAML needs an ordinary space")
 		return root
 	}
 	decoder := yaml.NewDecoder(strings.NewReader(source.Content))
@@ -53,7 +53,7 @@ func Parse(source model.Source, errs *model.Errors) Node {
 			return root.with(nil)
 		case root.with(document.Content[0]).blank(): // as after a closing ---
 		case !root.Absent():
-			root.with(&document).Errorf("a second document begins here, and a file has one")
+			root.with(&document).Errorf("a second YAML document begins here, and a file may have only one")
 			return root.with(nil)
 		default:
 			root = root.with(document.Content[0])

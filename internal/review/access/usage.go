@@ -253,7 +253,7 @@ func (r *reviewer) coverageNotes() []string {
 	notes := []string{fmt.Sprintf("The audit log reaches back to %s. Unused means not used from %s to %s, which is %s. A grant may be newer than that.",
 		stamp(log.Begins), stamp(log.From), stamp(r.Time), span(r.Time.Sub(log.From)))}
 	if !r.Since.IsZero() && r.Since.Before(log.Begins) {
-		notes = append(notes, fmt.Sprintf("The review was to look back to %s, but the log is shorter than that.", stamp(r.Since)))
+		notes = append(notes, fmt.Sprintf("The review should start at %s, but the log does not go back that far.", stamp(r.Since)))
 	}
 	if !log.HasRequests {
 		return append(notes, "The log has no request in that time, so nothing is called unused.")

@@ -114,7 +114,7 @@ func (r *Report) writeText(w io.Writer) error {
 	out := bufio.NewWriter(w)
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	show := text.Printable
-	fmt.Fprintf(table, "Access review of revision %s, as at %s\n", r.Revision, stamp(r.Time))
+	fmt.Fprintf(table, "Access review of revision %s, at %s\n", r.Revision, stamp(r.Time))
 	for _, note := range r.Notes {
 		fmt.Fprintln(table, show(note))
 	}

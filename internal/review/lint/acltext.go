@@ -58,16 +58,16 @@ func (l *linter) aclTexts() {
 		}
 		for _, name := range slices.Concat(who.Users, who.Groups) {
 			if strings.Contains(name, ";") || strings.Contains(name, " ") && !directoryGroup.MatchString(name) {
-				report(MissingComma, `part names with commas, and users from groups with one space, as in "maria,jacob eng,ops"`,
+				report(MissingComma, `separate names with commas, and users from groups with one space, as in "maria,jacob eng,ops"`,
 					"%.60q is one name; if it is meant as several, they get nothing", name)
 			}
 		}
 		if slices.Contains(who.Users, "*") || slices.Contains(who.Groups, "*") {
-			report(StarInList, `write "*" alone for everyone, or remove it`, `"*" stands in a list, where it is a name and matches nobody`)
+			report(StarInList, `write "*" alone for everyone, or remove it`, `"*" is in a list, where it is an ordinary name and matches nobody`)
 		}
 		if found := variable.FindString(p.Value); found != "" {
 			report(UnexpandedVariable, "name users or groups; to give each auto-created leaf to its user, write \"submit: leaf-owner\" in authzd.yaml",
-				"%.60s is not expanded, and matches only someone with that very name", strings.TrimLeft(found, " ,"))
+				"%.60s is not expanded, and matches only someone with exactly that name", strings.TrimLeft(found, " ,"))
 		}
 	}
 }

@@ -27,7 +27,7 @@ func (l *linter) mappings() {
 		case earlier != nil && earlier.At == rule.At && earlier.Text == rule.Text: // a name that one rule has twice
 		case earlier != nil:
 			l.report(UnreachableMapping, rule.At, "",
-				fmt.Sprintf("the rule %q is never reached: %q (%s) comes first, and settles every submission that it would match", rule.Text, earlier.Text, earlier.At),
+				fmt.Sprintf("the rule %q is never reached: %q (%s) comes first, and decides every submission that it would match", rule.Text, earlier.Text, earlier.At),
 				"move it before that rule, or remove it")
 		case rule.Name == "*" && rule.Match != model.MatchApplication:
 			l.report(UnreachableMapping, rule.At, "", fmt.Sprintf("the rule %q matches only a %s named \"*\"", rule.Text, rule.Match), "for everyone, write u:%user:QUEUE")
@@ -66,7 +66,7 @@ func (l *linter) targetFault(rule *model.PlacementRule) string {
 	}
 	parts := strings.Split(strings.TrimRight(rule.Queue, "."), ".")
 	if i := slices.IndexFunc(parts, func(p string) bool { return strings.Contains(p, "%") && !slices.Contains(placementVariables, p) }); i >= 0 {
-		return fmt.Sprintf("%q is not one of the variables, which stand only for whole parts of a path", parts[i])
+		return fmt.Sprintf("%q is not one of the variables, which can only replace a whole part of a path", parts[i])
 	}
 	fixed := slices.IndexFunc(parts, func(p string) bool { return strings.HasPrefix(p, "%") })
 	if fixed == 0 {

@@ -33,7 +33,7 @@ func (l *linter) callerNames() {
 		if len(rule.Teams) == 0 && len(rule.RealUsers) > 0 && rule.Size() > len(rule.RealUsers) {
 			l.report(EitherNotBoth, rule.At, queueOf(rule),
 				fmt.Sprintf("the rule is for anyone through %s, and also for its other callers with no service at all", few(rule.RealUsers)),
-				`for both at once write "through" in place of "anyone-through"; for either, write two rules`)
+				`to require both, write "through" in place of "anyone-through"; for either, write two rules`)
 		}
 	}
 }
@@ -47,7 +47,7 @@ func (l *linter) namesIn(who model.Who, used []string, at model.Position, queue 
 		}
 	}
 	literal := func(kind, name, fix string) {
-		l.report(LiteralName, at, queue, fmt.Sprintf("%.80q is taken as one %s's name, letter for letter", name, kind), fix)
+		l.report(LiteralName, at, queue, fmt.Sprintf("%.80q is taken as one %s's exact name, and not as a pattern", name, kind), fix)
 	}
 	for _, name := range who.Users {
 		switch {

@@ -156,9 +156,9 @@ func (l *linter) emptyACLs() {
 			continue
 		}
 		if other, set := l.inForce[p.Key]; set && !hadoop.ParseACL(other.Value).Nobody() && other.At.Compare(p.At) != 0 {
-			l.report(EmptyACL, p.At, queue, fmt.Sprintf("an empty %s is ignored, so %.60q from %s holds", short(p.Key), other.Value, other.At), fix)
+			l.report(EmptyACL, p.At, queue, fmt.Sprintf("an empty %s is ignored, so %.60q from %s is used", short(p.Key), other.Value, other.At), fix)
 		} else if openByDefault[p.Key] {
-			l.report(EmptyACL, p.At, queue, "an empty "+short(p.Key)+" is ignored, so the default holds, which is everyone", fix)
+			l.report(EmptyACL, p.At, queue, "an empty "+short(p.Key)+" is ignored, so the default is used, which is everyone", fix)
 		}
 	}
 }

@@ -128,9 +128,9 @@ func (l *linter) bypassedRevokes(leaf string, rules []*index.Rule, reported map[
 		reported[revoke] = true
 		grant := rules[around]
 		l.report(RevokeBypassed, revoke.At, queueOf(revoke),
-			fmt.Sprintf("submit is taken from %s, but %s administers %s (%s), and whoever administers a queue may submit to it",
+			fmt.Sprintf("submit is revoked from %s, but %s administers %s (%s), and whoever administers a queue may submit to it",
 				describe(revoke.Who), describe(grant.Who), leaf, cmp.Or(grant.Source, "the ACL is not set")),
-			choose(revoke.At, "revoke administer too, or use deny", "deny admin-queue, which takes in submit-app"))
+			choose(revoke.At, "revoke administer too, or use deny", "deny admin-queue, which includes submit-app"))
 	}
 }
 

@@ -58,7 +58,7 @@ func (l *linter) redundant(list []*index.Rule, rule *index.Rule) {
 			l.report(RedundantPriority, entry.At, queueOf(rule),
 				fmt.Sprintf("the entry for %s up to %d changes nothing: the one for %s (%s) gives them up to %d, and their default",
 					describe(entry.Who), entry.Max, describe(other.Who), other.At, other.Max),
-				"remove it; entries add up, so one can't hold a caller below another")
+				"remove it; a caller gets the ranges of all their entries, so one entry can't lower another")
 			return
 		}
 	}
@@ -126,7 +126,7 @@ func (l *linter) prioritiesWithoutAccess() {
 	for m, queue := range stranded {
 		if !admitted[m] {
 			l.report(PriorityWithoutAccess, m.at, queue,
-				fmt.Sprintf("the %s %s has priorities in %s, but is in no queue ACL there, and a priority ACL opens no queue", m.kind, m.name, queue),
+				fmt.Sprintf("the %s %s has priorities in %s, but is in no queue ACL there, and a priority ACL does not give access to a queue", m.kind, m.name, queue),
 				"add "+m.name+" to the submit ACL, or remove it from the entry")
 		}
 	}

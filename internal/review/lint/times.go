@@ -29,7 +29,7 @@ func (l *linter) lostLifetimes() {
 	}
 	for q, leaves := range lost {
 		l.report(LostDefaultLifetime, q.DefaultLifetime.At, q.Path,
-			fmt.Sprintf("the default lifetime of %s on %s does not reach %s, where applications run for longer: Hadoop hands a default down only through queues that have a maximum",
+			fmt.Sprintf("the default lifetime of %s on %s does not reach %s, where applications run for longer: in Hadoop a default is inherited only through queues that have a maximum",
 				text.FormatSeconds(q.DefaultLifetime.Value), q.Path, few(leaves)),
 			"set maximum-application-lifetime on "+q.Path+", or the default on each leaf")
 	}
@@ -45,7 +45,7 @@ func (l *linter) lapsedRules() {
 			what = rule.Kind.Noun()
 		}
 		l.report(LapsedRule, rule.At, queueOf(rule),
-			fmt.Sprintf("the %s for %s lapsed at %s, and does nothing now", what, describe(rule.Who), rule.Until.UTC().Format(time.RFC3339)),
+			fmt.Sprintf("the %s for %s expired at %s, and has no effect now", what, describe(rule.Who), rule.Until.UTC().Format(time.RFC3339)),
 			`remove it, or move "until" if it is still needed`)
 	}
 }
@@ -82,7 +82,7 @@ func (l *linter) untimedTests() {
 			}
 			if len(mention.During) > 0 || differsAt(decider, request, &now, mention.From) || differsAt(decider, request, &now, mention.Until) {
 				l.report(UntimedTest, test.At, "",
-					fmt.Sprintf("the test %.80q gives no time, and the rule at %s holds only at some times; once it fails, no policy can be loaded", test.Name, mention.Source),
+					fmt.Sprintf("the test %.80q gives no time, and the rule at %s applies only at some times; once the test fails, no policy can be loaded", test.Name, mention.Source),
 					`give its request a "time"`)
 				break
 			}

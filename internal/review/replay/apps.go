@@ -56,7 +56,7 @@ func FromApps(name string, in io.Reader, groups *Groups) Source {
 			offset, err = syntax.ByteOffset, fmt.Errorf("not valid JSON: %w", syntax.Err)
 		}
 		if errors.Is(err, io.ErrUnexpectedEOF) {
-			err = errors.New("the listing is cut short")
+			err = errors.New("the listing is truncated")
 		}
 		return fmt.Errorf("%s:%d: %w", name, l.lineAt(offset), err)
 	}

@@ -75,7 +75,7 @@ func TestBadListings(t *testing.T) {
 		`<?xml version="1.0"?><apps/>`:       "f:1: this is XML or HTML",
 		``:                                   `f:1: want {"apps"`,
 		`{"RemoteException":{}}`:             `f:1: found "RemoteException"`,
-		`{"apps":{"app":[` + app + ",\n{\"u": "f:2: the listing is cut short",
+		`{"apps":{"app":[` + app + ",\n{\"u": "f:2: the listing is truncated",
 		`{"apps":null}{"apps":null}`:         "f:1: there is more after the listing",
 		`{"apps":{"app":[` + app + ",\n\n" + `{"id":"x","user":"a","queue":"q","startedTime":1767603600}]}}`: "f:3: x: it needs",
 		`{"apps":{"app":[{"id":"x","priority":"high"}]}}`:                                                    `f:1: x: "priority" has a kind of value`,

@@ -125,7 +125,7 @@ func rulesYetToStart(policy *model.Policy, last time.Time) (notes []string) {
 		}
 	}
 	if len(seen) > mostNamed {
-		notes = append(notes, fmt.Sprintf("%d more rules have yet to start.", len(seen)-mostNamed))
+		notes = append(notes, fmt.Sprintf("%d more rules have not started yet.", len(seen)-mostNamed))
 	}
 	return notes
 }

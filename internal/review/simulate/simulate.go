@@ -104,7 +104,7 @@ func loadReloads(w *workload.Workload, options Options) (map[*workload.Step]*mod
 		if byPaths[key] == nil {
 			policy, err := options.Load(paths...)
 			if err != nil {
-				return nil, fmt.Errorf("%s: the policy to reload is at fault:\n%w", e.At, err)
+				return nil, fmt.Errorf("%s: the policy to reload has errors:\n%w", e.At, err)
 			}
 			byPaths[key] = policy
 		}
@@ -147,7 +147,7 @@ func (h *host) play(e workload.Event) {
 // reload leaves running applications and their expiries alone.
 func (h *host) reload(e workload.Event) {
 	if err := h.options.Reload(h.ctx, h.reloads[e.Step]); err != nil {
-		h.fail(fmt.Errorf("%s: the policy to reload is at fault:\n%w", e.At, err))
+		h.fail(fmt.Errorf("%s: the policy to reload has errors:\n%w", e.At, err))
 		return
 	}
 	h.report(Entry{Kind: Reloaded, Source: e.At.String(), Message: "the policy is now " + strings.Join(e.Paths, " + ")})

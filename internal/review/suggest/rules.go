@@ -215,7 +215,7 @@ func setLifetime(q *model.Queue, use *queueUse) (why string) {
 		return ""
 	}
 	wanted := (use.longest/hour + 1) * hour
-	why = fmt.Sprintf("the longest life granted in %s was %s", counted(use.lives, "request"), text.FormatSeconds(use.longest))
+	why = fmt.Sprintf("the longest lifetime granted in %s was %s", counted(use.lives, "request"), text.FormatSeconds(use.longest))
 	if use.ran {
 		wanted = (2*use.longest/hour + 1) * hour
 		why = fmt.Sprintf("the longest of %s took %s; this is twice that, rounded up", counted(use.lives, "run"), text.FormatSeconds(max(use.longest, 1)))

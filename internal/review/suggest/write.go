@@ -137,7 +137,7 @@ func (h *history) yamlFiles() (names []string) {
 
 func (h *history) notes() (notes []string) {
 	if files := h.yamlFiles(); len(files) > 0 {
-		notes = append(notes, "Use it in place of "+text.List(files, "and")+", and not beside them: YAML files add up.",
+		notes = append(notes, "Use it in place of "+text.List(files, "and")+", and not beside them: YAML files are merged.",
 			"It keeps their queues, denies, quotas and placement, but not their tests, their delegations or the times and addresses of their grants.")
 	}
 	needs := slices.Collect(maps.Keys(h.grants))
@@ -150,7 +150,7 @@ func (h *history) notes() (notes []string) {
 	for _, why := range slices.Sorted(maps.Keys(h.skipped)) {
 		notes = append(notes, fmt.Sprintf("Left out %s: %s.", counted(h.skipped[why], "request"), why))
 	}
-	return append(notes, "Work that is rarer than this history is long will be refused. Check the result with authzd diff.")
+	return append(notes, "Work that did not run in this period will be refused. Check the result with authzd diff.")
 }
 
 // keyIndex returns the position of a key in a mapping's Content, or -1.

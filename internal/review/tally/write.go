@@ -15,7 +15,7 @@ import (
 )
 
 var headings = map[audit.Difference]string{
-	audit.WouldDeny: "Would be refused", audit.WouldAllow: "Would be allowed", audit.OtherQueue: "Would land in another queue",
+	audit.WouldDeny: "Would be refused", audit.WouldAllow: "Would be allowed", audit.OtherQueue: "Would go to another queue",
 	audit.OtherPriority: "Would get another priority", audit.OtherLifetime: "Would get another lifetime",
 }
 

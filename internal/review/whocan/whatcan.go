@@ -67,7 +67,7 @@ func WhatCanIn(ctx context.Context, policy *model.Policy, subject entity.Subject
 	standIns := callers.StandInsFor(policy)
 	if elsewhere := standIns.Request(nil).RemoteAddress; elsewhere != "" && !subject.Address().IsValid() {
 		base.RemoteAddress = elsewhere
-		notes = append(notes, "Some rules hold only for certain addresses. This answer is for any other; ask again with --remote-address.")
+		notes = append(notes, "Some rules apply only to certain addresses. This answer is for any other address; ask again with --remote-address.")
 	}
 	whole := probe.New(ctx, policy, 0)
 	t := &tour{

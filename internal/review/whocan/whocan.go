@@ -337,6 +337,7 @@ func (h *Holders) WriteText(w io.Writer) error {
 		heading += fmt.Sprint(" at priority ", *h.Priority)
 	}
 	var rows [][]string
+	var legend []string
 	for _, line := range h.Lines {
 		word, rule := words[stateOf(line.Allowed, line.Rule)], line.Rule.String()
 		if line.Priorities != "" {
@@ -347,7 +348,10 @@ func (h *Holders) WriteText(w io.Writer) error {
 		}
 		for _, who := range line.Who {
 			rows = append(rows, []string{word, who.String(), rule})
+			if len(who) > 1 {
+				legend = []string{"A row with + is for a caller who matches all its parts, and overrides the rows of those parts."}
+			}
 		}
 	}
-	return writeTable(w, heading, rows, append(h.peopleText(), h.Notes...))
+	return writeTable(w, heading, rows, slices.Concat(legend, h.peopleText(), h.Notes))
 }

@@ -39,7 +39,7 @@ func (o origin) and(other origin) origin {
 func (t *translator) origin(conditions []condition) (all origin) {
 	for _, c := range conditions {
 		if !t.isAddressCondition(c.Type) {
-			t.fail("has the condition %.80q, which authzd can't evaluate; only conditions on the IP address are translated, and custom Rego can say the rest", c.Type)
+			t.fail("has the condition %.80q, which authzd can't evaluate; only conditions on the IP address are translated, and you can write others in custom Rego", c.Type)
 			continue
 		}
 		if len(c.Values) == 0 || slices.ContainsFunc(c.Values, anyAddress.MatchString) {

@@ -118,7 +118,7 @@ func (t *translator) schedules(r *recurrence) []model.Schedule {
 	}
 	// Ranger ends such an interval at midnight, except on the last day of a month.
 	if byDayOfMonth && slices.Max(hours)*60+slices.Max(minutes)+length > model.MinutesPerDay {
-		t.fail("has a recurrence by day of the month that passes midnight, which Ranger does not apply alike in every week; give it days of the week only")
+		t.fail("has a recurrence by day of the month that passes midnight, which Ranger does not apply in the same way every week; give it days of the week only")
 		return nil
 	}
 	t.notices.Add(model.Notice{

@@ -1,6 +1,6 @@
 version: 1
 
-# Beside Hadoop's own configuration, these rules stand in place of its.
+# When this file is loaded with Hadoop's configuration, its rules replace Hadoop's.
 hadoop: {access: replace, priorities: replace, lifetimes: replace, placement: replace}
 
 admins: {users: ["no", "007"], anyone-through: [hive]}
