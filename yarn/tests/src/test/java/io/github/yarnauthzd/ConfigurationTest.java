@@ -104,7 +104,9 @@ class ConfigurationTest {
       cluster.yarn.set("yarn.scheduler.configuration.store.class=memory");
       User maria = cluster.start().as("maria");
       assertEquals(200, setPriorities(cluster, "", "[user=maria max-priority=8]").statusCode());
-      assertEquals(8, asksForAll(maria).priority());
+      ApplicationId capped = maria.submit(Job.in("default").priority(12));
+      assertEquals(8, maria.terms(capped).priority());
+      contains(maria.report(capped).getDiagnostics(), "(the ResourceManager's configuration)");
 
       HttpResponse<String> typo = setPriorities(cluster, "", "[user=maria max-priorty=1]");
       assertEquals(400, typo.statusCode());

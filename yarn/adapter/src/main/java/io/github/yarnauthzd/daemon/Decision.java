@@ -116,13 +116,19 @@ public final class Decision {
   public String explanation() {
     StringJoiner text = new StringJoiner("; ");
     for (JsonNode reason : json.path("reasons")) {
-      String source = reason.path("source").asText();
-      if (source.startsWith(NO_FILE)) {
-        source = "the ResourceManager's configuration";
-      }
-      text.add(reason.path("message").asText() + (source.isEmpty() ? "" : " (" + source + ")"));
+      text.add(cite(reason));
     }
     return json.has("id") ? text + " [decision " + json.get("id").asText() + "]" : text.toString();
+  }
+
+  /** A reason's message, followed by where its rule is written. */
+  public static String cite(JsonNode reason) {
+    String message = reason.path("message").asText();
+    String source = reason.path("source").asText();
+    if (source.startsWith(NO_FILE)) {
+      source = "the ResourceManager's configuration";
+    }
+    return source.isEmpty() ? message : message + " (" + source + ")";
   }
 
   private JsonNode granted(String field, boolean present) throws UnavailableException {

@@ -2,6 +2,7 @@ package io.github.yarnauthzd.enforce;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.github.yarnauthzd.daemon.Decision;
 import io.github.yarnauthzd.daemon.Threads;
 import io.github.yarnauthzd.host.Compatibility;
 import io.github.yarnauthzd.host.StoredState;
@@ -77,9 +78,7 @@ final class Notices implements EventHandler<RMAppEvent> {
     StringJoiner reasons = new StringJoiner("; ");
     for (JsonNode reason : decision.path("reasons")) {
       if (ADJUSTING.matcher(reason.path("code").asText()).matches()) {
-        String source = reason.path("source").asText();
-        String message = reason.path("message").asText();
-        reasons.add(source.isEmpty() ? message : message + " (" + source + ")");
+        reasons.add(Decision.cite(reason));
       }
     }
     String notice = "";
