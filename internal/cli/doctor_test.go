@@ -16,6 +16,7 @@ import (
 	"github.com/yarn-authzd/authzd/internal/cli"
 	"github.com/yarn-authzd/authzd/internal/testing/daemontest"
 	"github.com/yarn-authzd/authzd/internal/testing/policytest"
+	"github.com/yarn-authzd/authzd/policies"
 )
 
 // A machine is a ResourceManager's files, with a real daemon beside them.
@@ -92,6 +93,42 @@ func TestDoctorPassesASoundMachine(t *testing.T) {
 	}
 }
 
+func TestDoctorReadsNoFileAboveTheLimit(t *testing.T) {
+	m := newMachine(t)
+	require.NoError(t, os.Truncate(filepath.Join(m.conf, "yarn-site.xml"), policies.MaxFileBytes+1))
+	output, status := m.doctor()
+	assert.Equal(t, 1, status)
+	assert.Regexp(t, `(?m)^problem +adapter .*yarn-site.xml: the file is larger than the limit`, output)
+}
+
+func TestYarnConfigAndDoctorTakeSeveralDaemons(t *testing.T) {
+	m, second := newMachine(t), newMachine(t)
+	urls, tokens := m.daemon.URL+","+second.daemon.URL, m.token+", "+second.token
+	xml, status := authzd("yarn-config", "--url", urls, "--token-file", tokens)
+	require.Zero(t, status, xml)
+	m.writeSite(xml)
+	output, _ := m.doctor()
+	assert.Contains(t, output, "is ready at "+m.daemon.URL)
+	assert.Contains(t, output, "is ready at "+second.daemon.URL)
+
+	const mixed = "http://127.0.0.1:8470,https://rm2.example.com:8470"
+	output, status = authzd("yarn-config", "--url", mixed, "--ca-file", "/ca.pem", "--format", "properties")
+	assert.Zero(t, status, output)
+	assert.Contains(t, output, "authzd.url="+mixed+"\n")
+
+	for want, flags := range map[string][]string{
+		"must use https unless":       {"--url", mixed + ",http://rm3.example.com:8470"},
+		"--url must look like":        {"--url", mixed + ","},
+		"names 3 files for 2 daemons": {"--url", mixed, "--token-file", "/a,/b,/c"},
+		"must be an absolute path":    {"--url", mixed, "--token-file", "/a,b"},
+		"--ca-file needs an https":    {"--url", urls, "--ca-file", "/ca.pem"},
+	} {
+		output, status := authzd(append([]string{"yarn-config"}, flags...)...)
+		assert.NotZero(t, status, output)
+		assert.Contains(t, output, want)
+	}
+}
+
 func TestDoctorFindsEachProblem(t *testing.T) {
 	for want, spoil := range map[string]func(*machine){
 		"does not run on Hadoop 2.10.2": func(m *machine) { m.writeJar("hadoop-yarn-server-resourcemanager-2.10.2.jar") },
@@ -103,6 +140,9 @@ func TestDoctorFindsEachProblem(t *testing.T) {
 		"is not authzd's adapter":       func(m *machine) { m.writeJar("lib/authzd-yarn.jar") },
 		"no such file":                  func(m *machine) { m.token += ".missing" },
 		"unknown or revoked":            func(m *machine) { m.write(m.token, "wrong") },
+		"names 3 files for 2 daemons": func(m *machine) {
+			m.install("authzd.url="+m.daemon.URL+","+m.daemon.URL, "authzd.token-file="+m.token+","+m.token+","+m.token)
+		},
 		"lacks the role host": func(m *machine) {
 			created := m.daemon.Want(201, "POST /v1/tokens", `{"name":"graphs","roles":["monitor"]}`)
 			m.write(m.token, daemontest.JSON[map[string]any](m, created)["secret"].(string))

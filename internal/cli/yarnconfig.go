@@ -26,8 +26,8 @@ authzd-yarn.jar is on its class path. No queue needs a property of its own.`,
 		Args: cobra.NoArgs,
 	}
 	f := cmd.Flags()
-	f.StringVar(&install.URL, "url", yarnconfig.DefaultURL, "the daemon's `URL`")
-	f.StringVar(&install.TokenFile, "token-file", yarnconfig.DefaultTokenFile, "the `FILE` from which the ResourceManager reads a token with the role host")
+	f.StringVar(&install.URL, "url", yarnconfig.DefaultURL, "the daemon's `URL`, or several separated by commas, in the order in which to ask them")
+	f.StringVar(&install.TokenFile, "token-file", yarnconfig.DefaultTokenFile, "the `FILE` from which the ResourceManager reads a token with the role host, or one for each daemon, separated by commas")
 	f.StringVar(&install.CAFile, "ca-file", "", "a PEM `FILE` of the authorities to trust for https (default: the JVM's)")
 	f.StringVar(&install.SpoolDir, "spool-dir", "/var/lib/hadoop-yarn/authzd-spool", "the `FOLDER` where the ResourceManager keeps audit events while the daemon is unavailable")
 	f.StringSliceVar(&install.BreakGlassUsers, "break-glass-user", nil, "a `USER` who can view, kill and administer while the daemon is unavailable")

@@ -166,10 +166,10 @@ const (
 	AuthorizerKey = "yarn.authorization-provider"
 )
 
-const (
-	storeKey       = "yarn.scheduler.configuration.store.class"
-	adapterPackage = "io.github.yarnauthzd."
-)
+// AdapterPackage begins the name of each class of authzd's adapter.
+const AdapterPackage = "io.github.yarnauthzd."
+
+const storeKey = "yarn.scheduler.configuration.store.class"
 
 var takeovers = []takeover{
 	{
@@ -224,7 +224,7 @@ func (r *reader) noticeTakeovers(settings *table) {
 		for _, name := range splitList(value) {
 			last := name[strings.LastIndexByte(name, '.')+1:]
 			harmless := slices.ContainsFunc(t.harmless, func(value string) bool { return strings.EqualFold(value, last) })
-			if !harmless && !strings.HasPrefix(name, adapterPackage) {
+			if !harmless && !strings.HasPrefix(name, AdapterPackage) {
 				message := fmt.Sprintf("%s is %.120q, so %s", t.key, name, t.message)
 				r.notices.Add(model.Notice{Code: model.NotInForce, At: p.at, Message: message, Fix: t.fix, StopsAdapter: stopsAdapter[t.key]})
 			}

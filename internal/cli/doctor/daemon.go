@@ -1,20 +1,25 @@
 package doctor
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"strings"
 
 	"github.com/yarn-authzd/authzd/entity"
+	"github.com/yarn-authzd/authzd/internal/cli/yarnconfig"
 	"github.com/yarn-authzd/authzd/internal/daemon/api"
 )
 
 const createToken = "write the output of authzd token create NAME --role host to that file, readable by the ResourceManager's user alone"
 
 func (e *examination) checkDaemons(ctx context.Context) {
-	tokenFiles := e.list("authzd.token-file", e.TokenFile)
-	for i, url := range e.list("authzd.url", e.URL) {
-		e.checkDaemon(ctx, url, tokenFiles[min(i, len(tokenFiles)-1)])
+	daemons, err := yarnconfig.Daemons(cmp.Or(e.site[yarnconfig.URLKey], e.URL), cmp.Or(e.site[yarnconfig.TokenFileKey], e.TokenFile))
+	if err != nil {
+		e.report(Problem, "token", "name one file, or one for each daemon", "%s %v", yarnconfig.TokenFileKey, err)
+	}
+	for _, daemon := range daemons {
+		e.checkDaemon(ctx, daemon.URL, daemon.TokenFile)
 	}
 }
 
@@ -28,7 +33,7 @@ func (e *examination) checkDaemon(ctx context.Context, url, tokenFile string) {
 	if info.Mode()&0o004 != 0 {
 		e.report(Warning, "token", "chmod o-r "+tokenFile, "every user can read %s, and could change the policy with it", tokenFile)
 	}
-	daemon, err := e.Connect(url, tokenFile, e.site["authzd.tls.ca-file"])
+	daemon, err := e.Connect(url, tokenFile, e.site[yarnconfig.CAFileKey])
 	if err != nil {
 		e.report(Problem, "token", "run this as the ResourceManager's user; if it fails again, "+createToken, "%v", err)
 		return

@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/yarn-authzd/authzd/internal/cli/client"
+	"github.com/yarn-authzd/authzd/policies/model"
 )
 
 // Level says how much a result matters.
@@ -40,6 +41,8 @@ type Options struct {
 // An examination gathers results.
 type examination struct {
 	Options
+	// policy has only the settings of yarn-site.xml if the folder does not load.
+	policy *model.Policy
 	// site has the settings of yarn-site.xml.
 	site map[string]string
 	// installed says that those settings put the adapter in the ResourceManager.

@@ -8,6 +8,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/yarn-authzd/authzd/internal/cli/yarnconfig"
+	"github.com/yarn-authzd/authzd/policies/hadoop"
 )
 
 // The oldest release that the adapter starts on, and the first that it has not been tested on.
@@ -76,13 +79,13 @@ func (e *examination) checkClasses(path, install string) {
 	}
 	defer jar.Close()
 	has := func(class string) bool {
-		_, err := fs.Stat(jar, "io/github/yarnauthzd/"+class+".class")
+		_, err := fs.Stat(jar, strings.ReplaceAll(class, ".", "/")+".class")
 		return err == nil
 	}
 	switch {
-	case !has("enforce/AuthzdScheduler"):
+	case !has(yarnconfig.Scheduler):
 		e.report(Problem, "jar", install, "%s is not authzd's adapter", path)
-	case !has("quota/Quotas"):
+	case !has(hadoop.AdapterPackage + "quota.Quotas"):
 		e.report(Warning, "jar", "replace it with this release's jar, and restart the ResourceManager", "%s is from the first release, which counts nothing for quotas", path)
 	default:
 		e.pass("jar", "%s is in place", path)

@@ -1,8 +1,6 @@
 package doctor
 
 import (
-	"cmp"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -20,6 +18,7 @@ func (e *examination) checkPolicy() {
 		e.report(Problem, "policy", "correct the file, or name Hadoop's configuration folder with --conf", "%v", err)
 		return
 	}
+	e.policy = policy
 	e.pass("policy", "%s loads; authzd lint finds mistakes in its rules", e.Conf)
 	for _, notice := range policy.Notices {
 		switch {
@@ -39,6 +38,7 @@ func (e *examination) checkSite() {
 	}
 	scheduler, authorizer := e.site[hadoop.SchedulerKey], e.site[hadoop.AuthorizerKey]
 	e.installed = yarnconfig.IsAdapter(scheduler) || yarnconfig.IsAdapter(authorizer)
+	aclsEnabled, _ := hadoop.ACLsEnabled(e.policy)
 	switch {
 	case !e.installed:
 		e.report(Warning, "adapter", "begin with authzd yarn-config --shadow", "yarn-site.xml does not use authzd yet")
@@ -46,40 +46,26 @@ func (e *examination) checkSite() {
 		e.pass("adapter", "shadow mode: the ResourceManager decides, and authzd records where it would differ")
 	case scheduler != yarnconfig.Scheduler || authorizer != yarnconfig.Authorizer:
 		e.report(Problem, "adapter", apply, "the scheduler %q does not go with the authorizer %q", scheduler, authorizer)
-	case !strings.EqualFold(e.site["yarn.acl.enable"], "true"):
-		e.report(Problem, "adapter", apply, "yarn.acl.enable is not true, so the adapter refuses to enforce")
-	case e.site["authzd.spool-dir"] == "":
-		e.report(Problem, "adapter", apply, "authzd.spool-dir is not set")
+	case !aclsEnabled:
+		e.report(Problem, "adapter", apply, "%s is not true, so the adapter refuses to enforce", hadoop.ACLEnableKey)
+	case e.site[yarnconfig.SpoolDirKey] == "":
+		e.report(Problem, "adapter", apply, "%s is not set", yarnconfig.SpoolDirKey)
 	default:
 		e.pass("adapter", "authzd enforces")
 	}
-	if e.installed && (e.site["authzd.url"] == "" || e.site["authzd.token-file"] == "") {
-		e.report(Problem, "adapter", apply, "authzd.url and authzd.token-file must both be set")
+	if e.installed && (e.site[yarnconfig.URLKey] == "" || e.site[yarnconfig.TokenFileKey] == "") {
+		e.report(Problem, "adapter", apply, "%s and %s must both be set", yarnconfig.URLKey, yarnconfig.TokenFileKey)
 	}
 }
 
 func (e *examination) readSite() error {
-	open := func(path string) (hadoop.File, error) {
-		data, err := os.ReadFile(path)
-		return hadoop.File{Path: path, Name: path, Data: data}, err
-	}
-	file, err := open(filepath.Join(e.Conf, "yarn-site.xml"))
-	if err != nil {
-		return err
-	}
-	properties, err := hadoop.Properties(file, open)
+	properties, err := policies.Settings(filepath.Join(e.Conf, "yarn-site.xml"))
 	e.site = map[string]string{}
 	for _, p := range properties {
 		e.site[p.Key] = strings.TrimSpace(p.Value)
 	}
-	return err
-}
-
-// list returns the values of a setting that names one thing for each daemon.
-func (e *examination) list(key, otherwise string) []string {
-	values := strings.Split(cmp.Or(e.site[key], otherwise), ",")
-	for i := range values {
-		values[i] = strings.TrimSpace(values[i])
+	if e.policy == nil {
+		e.policy = &model.Policy{Properties: properties}
 	}
-	return values
+	return err
 }

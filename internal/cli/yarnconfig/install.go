@@ -12,20 +12,23 @@ import (
 	"unicode"
 
 	"github.com/yarn-authzd/authzd/internal/daemon/tokens"
-)
-
-const (
-	schedulerKey  = "yarn.resourcemanager.scheduler.class"
-	authorizerKey = "yarn.authorization-provider"
-	adapter       = "io.github.yarnauthzd."
+	"github.com/yarn-authzd/authzd/policies/hadoop"
 )
 
 // The adapter's classes, when it enforces and in shadow mode.
 const (
-	Scheduler        = adapter + "enforce.AuthzdScheduler"
-	Authorizer       = adapter + "enforce.AuthzdAuthorizer"
-	ShadowScheduler  = adapter + "shadow.ShadowScheduler"
-	ShadowAuthorizer = adapter + "shadow.ShadowAuthorizer"
+	Scheduler        = hadoop.AdapterPackage + "enforce.AuthzdScheduler"
+	Authorizer       = hadoop.AdapterPackage + "enforce.AuthzdAuthorizer"
+	ShadowScheduler  = hadoop.AdapterPackage + "shadow.ShadowScheduler"
+	ShadowAuthorizer = hadoop.AdapterPackage + "shadow.ShadowAuthorizer"
+)
+
+// The adapter's settings that doctor checks too.
+const (
+	URLKey       = "authzd.url"
+	TokenFileKey = "authzd.token-file"
+	CAFileKey    = "authzd.tls.ca-file"
+	SpoolDirKey  = "authzd.spool-dir"
 )
 
 // Where the manual has an operator put the daemon and the ResourceManager's token.
@@ -35,14 +38,14 @@ const (
 )
 
 // IsAdapter reports whether a class is one of the adapter's.
-func IsAdapter(class string) bool { return strings.HasPrefix(class, adapter) }
+func IsAdapter(class string) bool { return strings.HasPrefix(class, hadoop.AdapterPackage) }
 
 // Launcher makes `yarn resourcemanager` start the adapter's subclass, after
 // Hadoop's own script has set up all else for that command.
 const Launcher = `# Start the ResourceManager through authzd's launcher.
 function yarn_subcommand_resourcemanager {
   yarncmd_case resourcemanager "$@"
-  HADOOP_CLASSNAME=` + adapter + `enforce.AuthzdResourceManager
+  HADOOP_CLASSNAME=` + hadoop.AdapterPackage + `enforce.AuthzdResourceManager
 }
 `
 
@@ -59,14 +62,14 @@ type Property struct{ Name, Value string }
 
 // Properties returns what to set, or what the adapter would refuse at its start.
 func (i Install) Properties() ([]Property, error) {
-	if err := errors.Join(i.checkURL(), i.checkPaths(), i.checkMode(), i.checkNames()); err != nil {
+	if err := errors.Join(i.checkDaemons(), i.checkPaths(), i.checkMode(), i.checkNames()); err != nil {
 		return nil, err
 	}
 	properties := []Property{
-		{schedulerKey, Scheduler},
-		{authorizerKey, Authorizer},
-		{"yarn.acl.enable", "true"},
-		{"authzd.spool-dir", i.SpoolDir},
+		{hadoop.SchedulerKey, Scheduler},
+		{hadoop.AuthorizerKey, Authorizer},
+		{hadoop.ACLEnableKey, "true"},
+		{SpoolDirKey, i.SpoolDir},
 		{"authzd.break-glass.acl", i.breakGlassACL()},
 	}
 	if i.HideApplications {
@@ -74,13 +77,13 @@ func (i Install) Properties() ([]Property, error) {
 	}
 	if i.Shadow {
 		properties = []Property{
-			{schedulerKey, ShadowScheduler},
-			{authorizerKey, ShadowAuthorizer},
+			{hadoop.SchedulerKey, ShadowScheduler},
+			{hadoop.AuthorizerKey, ShadowAuthorizer},
 			{"authzd.shadow.authorizer", i.FormerAuthorizer},
 		}
 	}
 	properties = append(properties,
-		Property{"authzd.url", i.URL}, Property{"authzd.token-file", i.TokenFile}, Property{"authzd.tls.ca-file", i.CAFile})
+		Property{URLKey, i.URL}, Property{TokenFileKey, i.TokenFile}, Property{CAFileKey, i.CAFile})
 	return slices.DeleteFunc(properties, func(p Property) bool { return p.Value == "" }), nil
 }
 
@@ -96,32 +99,48 @@ func (i Install) breakGlassACL() string {
 	}
 }
 
-func (i Install) checkURL() error {
-	u, err := url.Parse(i.URL)
-	if err != nil || u.Host == "" || u.User != nil || (u.Scheme != "http" && u.Scheme != "https") {
-		return errors.New("--url must look like http://127.0.0.1:8470 or https://authzd.example.com:8470")
+func (i Install) checkDaemons() error {
+	daemons, err := Daemons(i.URL, i.TokenFile)
+	if err != nil {
+		return fmt.Errorf("--token-file %w: give one file, or one for each daemon in --url", err)
 	}
-	switch {
-	case !tokens.SafeToSend(u):
-		return errors.New("--url must use https unless it is a loopback address, or the token would be sent unencrypted")
-	case i.CAFile != "" && u.Scheme != "https":
+	usesTLS := false
+	for _, daemon := range daemons {
+		if err := errors.Join(checkURL(daemon.URL), checkPath("--token-file", daemon.TokenFile)); err != nil {
+			return err
+		}
+		usesTLS = usesTLS || strings.HasPrefix(daemon.URL, "https:")
+	}
+	if i.CAFile != "" && !usesTLS {
 		return errors.New("--ca-file needs an https --url")
 	}
 	return nil
 }
 
-func (i Install) checkPaths() error {
-	check := func(flag, value string) error {
-		if path.IsAbs(value) && !strings.ContainsFunc(value, unicode.IsControl) {
-			return nil
-		}
-		return fmt.Errorf("%s must be an absolute path on the ResourceManager's machine, and is %q", flag, value)
+func checkURL(address string) error {
+	u, err := url.Parse(address)
+	if err != nil || u.Host == "" || u.User != nil || (u.Scheme != "http" && u.Scheme != "https") {
+		return errors.New("--url must look like http://127.0.0.1:8470 or https://authzd.example.com:8470")
 	}
-	err := errors.Join(check("--token-file", i.TokenFile), check("--spool-dir", i.SpoolDir))
+	if !tokens.SafeToSend(u) {
+		return errors.New("--url must use https unless it is a loopback address, or the token would be sent unencrypted")
+	}
+	return nil
+}
+
+func (i Install) checkPaths() error {
+	err := checkPath("--spool-dir", i.SpoolDir)
 	if i.CAFile != "" {
-		err = errors.Join(err, check("--ca-file", i.CAFile))
+		err = errors.Join(err, checkPath("--ca-file", i.CAFile))
 	}
 	return err
+}
+
+func checkPath(flag, value string) error {
+	if path.IsAbs(value) && !strings.ContainsFunc(value, unicode.IsControl) {
+		return nil
+	}
+	return fmt.Errorf("%s must be an absolute path on the ResourceManager's machine, and is %q", flag, value)
 }
 
 func (i Install) checkMode() error {
