@@ -13,6 +13,7 @@ import (
 	"github.com/yarn-authzd/authzd/internal/audit"
 	"github.com/yarn-authzd/authzd/internal/audit/query"
 	"github.com/yarn-authzd/authzd/internal/format/text"
+	"github.com/yarn-authzd/authzd/internal/format/wording"
 	"github.com/yarn-authzd/authzd/policies"
 	"github.com/yarn-authzd/authzd/policies/model"
 )
@@ -94,7 +95,7 @@ func printRecord(w io.Writer, r *audit.Record, sources []model.Source) {
 			field("rule's reason", reason.Justification)
 		}
 		if reason.Source != "" {
-			field("", strings.TrimSpace(reason.Source+"  "+sourceLine(sources, reason.Source)))
+			field("", strings.TrimSpace(wording.Source(reason.Source)+"  "+sourceLine(sources, reason.Source)))
 		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/yarn-authzd/authzd/internal/format/wording"
 	"github.com/yarn-authzd/authzd/policies/model"
 )
 
@@ -26,7 +27,7 @@ func sourceLink(revision string, at model.Position) link {
 	if line := strconv.Itoa(at.Line); at.Line > 0 {
 		url += "&line=" + line + "#L" + line
 	}
-	return link{at.String(), url}
+	return link{wording.Source(at.String()), url}
 }
 
 // parsePosition reads a reason's source.
@@ -91,7 +92,7 @@ func (r revision) quote(source string) (link, []codeLine) {
 	at := parsePosition(source)
 	file, ok := r.file(at.File)
 	if !ok {
-		return link{Label: source}, nil
+		return link{Label: wording.Source(source)}, nil
 	}
 	// A property's name stands above its value, and other rules go on below their first line.
 	after := 3

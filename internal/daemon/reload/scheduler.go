@@ -11,6 +11,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/yarn-authzd/authzd/internal/format/wording"
 	"github.com/yarn-authzd/authzd/policies"
 	"github.com/yarn-authzd/authzd/policies/hadoop"
 	"github.com/yarn-authzd/authzd/policies/model"
@@ -197,5 +198,5 @@ func nameScheduler(err error) error {
 }
 
 func withSchedulerNamed(message string) string {
-	return schedulerPosition.ReplaceAllString(message, "${1}the ResourceManager's configuration")
+	return schedulerPosition.ReplaceAllString(message, "${1}"+wording.ResourceManager)
 }

@@ -11,15 +11,28 @@ import (
 
 	"github.com/yarn-authzd/authzd/entity"
 	"github.com/yarn-authzd/authzd/internal/format/text"
+	"github.com/yarn-authzd/authzd/policies/hadoop"
 	"github.com/yarn-authzd/authzd/policies/model"
 )
+
+// ResourceManager stands in place of a file and line for a setting that no file holds.
+const ResourceManager = "the ResourceManager's configuration"
 
 // Cite ends words with their source, "file:line", if they have one.
 func Cite(words, source string) string {
 	if source == "" {
 		return words
 	}
-	return words + " (" + source + ")"
+	return words + " (" + Source(source) + ")"
+}
+
+// Source returns a rule's "file:line". A setting that a ResourceManager sent, and
+// that no file holds, has no line that a reader could open, and is named in words.
+func Source(source string) string {
+	if strings.HasPrefix(source, hadoop.ResourceManagerSource+":") {
+		return ResourceManager
+	}
+	return source
 }
 
 // Lifetime writes seconds, of which 0 is unlimited.

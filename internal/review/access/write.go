@@ -19,6 +19,7 @@ import (
 
 	"github.com/yarn-authzd/authzd/internal/audit"
 	"github.com/yarn-authzd/authzd/internal/format/text"
+	"github.com/yarn-authzd/authzd/internal/format/wording"
 	"github.com/yarn-authzd/authzd/internal/review/people"
 	"github.com/yarn-authzd/authzd/internal/review/probe"
 	"github.com/yarn-authzd/authzd/internal/review/whocan"
@@ -132,7 +133,7 @@ func (r *Report) writeText(w io.Writer) error {
 		fmt.Fprintf(table, "\nUnused grants: %d\n", len(r.Unused))
 	}
 	for _, grant := range r.Unused {
-		fmt.Fprintf(table, "  %s\t%s\t%s\t%s\n", show(grant.Who), grant.Kind, show(grant.Where), show(cmp.Or(grant.Source, "Hadoop's default")))
+		fmt.Fprintf(table, "  %s\t%s\t%s\t%s\n", show(grant.Who), grant.Kind, show(grant.Where), show(cmp.Or(wording.Source(grant.Source), "Hadoop's default")))
 	}
 	return cmp.Or(table.Flush(), out.Flush())
 }
