@@ -6,6 +6,7 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import io.github.yarnauthzd.cluster.Cluster;
 import io.github.yarnauthzd.cluster.Install;
 import io.github.yarnauthzd.cluster.Job;
+import io.github.yarnauthzd.cluster.Release;
 import io.github.yarnauthzd.cluster.User;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -34,7 +35,8 @@ class RangerTest {
       User maria = cluster.start().as("maria");
 
       ApplicationId id = maria.submit(Job.in("dept_ads"));
-      assertEquals("root.dept_ads", maria.terms(id).queue(), "by a role, and a pattern");
+      String queue = maria.report(id).getQueue();
+      assertEquals(Release.queueName("root.dept_ads"), queue, "by a role, and a pattern");
       refused(() -> cluster.as("carl").submit(Job.in("dept_ads")), "\"departments\"", ".json:4");
       refused(() -> cluster.as("erin").submit(Job.in("dept_ads")), "may not submit");
       refused(() -> cluster.as("jacob").kill(id), "jacob");
