@@ -27,6 +27,8 @@ public final class Daemon {
 
   private final List<Endpoint> endpoints = new ArrayList<>();
   private final AtomicLong generation = new AtomicLong();
+  private final String keyPrefix = UUID.randomUUID() + "-";
+  private final AtomicLong keys = new AtomicLong();
   private final GracePeriod grace;
   private final Metrics metrics;
 
@@ -168,8 +170,9 @@ public final class Daemon {
     }
   }
 
-  private static String newKey() {
-    return UUID.randomUUID().toString();
+  // A random key for each call would make every caller wait for the JVM's one SecureRandom.
+  private String newKey() {
+    return keyPrefix + keys.incrementAndGet();
   }
 
   private Reply post(String path, JsonNode body) throws UnavailableException {

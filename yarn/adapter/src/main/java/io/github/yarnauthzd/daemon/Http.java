@@ -16,11 +16,15 @@ import javax.net.ssl.SSLException;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.http.Header;
 import org.apache.http.HttpEntity;
+import org.apache.http.HttpEntityEnclosingRequest;
+import org.apache.http.HttpHost;
 import org.apache.http.HttpResponse;
 import org.apache.http.NoHttpResponseException;
 import org.apache.http.client.config.RequestConfig;
 import org.apache.http.client.methods.HttpUriRequest;
 import org.apache.http.client.methods.RequestBuilder;
+import org.apache.http.client.protocol.HttpClientContext;
+import org.apache.http.client.utils.URIUtils;
 import org.apache.http.config.RegistryBuilder;
 import org.apache.http.conn.socket.ConnectionSocketFactory;
 import org.apache.http.conn.socket.PlainConnectionSocketFactory;
@@ -30,6 +34,7 @@ import org.apache.http.entity.ContentType;
 import org.apache.http.impl.client.CloseableHttpClient;
 import org.apache.http.impl.client.HttpClients;
 import org.apache.http.impl.conn.PoolingHttpClientConnectionManager;
+import org.apache.http.message.BasicHttpEntityEnclosingRequest;
 import org.apache.http.util.EntityUtils;
 
 /** JSON over kept-alive connections, with the token, and with a bound on every wait. */
@@ -39,6 +44,7 @@ final class Http {
   private static final int SMALL_BODY_BYTES = 16 << 10;
 
   private final URI url;
+  private final HttpHost host;
   private final Path tokenFile;
   private final PoolingHttpClientConnectionManager pool;
   private final CloseableHttpClient client;
@@ -48,6 +54,7 @@ final class Http {
 
   Http(Configuration conf, URI url, Path tokenFile) {
     this.url = url;
+    host = URIUtils.extractHost(url);
     this.tokenFile = tokenFile;
     pool =
         new PoolingHttpClientConnectionManager(
@@ -74,16 +81,10 @@ final class Http {
       String method, String path, JsonNode body, Map<String, String> headers, int timeoutMillis)
       throws UnavailableException {
     try {
-      RequestBuilder request =
-          RequestBuilder.create(method)
-              .setUri(url + path)
-              .setEntity(new ByteArrayEntity(Json.bytes(body), ContentType.APPLICATION_JSON))
-              .setConfig(
-                  RequestConfig.custom()
-                      .setConnectionRequestTimeout(timeoutMillis)
-                      .setConnectTimeout(timeoutMillis)
-                      .setSocketTimeout(timeoutMillis)
-                      .build());
+      // HttpClient would parse and rebuild the address of an HttpUriRequest on every call.
+      HttpEntityEnclosingRequest request =
+          new BasicHttpEntityEnclosingRequest(method, url.getRawPath() + path);
+      request.setEntity(new ByteArrayEntity(Json.bytes(body), ContentType.APPLICATION_JSON));
       headers.forEach(request::setHeader);
       try {
         Reply reply = exchange(request, timeoutMillis);
@@ -104,17 +105,25 @@ final class Http {
     }
   }
 
-  private Reply exchange(RequestBuilder builder, int timeoutMillis)
+  private Reply exchange(HttpEntityEnclosingRequest request, int timeoutMillis)
       throws IOException, UnavailableException {
-    HttpUriRequest request = builder.setHeader("Authorization", "Bearer " + token()).build();
-    if (builder.getEntity().getContentLength() <= SMALL_BODY_BYTES) {
-      return client.execute(request, this::read);
+    request.setHeader("Authorization", "Bearer " + token());
+    HttpClientContext context = HttpClientContext.create();
+    context.setRequestConfig(
+        RequestConfig.custom()
+            .setConnectionRequestTimeout(timeoutMillis)
+            .setConnectTimeout(timeoutMillis)
+            .setSocketTimeout(timeoutMillis)
+            .build());
+    if (request.getEntity().getContentLength() <= SMALL_BODY_BYTES) {
+      return client.execute(host, request, this::read, context);
     }
-    Future<?> deadline = deadlines.schedule(request::abort, timeoutMillis, TimeUnit.MILLISECONDS);
+    HttpUriRequest abortable = RequestBuilder.copy(request).build();
+    Future<?> deadline = deadlines.schedule(abortable::abort, timeoutMillis, TimeUnit.MILLISECONDS);
     try {
-      return client.execute(request, this::read);
+      return client.execute(host, abortable, this::read, context);
     } catch (IOException e) {
-      throw request.isAborted() ? new InterruptedIOException("sending timed out") : e;
+      throw abortable.isAborted() ? new InterruptedIOException("sending timed out") : e;
     } finally {
       deadline.cancel(false);
     }

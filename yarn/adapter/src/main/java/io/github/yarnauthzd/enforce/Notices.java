@@ -42,13 +42,11 @@ final class Notices implements EventHandler<RMAppEvent> {
     LIFETIME("lifetime update");
 
     private final String noun;
+    private final String key;
 
     Occasion(String noun) {
       this.noun = noun;
-    }
-
-    private String key() {
-      return "notice." + noun.replace(' ', '-');
+      key = "notice." + noun.replace(' ', '-');
     }
   }
 
@@ -64,7 +62,7 @@ final class Notices implements EventHandler<RMAppEvent> {
       Compatibility.field(RMAppImpl.class, "diagnostics", StringBuilder.class);
   private final Field lockField = Compatibility.field(RMAppImpl.class, "writeLock", Lock.class);
   // What was put in front of Hadoop's own text. An entry changes only under its application's lock.
-  private final Map<RMApp, String> inserted = new ConcurrentHashMap<>();
+  private final Map<RMApp, Insertion> inserted = new ConcurrentHashMap<>();
   private ScheduledExecutorService refresher;
 
   Notices(RMContext context) {
@@ -86,8 +84,8 @@ final class Notices implements EventHandler<RMAppEvent> {
       String id = decision.has("id") ? " [decision " + decision.get("id").asText() + "]" : "";
       notice = "authzd adjusted the " + occasion.noun + ": " + reasons + id + "\n";
     }
-    String former = StoredState.get(submission, occasion.key());
-    StoredState.put(submission, occasion.key(), notice);
+    String former = StoredState.get(submission, occasion.key);
+    StoredState.put(submission, occasion.key, notice);
     return !notice.equals(former);
   }
 
@@ -102,8 +100,7 @@ final class Notices implements EventHandler<RMAppEvent> {
   /** Shows the notices of the applications that have been recovered. */
   void start() {
     context.getRMApps().values().forEach(this::show);
-    Threads.Chore refresh = () -> inserted.keySet().forEach(this::show);
-    refresher = Threads.repeat("notices", REFRESH_MILLIS, refresh);
+    refresher = Threads.repeat("notices", REFRESH_MILLIS, this::refresh);
   }
 
   void stop() {
@@ -121,23 +118,24 @@ final class Notices implements EventHandler<RMAppEvent> {
     }
   }
 
-  private void show(RMApp app) {
-    StringBuilder notices = new StringBuilder();
-    for (Occasion occasion : Occasion.values()) {
-      notices.append(StoredState.get(app.getApplicationSubmissionContext(), occasion.key()));
-    }
-    if (notices.length() == 0 && !inserted.containsKey(app)) {
-      return;
-    }
-    // Read before the application is locked: an attempt takes the two locks in the other order.
-    RMAppAttempt attempt = app.getCurrentAppAttempt();
-    String progress = attempt == null ? "" : attempt.getDiagnostics();
+  // An attempt's diagnostics change without an event.
+  private void refresh() {
+    inserted.forEach(
+        (app, insertion) -> {
+          if (!insertion.progress.equals(progressOf(app))) {
+            show(app);
+          }
+        });
+  }
 
+  private void show(RMApp app) {
+    // Read before the application is locked: an attempt takes the two locks in the other order.
+    String progress = progressOf(app);
     Lock lock = (Lock) read(lockField, app);
     lock.lock();
     try {
       if (inserted.containsKey(app) || !ENDED.contains(app.getState())) {
-        insert(app, notices.toString(), progress);
+        insert(app, noticesOf(app), progress);
       }
     } finally {
       lock.unlock();
@@ -146,7 +144,7 @@ final class Notices implements EventHandler<RMAppEvent> {
 
   private void insert(RMApp app, String notices, String progress) {
     StringBuilder diagnostics = (StringBuilder) read(diagnosticsField, app);
-    String former = inserted.getOrDefault(app, "");
+    String former = inserted.getOrDefault(app, Insertion.NONE).text;
     boolean hadoopHasWritten = diagnostics.length() > former.length();
     String text = hadoopHasWritten || notices.isEmpty() ? notices : notices + progress;
     if (!text.equals(former)) {
@@ -155,8 +153,21 @@ final class Notices implements EventHandler<RMAppEvent> {
     if (text.isEmpty() || ENDED.contains(app.getState())) {
       inserted.remove(app);
     } else {
-      inserted.put(app, text);
+      inserted.put(app, new Insertion(text, progress));
     }
+  }
+
+  private static String noticesOf(RMApp app) {
+    StringBuilder notices = new StringBuilder();
+    for (Occasion occasion : Occasion.values()) {
+      notices.append(StoredState.get(app.getApplicationSubmissionContext(), occasion.key));
+    }
+    return notices.toString();
+  }
+
+  private static String progressOf(RMApp app) {
+    RMAppAttempt attempt = app.getCurrentAppAttempt();
+    return attempt == null ? "" : attempt.getDiagnostics();
   }
 
   private static Object read(Field field, RMApp app) {
@@ -164,6 +175,19 @@ final class Notices implements EventHandler<RMAppEvent> {
       return field.get(app);
     } catch (IllegalAccessException e) {
       throw new IllegalStateException(e); // the field has been made accessible
+    }
+  }
+
+  /** A text in front of Hadoop's own, and the attempt's diagnostics when it was written. */
+  private static final class Insertion {
+    static final Insertion NONE = new Insertion("", "");
+
+    final String text;
+    final String progress;
+
+    Insertion(String text, String progress) {
+      this.text = text;
+      this.progress = progress;
     }
   }
 }
