@@ -101,7 +101,7 @@
           <systemPropertyVariables>
             <adapter>${project.basedir}/../adapter/target/authzd-yarn.jar</adapter>
             <examples>${project.basedir}/../../examples</examples>
-            <manual>${project.basedir}/../../docs/hadoop.md</manual>
+            <docs>${project.basedir}/../../docs</docs>
           </systemPropertyVariables>
           <properties>
             <configurationParameters>

@@ -4,13 +4,10 @@ import java.io.IOException;
 import java.lang.annotation.Annotation;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.function.Predicate;
-import java.util.regex.Pattern;
 import javax.ws.rs.HttpMethod;
 import org.apache.hadoop.security.authorize.Service;
 import org.apache.hadoop.yarn.api.ContainerManagementProtocolPB;
@@ -20,8 +17,6 @@ import org.apache.hadoop.yarn.server.resourcemanager.webapp.RmController;
 
 /** What this release's ResourceManager serves, and what the manual lists, by the same names. */
 final class Endpoints {
-  private static final String SECTION = "## Every RPC method and web route\n";
-  private static final Pattern NAME = Pattern.compile("`([^`]+)`");
   // The pages whose path is not the name of their method.
   private static final Map<String, String> PAGES =
       Map.of("index", "apps", "about", "cluster", "errorsAndWarnings", "errors-and-warnings");
@@ -69,13 +64,10 @@ final class Endpoints {
 
   /** The names in the manual's tables, from the rows whose first cell is accepted. */
   static Set<String> inManual(Predicate<String> firstCell) throws IOException {
-    String manual = Files.readString(Path.of(System.getProperty("manual")));
-    String section = manual.split(SECTION)[1].split("\n## ")[0];
     Set<String> names = new TreeSet<>();
-    for (String row : section.lines().filter(line -> line.startsWith("|")).toList()) {
-      String[] cells = row.split("\\|", 3);
-      if (firstCell.test(cells[1].trim())) {
-        NAME.matcher(cells[2]).results().forEach(name -> names.add(name.group(1)));
+    for (Manual.Row row : Manual.rows("hadoop.md", "Every RPC method and web route")) {
+      if (firstCell.test(row.first())) {
+        names.addAll(Manual.names(row.rest()));
       }
     }
     return names;
