@@ -44,11 +44,17 @@ final class GracePeriod {
     if (decision.failed()) {
       decision = retry(attempt, decision);
     }
-    if (!decision.failed()) {
+    if (decision.failed()) {
+      noteFailure();
+    } else {
       endOutage();
-      return decision;
+      if (!Thread.currentThread().isInterrupted()) {
+        return decision;
+      }
+      // A failover began during the call. If a submission went on, Hadoop would store it as failed,
+      // and the next ResourceManager would give that state to the client's retry.
+      decision = Decision.of(false, "provider_error", "the ResourceManager is stopping");
     }
-    noteFailure();
     // Every Hadoop client retries this for as long as it would wait for a failover. With HA, and
     // before Hadoop 3.4 also without, it retries a RetriableException only once.
     return decision.retriedBy(StandbyException::new);
