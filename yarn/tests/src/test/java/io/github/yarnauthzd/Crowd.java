@@ -85,7 +85,7 @@ final class Crowd {
 
   private String submitOverRpc(String user) throws IOException {
     try {
-      cluster.as(user).submitAndGo(Job.in("default").priority(99));
+      cluster.as(user).submitAndGo(Job.in("default").priority(99).managed());
       return "accepted";
     } catch (YarnException e) {
       return e.getMessage().contains("authzd refused") ? "refused" : "failed";

@@ -60,7 +60,7 @@ class QuotaTest {
       tasks.add(
           () -> {
             together.await();
-            return user.submit(Job.in("default").priority(9));
+            return user.submit(Job.in("default").priority(9).managed());
           });
     }
     ExecutorService clients = Executors.newFixedThreadPool(submitters);

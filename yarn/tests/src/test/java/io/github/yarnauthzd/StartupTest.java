@@ -178,7 +178,9 @@ class StartupTest {
       ApplicationId id = application.getApplicationId();
       assertEquals("maria", application.getUser(), id.toString());
       assertTrue(granted.contains(id.toString()), id + " has no record");
-      Await.equal("the terms", new Terms("root.default", 4, 36_000), () -> admin.terms(id));
+      // Hadoop fails a submission that a failover interrupts, before its lifetime has begun.
+      long lifetime = application.getDiagnostics().contains("InterruptedException") ? 0 : 36_000;
+      Await.equal("the terms", new Terms("root.default", 4, lifetime), () -> admin.terms(id));
     }
   }
 

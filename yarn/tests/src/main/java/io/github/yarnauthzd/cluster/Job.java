@@ -13,7 +13,12 @@ import org.apache.hadoop.yarn.api.records.ReservationId;
 import org.apache.hadoop.yarn.api.records.Resource;
 import org.apache.hadoop.yarn.util.Records;
 
-/** What a user submits. Its master is unmanaged, so it needs no NodeManager and stays accepted. */
+/**
+ * What a user submits. Its master is unmanaged, so it needs no NodeManager and stays accepted.
+ *
+ * <p>A job that may end before a recovery has to be {@link #managed}. Hadoop 3.1.1 stores an ended
+ * application without its unmanaged flag, and then cannot start, with or without authzd.
+ */
 public final class Job {
   private final ApplicationSubmissionContext context =
       Records.newRecord(ApplicationSubmissionContext.class);
@@ -27,10 +32,11 @@ public final class Job {
     return job;
   }
 
-  /** A submission for the REST API. */
+  /** A managed submission for the REST API. */
   public static String json(ApplicationId id, String queue, int priority) {
     return """
-        {"application-id": "%s", "queue": "%s", "priority": %d, "unmanaged-AM": true,
+        {"application-id": "%s", "queue": "%s", "priority": %d,
+         "resource": {"memory": 1024, "vCores": 1},
          "am-container-spec": {"commands": {"command": "true"}}}
         """
         .formatted(id, queue, priority);
