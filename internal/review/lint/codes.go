@@ -42,6 +42,7 @@ const (
 	LapsedRule            Code = "lapsed-rule"
 	AnyoneCanKill         Code = "anyone-can-kill"
 	NobodyUnderGrant      Code = "nobody-under-grant"
+	UnsetCeiling          Code = "unset-ceiling"
 )
 
 // The codes of the notices that a policy's readers give.
@@ -116,6 +117,7 @@ var rules = []Rule{
 	{TeamAsGroup, Warning, "A team's name is written under groups"},
 	{EitherNotBoth, Warning, "anyone-through beside other callers matches either, and not both"},
 	{UntimedTest, Warning, "A test depends on the time, and gives none"},
+	{UnsetCeiling, Warning, "A delegated folder has no ceiling on priorities or lifetimes"},
 	{LapsedRule, Note, "A rule has lapsed"},
 }
 

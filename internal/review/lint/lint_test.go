@@ -78,7 +78,11 @@ func TestEachCodeIsInTheManualWrongAndRight(t *testing.T) {
 					}
 				}
 				if lines[0] == "version: 1" {
-					return policytest.YAML(t, strings.Join(lines, "\n"))
+					files := map[string]string{"authzd.yaml": strings.Join(lines, "\n")}
+					if strings.Contains(files["authzd.yaml"], "teams/ads") {
+						files["teams/ads/authzd.yaml"] = "version: 1\n"
+					}
+					return policytest.Load(t, files)
 				}
 				return over(t, lines...)
 			}
@@ -220,5 +224,25 @@ func TestEveryFindingInRandomPoliciesHasItsLineAndFix(t *testing.T) {
 		for _, f := range lint.Check(policytest.Seeded(seed).Policy(t), policytest.Hours[3]) {
 			require.True(t, f.File != "" && f.Line > 0 && f.Fix != "" && f.Severity != "", "seed %d: %+v", seed, f)
 		}
+	}
+}
+
+func TestACeilingIsUnsetOnlyIfNoDelegationAboveHasIt(t *testing.T) {
+	for ceilings, want := range map[string][]string{
+		"max-priority: 3, max-lifetime: 1d":        nil,
+		"max-priority: 3, max-lifetime: unlimited": {"no max-lifetime bounds root.ads", "no max-lifetime bounds root.ads.lab"},
+		"max-lifetime: 1d":                         {"no max-priority bounds root.ads", "no max-priority bounds root.ads.lab"},
+	} {
+		policy := policytest.Load(t, map[string]string{
+			"authzd.yaml":         "version: 1\nmax-priority: 9\nqueues: {default: {}, ads: {delegate: {to: ads, " + ceilings + "}}}\n",
+			"ads/authzd.yaml":     "version: 1\nqueues: {lab: {delegate: {to: lab}}}\n",
+			"ads/lab/authzd.yaml": "version: 1\n",
+		})
+		var got []string
+		for _, f := range lint.Check(policy, time.Now()) {
+			subject, _, _ := strings.Cut(f.Message, ",")
+			got = append(got, subject)
+		}
+		assert.ElementsMatch(t, want, got, ceilings)
 	}
 }
