@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"time"
 
@@ -34,19 +35,21 @@ type stage struct {
 func newStages(ctx context.Context, options *Options) ([]*stage, error) {
 	roles := [firstOther]struct {
 		given     plugins.Provider
-		builtIn   func() plugins.Provider
+		builtIn   plugins.Provider
 		questions []plugins.Question
 	}{
-		placer:     {options.AutoQueue, autoqueue.NewProvider, []plugins.Question{plugins.Place, plugins.Entitle}},
-		limiter:    {options.Lifetime, lifetime.NewProvider, []plugins.Question{plugins.Limit}},
-		authorizer: {options.Authorizer, authz.NewProvider, []plugins.Question{plugins.Authorize}},
+		placer:     {options.AutoQueue, autoqueue.NewProvider(), []plugins.Question{plugins.Place, plugins.Entitle}},
+		limiter:    {options.Lifetime, lifetime.NewProvider(), []plugins.Question{plugins.Limit}},
+		authorizer: {options.Authorizer, authz.NewProvider(), []plugins.Question{plugins.Authorize}},
 	}
 	var stages []*stage
 	for _, role := range roles {
-		s := &stage{provider: role.given, builtIn: role.given == nil}
-		if s.builtIn {
-			s.provider = role.builtIn()
+		s := &stage{provider: role.given}
+		if s.provider == nil {
+			s.provider = role.builtIn
 		}
+		// A host may give the built-in provider itself, with options of its own.
+		s.builtIn = reflect.TypeOf(s.provider) == reflect.TypeOf(role.builtIn)
 		if err := s.describe(ctx); err != nil {
 			return nil, err
 		}
