@@ -45,7 +45,7 @@ const exceptions = "exceptions"
 type features uint8
 
 const (
-	usesConditions features = 1 << iota // any of the next three, or an exception
+	usesConditions features = 1 << iota // any of the next three, an exception, a start or an end
 	usesServices
 	usesAddresses
 	usesSchedules
@@ -134,7 +134,7 @@ func featuresOf(rule *index.Rule) (uses features) {
 		}
 	}
 	throughService := func(e model.Exception) bool { return len(e.Through) > 0 }
-	note(usesConditions, !rule.Unconditional())
+	note(usesConditions, !rule.Unconditional() || rule.Window != model.Window{})
 	note(usesServices, len(rule.Through) > 0 || slices.ContainsFunc(rule.Exceptions, throughService))
 	note(usesAddresses, len(rule.Networks()) > 0)
 	note(usesSchedules, len(rule.During) > 0)

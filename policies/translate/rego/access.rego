@@ -22,6 +22,11 @@ to_submit := _check(false, "explicitly_denied", found) if {
 	named := [principal | some principal in input.end_user.principals; principal != "everyone"]
 	found := _denies({"queue": input.end_user.queue, "principals": named}, {"submit"})
 } else := {"entity": "QUEUE", "ok": true, "code": "queue_acl_granted", "rules": found} if {
+	# This is _grants without its call, since it is the commonest check and a call is costly.
+	not input.queue.revokes
+	found := rules.in_force(input, input.queue.submit_or_administer)
+} else := _check(true, "queue_acl_granted", found) if {
+	input.queue.revokes
 	found := _grants(input, input.queue.submit_or_administer)
 } else := _refusal(input, "submit", "queue_acl_denied")
 

@@ -12,23 +12,19 @@ import data.authzd.tables
 # METADATA
 # description: |
 #   The rules in the named ACLs that hold for a party just now. It is undefined
-#   where there are none.
+#   where there are none. A row is `conditional` if any of its rules has a start,
+#   an end, an exception or a condition.
 in_force(party, names) := rules if {
+	not party.queue.conditional
 	acls := tables.acls # read once: a look-up in data costs more than one in a value
-	named := [rule |
+	rules := [rule |
 		some name in names
 		some principal in party.principals
 		some rule in acls[name][principal]
-		rule.from <= input.time
-		input.time < rule.until
 	]
-	rules := _whose_conditions_hold(party, named)
 	rules != []
-}
-
-_whose_conditions_hold(party, named) := named if {
-	not party.queue.conditional
 } else := rules if {
+	party.queue.conditional
 	acls := tables.acls
 	excepted := {exception.rule |
 		some name in party.queue.exceptions
@@ -37,11 +33,16 @@ _whose_conditions_hold(party, named) := named if {
 		_origin_matches(exception)
 	}
 	rules := [rule |
-		some rule in named
+		some name in names
+		some principal in party.principals
+		some rule in acls[name][principal]
+		rule.from <= input.time
+		input.time < rule.until
 		not rule.id in excepted
 		_origin_matches(rule)
 		_time_matches(rule)
 	]
+	rules != []
 }
 
 # The origin of an application that is already running is not known. A rule that
