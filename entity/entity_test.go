@@ -1,6 +1,7 @@
 package entity_test
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"strings"
@@ -102,4 +103,20 @@ func FuzzParseRequest(f *testing.F) {
 		rewritten, _ := json.Marshal(again)
 		require.Equal(t, string(written), string(rewritten))
 	})
+}
+
+// Long names are checked eight bytes at a time.
+func TestABadByteIsFoundAnywhereInAName(t *testing.T) {
+	for length := 1; length <= 25; length++ {
+		for position := range length {
+			for value := range 256 {
+				name := bytes.Repeat([]byte("a"), length)
+				name[position] = byte(value)
+				insideSpace := value == ' ' && position > 0 && position < length-1
+				want := value > ' ' && value <= '~' || insideSpace
+				request := entity.Request{Subject: entity.Subject{User: "ann", Groups: []string{string(name)}}}
+				require.Equal(t, want, request.Validate() == nil, "%q", name)
+			}
+		}
+	}
 }

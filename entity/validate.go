@@ -1,6 +1,7 @@
 package entity
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"math"
@@ -104,8 +105,9 @@ func (p *problems) groups(groups []string) {
 	for _, group := range groups {
 		if group == "" {
 			p.add("a group has an empty name")
+		} else {
+			p.checkName("a group", group)
 		}
-		p.name("a group", group)
 	}
 }
 
@@ -181,14 +183,32 @@ func (p *problems) checkName(field, name string) {
 	}
 }
 
-// plain is the quick check that nearly every name passes.
+// plain is the quick check that nearly every name passes: it has only the visible
+// characters of ASCII. It tests eight bytes at a time, since a caller may have
+// hundreds of groups.
 func plain(name string) bool {
-	for i := range len(name) {
-		if name[i] <= ' ' || name[i] > '~' {
+	if len(name) < 8 {
+		for i := range len(name) {
+			if name[i] <= ' ' || name[i] > '~' {
+				return false
+			}
+		}
+		return true
+	}
+	for start := 0; start < len(name)-8; start += 8 {
+		if !plainWord(name[start:]) {
 			return false
 		}
 	}
-	return true
+	return plainWord(name[len(name)-8:])
+}
+
+// plainWord tests the first eight bytes. The subtraction sets the top bit of a
+// byte below '!', and the addition that of a byte above '~'.
+func plainWord(text string) bool {
+	const eachByte = 0x0101010101010101
+	word := binary.LittleEndian.Uint64([]byte(text[:8]))
+	return (word|(word-'!'*eachByte)|(word+eachByte))&(0x80*eachByte) == 0
 }
 
 func (p problems) err() error {

@@ -49,6 +49,7 @@ func PrincipalsOf(who model.Who) iter.Seq[Principal] {
 // Its zero value names nobody.
 type Directory struct {
 	everyone, leafOwner     bool
+	names                   prefilter // of users and groups
 	users, groups, services map[string]Principal
 	usersLike, groupsLike   glob.Set[Principal]
 }
@@ -60,6 +61,8 @@ func (d *Directory) Add(who model.Who) {
 	d.users = withNames(d.users, UserPrefix, who.Users)
 	d.groups = withNames(d.groups, GroupPrefix, who.Groups)
 	d.services = withNames(d.services, ServicePrefix, who.RealUsers)
+	d.names.add(who.Users)
+	d.names.add(who.Groups)
 	for _, pattern := range who.UsersLike {
 		d.usersLike.Add(pattern, Principal(UsersLikePrefix+pattern))
 	}
@@ -74,7 +77,9 @@ func withNames(known map[string]Principal, prefix string, names []string) map[st
 	}
 	for _, name := range names {
 		if known[name] == "" {
-			known[name] = Principal(prefix + name)
+			// The key lies inside the principal, so a look-up reads one place in memory.
+			principal := prefix + name
+			known[principal[len(prefix):]] = Principal(principal)
 		}
 	}
 	return known
@@ -83,11 +88,13 @@ func withNames(known map[string]Principal, prefix string, names []string) map[st
 // Append appends the caller's principals that the directory has, the most
 // specific first. That order chooses which of several rules a reason cites.
 func (d *Directory) Append(found []Principal, caller *entity.Subject, ownsLeaf bool) []Principal {
-	found = appendNew(found, d.users[caller.User])
+	if d.names.mayHave(caller.User) {
+		found = appendNew(found, d.users[caller.User])
+	}
 	if len(d.groups) > 0 {
 		for _, group := range caller.Groups {
-			if principal, named := d.groups[group]; named {
-				found = appendNew(found, principal)
+			if d.names.mayHave(group) {
+				found = appendNew(found, d.groups[group])
 			}
 		}
 	}

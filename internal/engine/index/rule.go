@@ -87,6 +87,9 @@ func (r *Rule) indexGroups() {
 // FirstGroup returns the first of a caller's groups that the rule names, or "".
 func (r *Rule) FirstGroup(groups []string) string {
 	for _, group := range groups {
+		if r.Set != nil && !r.Set.Named.names.mayHave(group) {
+			continue
+		}
 		if r.groups[group] || r.groups == nil && slices.Contains(r.Groups, group) {
 			return group
 		}
