@@ -24,7 +24,7 @@ func (a *attempt) send(ctx context.Context, stage int, query plugins.Query) (plu
 		return s.ask(ctx, a.deadline, query)
 	}
 	key := limitKey{query.Draft.Queue, *query.Draft.LifetimeSeconds}
-	if known, ok := a.revision.limits.Get(key); ok {
+	if known, ok := a.revision.limits.Peek(key); ok {
 		again := query.Draft
 		again.Reasons = known.Reasons
 		again.SetLifetime(query.Request.Time, *known.LifetimeSeconds)

@@ -27,7 +27,7 @@ type Engine struct {
 	custom *customrego.Rules // nil without custom Rego
 	// cache is nil where it is turned off. Custom Rego may read anything of a
 	// request, so it is evaluated every time.
-	cache *lru.Cache[question, *outcome]
+	cache *lru.Cache[question, outcome]
 }
 
 // A question is all that OPA's answer depends on.
@@ -49,7 +49,7 @@ func compile(policy *model.Policy) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	e.cache, err = lru.New[question, *outcome](cacheEntries)
+	e.cache, err = lru.New[question, outcome](cacheEntries)
 	return e, err
 }
 
@@ -100,7 +100,7 @@ func (e *Engine) decide(ctx context.Context, r *entity.Request, target model.Tar
 		}
 	}
 
-	x := explainer{Request: r, index: e.index, scope: scope, effects: &effects}
+	x := explainer{Request: *r, index: e.index, scope: scope, effects: effects}
 	d.Reasons = slices.Grow(slices.Clip(d.Reasons), len(answer.checks))
 	for i := range answer.checks {
 		x.apply(&answer.checks[i], &d)
@@ -112,9 +112,11 @@ func (e *Engine) decide(ctx context.Context, r *entity.Request, target model.Tar
 }
 
 // ask returns OPA's answer, from the cache if it is there.
-func (e *Engine) ask(ctx context.Context, asked question) (*outcome, error) {
+func (e *Engine) ask(ctx context.Context, asked question) (outcome, error) {
 	if e.cache != nil {
-		if known, ok := e.cache.Get(asked); ok {
+		// Peek takes no exclusive lock. The oldest answer is then the first to be
+		// dropped, however often it is used, which costs one more evaluation.
+		if known, ok := e.cache.Peek(asked); ok {
 			return known, nil
 		}
 	}
@@ -126,12 +128,12 @@ func (e *Engine) ask(ctx context.Context, asked question) (*outcome, error) {
 }
 
 // evaluateCustom shows the custom rules a request as the ACLs would grant it.
-func (e *Engine) evaluateCustom(ctx context.Context, r entity.Request, granted entity.Decision, answer *outcome) (customrego.Effects, *model.Error) {
+func (e *Engine) evaluateCustom(ctx context.Context, r entity.Request, granted entity.Decision, answer outcome) (customrego.Effects, *model.Error) {
 	if home, err := e.index.Policy.Resolve(r.Application.Queue); err == nil {
 		r.Application.Queue = home.Path
 	}
 	if answer.priority.Set {
-		granted.Priority = &answer.priority.Value
+		granted.Priority = new(answer.priority.Value)
 	}
 	return e.custom.Eval(ctx, &r, &granted)
 }

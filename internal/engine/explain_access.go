@@ -140,8 +140,9 @@ func (x *explainer) aclName() string {
 func (x *explainer) hint(refusal string, rules iter.Seq[*index.Rule]) (source, message string) {
 	var buffer [mostGroupsNamed]string
 	groups := buffer[:0]
+	now := x.Time // the loop is a closure, and to read x there would move every request to the heap
 	for rule := range rules {
-		if !rule.InForce(x.Time) {
+		if !rule.InForce(now) {
 			continue
 		}
 		source = cmp.Or(source, rule.Source)

@@ -86,7 +86,7 @@ func newEvaluator(data ast.Object, rules []*index.Rule) (*evaluator, error) {
 	return &evaluator{program: program, rules: rules, store: store, txn: txn, data: &tableCache{data}}, err
 }
 
-// An outcome is OPA's answer to one question. It is shared, and never changed.
+// An outcome is OPA's answer to one question. Its slices are shared, and never changed.
 type outcome struct {
 	// checks are in the order of their reasons.
 	checks []check
@@ -113,7 +113,7 @@ type check struct {
 
 // evaluate needs no deadline: the Rego is ours, and its work is bounded by the
 // limits of a request.
-func (e *evaluator) evaluate(ctx context.Context, asked query, action entity.Action, input ast.Object) (*outcome, error) {
+func (e *evaluator) evaluate(ctx context.Context, asked query, action entity.Action, input ast.Object) (outcome, error) {
 	body := [...]ast.Body{checksQuery: e.checks[action], combinedQuery: e.combined, quotasQuery: e.quotas}[asked]
 	var result *ast.Term
 	err := topdown.NewQuery(body).
@@ -129,13 +129,13 @@ func (e *evaluator) evaluate(ctx context.Context, asked query, action entity.Act
 			return nil
 		})
 	if err != nil {
-		return nil, err
+		return outcome{}, err
 	}
 	if result == nil {
-		return nil, fmt.Errorf("the checks for %s are undefined", action)
+		return outcome{}, fmt.Errorf("the checks for %s are undefined", action)
 	}
 
-	answer := &outcome{}
+	var answer outcome
 	switch asked {
 	case quotasQuery:
 		answer.quotas = e.rulesIn(result.Value)
@@ -155,7 +155,7 @@ func (e *evaluator) evaluate(ctx context.Context, asked query, action entity.Act
 		}
 	}
 	if len(answer.checks) == 0 {
-		return nil, fmt.Errorf("the checks for %s are %v", action, result)
+		return outcome{}, fmt.Errorf("the checks for %s are %v", action, result)
 	}
 	return answer, nil
 }
