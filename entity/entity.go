@@ -6,8 +6,8 @@ package entity
 import (
 	"fmt"
 	"net/netip"
+	"strconv"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 )
 
@@ -32,18 +32,15 @@ type PrivilegedEntity struct {
 
 // MarshalJSON leaves out the priority of a queue entity, where it has no meaning.
 func (e PrivilegedEntity) MarshalJSON() ([]byte, error) {
+	// AppendQuote fails only for bytes that are not UTF-8, and then replaces them as encoding/json does.
+	object := append(make([]byte, 0, 64+len(e.Queue)), `{"type":`...)
+	object, _ = jsontext.AppendQuote(object, e.Type)
+	object, _ = jsontext.AppendQuote(append(object, `,"queue":`...), e.Queue)
 	if e.Type == Priority {
-		type withPriority PrivilegedEntity
-		return json.Marshal(withPriority(e), lenient)
+		object = strconv.AppendInt(append(object, `,"priority":`...), int64(e.Priority), 10)
 	}
-	return json.Marshal(struct {
-		Type  Type   `json:"type"`
-		Queue string `json:"queue"`
-	}{e.Type, e.Queue}, lenient)
+	return append(object, '}'), nil
 }
-
-// lenient replaces bytes that are not UTF-8, as encoding/json does.
-var lenient = jsontext.AllowInvalidUTF8(true)
 
 // QueueEntity returns the entity for a queue.
 func QueueEntity(queue string) PrivilegedEntity {

@@ -83,7 +83,8 @@ func PrintableJSON(document []byte) []byte {
 	unsafe := func(r rune) bool {
 		return r >= unicode.MaxASCII && unicode.In(r, unicode.Cc, unicode.Cf, unicode.Zl, unicode.Zp)
 	}
-	if !bytes.ContainsFunc(document, unsafe) {
+	mayBeUnsafe := slices.ContainsFunc(document, func(b byte) bool { return b >= unicode.MaxASCII })
+	if !mayBeUnsafe || !bytes.ContainsFunc(document, unsafe) {
 		return document
 	}
 	var escaped []byte
