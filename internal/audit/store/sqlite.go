@@ -58,7 +58,11 @@ func (c sqliteConnector) Connect(context.Context) (driver.Conn, error) {
 		}
 		options = "_pragma=busy_timeout(5000)&mode=ro"
 	}
-	return c.Driver().Open((&url.URL{Scheme: "file", Path: c.files.path, RawQuery: options}).String())
+	conn, err := c.Driver().Open((&url.URL{Scheme: "file", Path: c.files.path, RawQuery: options}).String())
+	if err != nil || c.readOnly {
+		return conn, err
+	}
+	return keepingStatements(conn.(sqliteConn)), nil
 }
 
 func newSQLite(files *sqliteFiles, readOnly bool) *DB {
@@ -117,13 +121,9 @@ func limitConnections(db *sql.DB, readOnly bool) {
 }
 
 func insertSQLite(ctx context.Context, conn *sql.Conn, c *Chain, rows []Row) error {
-	insert, err := conn.PrepareContext(ctx, `INSERT INTO audit_records VALUES (?, ?, CAST(? AS TEXT))`)
-	if err != nil {
-		return err
-	}
-	defer insert.Close()
 	for _, r := range rows {
-		if _, err := insert.ExecContext(ctx, c.Key(r.Seq), r.Hash, r.Line); err != nil {
+		_, err := conn.ExecContext(ctx, `INSERT INTO audit_records VALUES (?, ?, CAST(? AS TEXT))`, c.Key(r.Seq), r.Hash, r.Line)
+		if err != nil {
 			return err
 		}
 	}

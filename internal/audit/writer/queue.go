@@ -33,9 +33,9 @@ const (
 	maxCommitBytes = 8 << 20
 )
 
-// A commit costs as much CPU as many records. So when at least minCrowd callers
+// A commit costs as much CPU as many records. So when at least minGroup callers
 // were there for the last one, the next waits up to linger for as many to come,
-// up to maxCrowd. A lone request never waits to be batched.
+// up to maxGroup. A lone request never waits to be batched.
 const (
 	minGroup = 4
 	maxGroup = 40
