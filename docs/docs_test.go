@@ -77,8 +77,8 @@ func runCommands(t *testing.T, folder, path, block string) {
 // A page's Go code is copied from a file that is compiled and run.
 func TestGoCodeComesFromATest(t *testing.T) {
 	sources := map[string]string{
-		"go-hosts.md":           "../admission/example_test.go",
-		"writing-a-provider.md": "../examples/freeze/main_test.go",
+		"go-hosts.md":  "../admission/example_test.go",
+		"providers.md": "../examples/freeze/main_test.go",
 	}
 	unindent := strings.NewReplacer("\t", "").Replace
 	for _, page := range pages(t) {

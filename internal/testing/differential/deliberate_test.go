@@ -25,7 +25,7 @@ type comparison struct {
 	hadoop   answer
 }
 
-// A difference is a row of docs/hadoop-differences.md, named by its first column.
+// A difference is a row of docs/hadoop-configuration.md, named by its first column.
 type difference struct {
 	topic string
 	// excuses must hold only where the row does, and for just what it says.
@@ -162,7 +162,7 @@ func explainLoad(ours error, hadoop string) string {
 const dottedName = "a configured queue with a dot in its name"
 
 func TestEveryExcuseIsDocumented(t *testing.T) {
-	page, err := os.ReadFile(filepath.Join(testenv.Root(t), "docs", "hadoop-differences.md"))
+	page, err := os.ReadFile(filepath.Join(testenv.Root(t), "docs", "hadoop-configuration.md"))
 	require.NoError(t, err)
 	for _, d := range deliberate {
 		assert.Contains(t, string(page), "\n| "+d.topic+" |")

@@ -1,5 +1,5 @@
 // The gRPC form of the Provider interface, served over hashicorp/go-plugin.
-// docs/writing-a-provider.md has the handshake. Fields mean what the fields of the same
+// docs/providers.md has the handshake. Fields mean what the fields of the same
 // name mean in the Go packages plugins and entity.
 //
 // Within a version, fields are only added, and only where a peer that ignores

@@ -26,7 +26,7 @@ import org.apache.hadoop.yarn.server.api.ServerRMProxy;
 import org.apache.hadoop.yarn.server.api.protocolrecords.RegisterNodeManagerRequest;
 
 /**
- * A ResourceManager and its authzd, set up as docs/hadoop.md tells an operator to. The system
+ * A ResourceManager and its authzd, set up as docs/tasks.md tells an operator to. The system
  * property adapter names the jar.
  */
 public final class Cluster implements AutoCloseable {
