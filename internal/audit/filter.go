@@ -114,7 +114,7 @@ func (f *Filter) matchesFields(r *Record) bool {
 	}
 }
 
-func isFullPath(queue string) bool { return strings.HasPrefix(queue+".", model.RootName+".") }
+func isFullPath(queue string) bool { return model.InSubtree(queue, model.RootName) }
 
 // touchesQueueNamed reports whether a short name is on the path of one of the record's queues.
 func (r *Record) touchesQueueNamed(name string) bool {

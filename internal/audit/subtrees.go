@@ -2,9 +2,9 @@ package audit
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/yarn-authzd/authzd/entity"
+	"github.com/yarn-authzd/authzd/policies/model"
 )
 
 // Subtrees are the full paths of the queues to which a reader is limited, each
@@ -13,7 +13,7 @@ type Subtrees []string
 
 // Contain reports whether a full path lies within the limit.
 func (s Subtrees) Contain(path string) bool {
-	return len(s) == 0 || slices.ContainsFunc(s, func(top string) bool { return strings.HasPrefix(path+".", top+".") })
+	return len(s) == 0 || slices.ContainsFunc(s, func(top string) bool { return model.InSubtree(path, top) })
 }
 
 // Show reports whether a record lies wholly within the limit. A move across the

@@ -14,6 +14,7 @@ import (
 	"github.com/yarn-authzd/authzd/entity"
 	"github.com/yarn-authzd/authzd/internal/audit/query"
 	"github.com/yarn-authzd/authzd/internal/audit/store"
+	"github.com/yarn-authzd/authzd/internal/format/text"
 )
 
 const checkpointVersion = 1
@@ -58,7 +59,7 @@ func ParseCheckpoints(name, content string) ([]Checkpoint, error) {
 			checkpoint, err = parseCheckpoint(value)
 		}
 		if err != nil {
-			line := 1 + strings.Count(content[:len(content)-len(rest)], "\n")
+			line := text.LineAt(content, len(content)-len(rest))
 			return nil, fmt.Errorf("%s:%d: not a checkpoint: %w", name, line, err)
 		}
 		checkpoints = append(checkpoints, checkpoint)

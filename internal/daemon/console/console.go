@@ -36,8 +36,8 @@ type Options struct {
 type console struct {
 	Options
 	sessions *sessions
-	// room holds the pages that are being built, so that people can't crowd out a host.
-	room     chan struct{}
+	// limiter holds the pages that are being built, so that people can't crowd out a host.
+	limiter  chan struct{}
 	last     lastComparison
 	failures failureLimiter
 }
@@ -102,7 +102,7 @@ const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; 
 
 // New returns the console's handler.
 func New(options Options) http.Handler {
-	c := &console{Options: options, room: make(chan struct{}, maxVisits)}
+	c := &console{Options: options, limiter: make(chan struct{}, maxVisits)}
 	c.sessions = newSessions(options.Tokens, options.Status().Audit.Chain)
 
 	mux := http.NewServeMux()
@@ -185,8 +185,8 @@ func (c *console) admit(v *visit, route route) error {
 		return err
 	}
 	select {
-	case c.room <- struct{}{}:
-		defer func() { <-c.room }()
+	case c.limiter <- struct{}{}:
+		defer func() { <-c.limiter }()
 		return route.serve(v)
 	default:
 		v.w.Header().Set("Retry-After", "1")

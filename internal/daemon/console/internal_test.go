@@ -41,7 +41,7 @@ func TestASignInIsSecureOverTLSAndExpires(t *testing.T) {
 		store, secret := newToken(t)
 		s, answer, request := newSessions(store, "rm1"), httptest.NewRecorder(), httptest.NewRequest(http.MethodGet, "/", nil)
 		request.TLS = new(tls.ConnectionState)
-		require.True(t, s.start(answer, request, secret))
+		s.open(answer, request, session{secret: secret})
 		cookie, err := http.ParseSetCookie(answer.Header().Get("Set-Cookie"))
 		require.NoError(t, err)
 		assert.True(t, cookie.Secure)

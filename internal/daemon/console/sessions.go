@@ -44,15 +44,6 @@ func newSessions(store *tokens.Store, daemon string) *sessions {
 	return &sessions{tokens: store, cookieName: fmt.Sprintf("authzd-%x", name[:4]), byID: map[[sha256.Size]byte]session{}}
 }
 
-// start reports whether the secret is a token's.
-func (s *sessions) start(w http.ResponseWriter, r *http.Request, secret string) bool {
-	if _, ok := s.tokens.Authenticate(secret); !ok {
-		return false
-	}
-	s.open(w, r, session{secret: secret})
-	return true
-}
-
 func (s *sessions) open(w http.ResponseWriter, r *http.Request, opened session) {
 	id := rand.Text()
 	opened.expires = time.Now().Add(sessionLife)

@@ -46,8 +46,8 @@ func (c *console) signIn(v *visit) error {
 	}
 	next := localPath(v.r.PostForm.Get("next"))
 	secret := strings.TrimPrefix(strings.TrimSpace(v.r.PostForm.Get("token")), "Bearer ")
-	token, _ := c.Tokens.Authenticate(secret)
-	if c.sessions.start(v.w, v.r, secret) {
+	if token, valid := c.Tokens.Authenticate(secret); valid {
+		c.sessions.open(v.w, v.r, session{secret: secret})
 		c.recordSignIn(v, token, "a token", nil)
 		return v.redirect(cmp.Or(next, "/"))
 	}

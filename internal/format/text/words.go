@@ -113,3 +113,12 @@ func List(words []string, conjunction string) string {
 	}
 	return strings.Join(words[:len(words)-1], ", ") + " " + conjunction + " " + words[len(words)-1]
 }
+
+// ListFirst joins the first words with "and", and counts the rest. It never
+// writes "1 more", since the word itself is as short.
+func ListFirst(words []string, most int) string {
+	if len(words) > most+1 {
+		words = append(slices.Clone(words[:most]), fmt.Sprint(len(words)-most, " more"))
+	}
+	return List(words, "and")
+}

@@ -13,6 +13,7 @@ import (
 	"github.com/yarn-authzd/authzd/internal/audit"
 	"github.com/yarn-authzd/authzd/internal/audit/query"
 	"github.com/yarn-authzd/authzd/internal/engine/index"
+	"github.com/yarn-authzd/authzd/internal/format/text"
 	"github.com/yarn-authzd/authzd/internal/review/callers"
 	"github.com/yarn-authzd/authzd/internal/review/people"
 	"github.com/yarn-authzd/authzd/internal/review/probe"
@@ -250,13 +251,13 @@ func (r *reviewer) addNotes(policy *model.Policy) {
 		report.Directory, report.People = r.Directory.Source, len(r.Directory.People)
 		report.Notes = append(report.Notes, r.Directory.Notes...)
 		if strangers := slices.Sorted(maps.Keys(r.uses.strangers)); len(strangers) > 0 {
-			report.Notes = append(report.Notes, "These users were allowed something, and are not in the directory: "+people.List(strangers, 20)+".")
+			report.Notes = append(report.Notes, "These users were allowed something, and are not in the directory: "+text.ListFirst(strangers, 20)+".")
 		}
 		if policy.HasRego() {
 			report.Notes = append(report.Notes, "People are listed by the rules that name them. who-can asks custom Rego about each person.")
 		}
 	}
 	for _, note := range slices.Sorted(maps.Keys(r.notes)) {
-		report.Notes = append(report.Notes, fmt.Sprintf("In %s: %s", people.List(slices.Compact(r.notes[note]), 3), note))
+		report.Notes = append(report.Notes, fmt.Sprintf("In %s: %s", text.ListFirst(slices.Compact(r.notes[note]), 3), note))
 	}
 }

@@ -79,16 +79,7 @@ func (r *Report) Sections() (sections []*Section) {
 func (l *Line) What() string { return text.List(probe.Words(l.Rights), "and") }
 
 // Why gives the rule, and what narrows it.
-func (row *Row) Why() string {
-	why := row.Rule.String()
-	if row.Priorities != "" {
-		why += "; priority " + row.Priorities
-	}
-	if row.DependsOn != (whocan.Rule{}) {
-		why += "; depends on a custom rule: " + row.DependsOn.String()
-	}
-	return why
-}
+func (row *Row) Why() string { return row.Rule.Qualified(row.Priorities, row.DependsOn) }
 
 // LastUse gives the day of the last use, or else the status.
 func (l *Line) LastUse() string {

@@ -137,7 +137,7 @@ func (s Site) Turns(c Caller, need Need, at time.Time) (ways []Caller) {
 	for _, kind := range need.Grants {
 		var revoke *index.Rule
 		for _, rule := range rules {
-			if revokes(rule, kind) && (revoke == nil || rule.Overrides() && !revoke.Overrides()) {
+			if Revokes(rule, kind) && (revoke == nil || rule.Overrides() && !revoke.Overrides()) {
 				revoke = rule
 			}
 		}
@@ -154,7 +154,8 @@ func (s Site) Turns(c Caller, need Need, at time.Time) (ways []Caller) {
 	return ways
 }
 
-func revokes(rule *index.Rule, kind index.Kind) bool {
+// Revokes reports whether a rule takes away what a kind of grant gives.
+func Revokes(rule *index.Rule, kind index.Kind) bool {
 	return rule.Revoke != nil && slices.Contains(rule.Revoke.Rights, model.Right(kind))
 }
 
@@ -163,10 +164,10 @@ func outranks(grant, revoke *index.Rule) bool { return grant.Overrides() && !rev
 // beside returns the grants with which a caller whom a revoke names fares
 // otherwise than with the revoke alone.
 func (s Site) beside(revoke *index.Rule, need Need) []*index.Rule {
-	if !revokes(revoke, need.Grants[0]) {
+	if !Revokes(revoke, need.Grants[0]) {
 		return s.Rules(need.Grants...)
 	}
 	return slices.DeleteFunc(s.Rules(need.Grants...), func(grant *index.Rule) bool {
-		return revokes(revoke, grant.Kind) && !outranks(grant, revoke)
+		return Revokes(revoke, grant.Kind) && !outranks(grant, revoke)
 	})
 }

@@ -102,5 +102,5 @@ func (c *Change) Affected() string {
 	for _, aspect := range c.Aspects {
 		rights = append(rights, probe.Right(aspect))
 	}
-	return people.Count(len(c.People)) + " " + verb + " " + text.List(probe.Words(rights), "and") + ": " + people.List(c.People, mostNamed)
+	return people.Count(len(c.People)) + " " + verb + " " + text.List(probe.Words(rights), "and") + ": " + text.ListFirst(c.People, mostNamed)
 }

@@ -88,13 +88,7 @@ func (l *linter) suggest(name string) string {
 }
 
 // few lists the first names, and counts the rest.
-func few(names []string) string {
-	const most = 3
-	if len(names) > most+1 {
-		names = append(names[:most:most], fmt.Sprint(len(names)-most, " more"))
-	}
-	return text.List(names, "and")
-}
+func few(names []string) string { return text.ListFirst(names, 3) }
 
 // A Silence hides the findings with a code: all of them, or with a Queue those
 // about it and the queues below it.
@@ -113,7 +107,7 @@ func ParseSilence(s string) (Silence, error) {
 		}
 		return Silence{}, fmt.Errorf("no finding has the code %.60q%s", code, text.DidYouMean(code, codes))
 	}
-	if scoped && !within(queue, model.RootName) {
+	if scoped && !model.InSubtree(queue, model.RootName) {
 		return Silence{}, fmt.Errorf("%.60q is not a queue's full path, such as root.prod", queue)
 	}
 	return Silence{Code(code), queue}, nil
@@ -121,7 +115,5 @@ func ParseSilence(s string) (Silence, error) {
 
 // Hides reports whether the silence covers a finding.
 func (s Silence) Hides(f Finding) bool {
-	return s.Code == f.Code && (s.Queue == "" || within(f.Queue, s.Queue))
+	return s.Code == f.Code && (s.Queue == "" || model.InSubtree(f.Queue, s.Queue))
 }
-
-func within(path, top string) bool { return strings.HasPrefix(path+".", top+".") }

@@ -72,7 +72,7 @@ func (l *linter) voidBelow(top *model.Queue, code Code, kind index.Kind) {
 	since, fix := "", "name those who need it; a single space means nobody"
 	if open.At.File == "" {
 		since, fix = top.Path+"."+key+" is not set, so ", "set "+hadoop.Prefix+top.Path+"."+key+" to a single space, which means nobody"
-	} else if open.At.Column > 0 { // YAML
+	} else if inYAML(open.At) {
 		fix = "name those who need it, or grant everyone only the leaves that should be open"
 	}
 	l.report(code, cmp.Or(open.At, first), top.Path, fmt.Sprintf("%severyone may %s; the ACLs of %s keep nobody out", since, may, few(void)), fix)
@@ -97,7 +97,7 @@ func (l *linter) nobodyUnderGrant() {
 		if len(own) != 1 || !own[0].Nobody() || q.Parent == nil {
 			return
 		}
-		if inYAML := own[0].At.Column > 0; !inYAML && (verb != "submit to" || !q.IsLeaf()) {
+		if !inYAML(own[0].At) && (verb != "submit to" || !q.IsLeaf()) {
 			return
 		}
 		var inherited *index.Rule

@@ -82,17 +82,13 @@ func (l *linter) rulesInLeaves() {
 	}
 }
 
-func revokes(rule *index.Rule, kind index.Kind) bool {
-	return rule.Revoke != nil && slices.Contains(rule.Revoke.Rights, model.Right(kind))
-}
-
 // voidRules reports an open ACL that lets in all whom a grant by pattern leaves out.
 func (l *linter) voidRules(leaf string, rules []*index.Rule, reported map[*index.Rule]bool) {
 	for _, open := range rules {
 		if open.Set.Block != nil || open.Refuses() || !l.isOpen(open) || reported[open] {
 			continue
 		}
-		closes := func(rule *index.Rule) bool { return rule.Everyone && revokes(rule, open.Kind) }
+		closes := func(rule *index.Rule) bool { return rule.Everyone && callers.Revokes(rule, open.Kind) }
 		narrower := slices.IndexFunc(rules, func(rule *index.Rule) bool {
 			return rule.Set.Block != nil && !rule.Everyone && (rule.Kind == index.Submit || rule.Kind == open.Kind)
 		})
@@ -114,11 +110,11 @@ func (l *linter) voidRules(leaf string, rules []*index.Rule, reported map[*index
 // bypassedRevokes reports a revoke of submit whose callers may administer the queue.
 func (l *linter) bypassedRevokes(leaf string, rules []*index.Rule, reported map[*index.Rule]bool) {
 	for _, revoke := range rules {
-		if !revokes(revoke, index.Submit) || reported[revoke] {
+		if !callers.Revokes(revoke, index.Submit) || reported[revoke] {
 			continue
 		}
 		closes := func(rule *index.Rule) bool {
-			return revokes(rule, index.Administer) && covers(rule.Who, revoke.Who) && (rule.Unconditional() || rule.Set == revoke.Set)
+			return callers.Revokes(rule, index.Administer) && covers(rule.Who, revoke.Who) && (rule.Unconditional() || rule.Set == revoke.Set)
 		}
 		around := slices.IndexFunc(rules, func(rule *index.Rule) bool { return rule.Kind == index.Administer && mayOverlap(rule.Who, revoke.Who) })
 		// A revoke of everyone is meant to spare those whom another rule names.

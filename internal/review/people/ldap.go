@@ -17,6 +17,7 @@ import (
 	"github.com/yarn-authzd/authzd/entity"
 	"github.com/yarn-authzd/authzd/internal/daemon/tokens"
 	"github.com/yarn-authzd/authzd/internal/format/settingsfile"
+	"github.com/yarn-authzd/authzd/internal/format/text"
 )
 
 const (
@@ -103,7 +104,7 @@ func (s *ldapSettings) read() (*Directory, error) {
 		directory.Notes = append(directory.Notes, "LDAP gave no group: check group-filter, and what bind-dn may read.")
 	}
 	if len(users.Referrals) > 0 {
-		directory.Notes = append(directory.Notes, "LDAP referred to "+List(users.Referrals, 3)+", whose people were not read.")
+		directory.Notes = append(directory.Notes, "LDAP referred to "+text.ListFirst(users.Referrals, 3)+", whose people were not read.")
 	}
 	return directory, nil
 }
@@ -179,7 +180,7 @@ func (s *ldapSettings) join(users, groups []*ldap.Entry) *Directory {
 	}
 	directory := New(s.url.Redacted(), byUser)
 	if len(unnamed) > 0 {
-		directory.Notes = append(directory.Notes, fmt.Sprintf("These entries were left out, for lack of a valid %s or of valid group names: %s.", s.userAttribute, List(unnamed, 3)))
+		directory.Notes = append(directory.Notes, fmt.Sprintf("These entries were left out, for lack of a valid %s or of valid group names: %s.", s.userAttribute, text.ListFirst(unnamed, 3)))
 	}
 	return directory
 }

@@ -9,7 +9,6 @@ import (
 
 	"github.com/yarn-authzd/authzd/entity"
 	"github.com/yarn-authzd/authzd/internal/engine/glob"
-	"github.com/yarn-authzd/authzd/internal/format/text"
 	"github.com/yarn-authzd/authzd/internal/review/callers"
 )
 
@@ -127,12 +126,4 @@ func Count(n int) string {
 		return "1 person"
 	}
 	return fmt.Sprint(n, " people")
-}
-
-// List writes up to so many names as prose does, and counts the rest.
-func List(names []string, most int) string {
-	if len(names) > most+1 {
-		names = append(slices.Clone(names[:most]), fmt.Sprint(len(names)-most, " more"))
-	}
-	return text.List(names, "and")
 }

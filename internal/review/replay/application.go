@@ -82,7 +82,7 @@ func (a *application) asCase(groups *Groups) (Case, error) {
 func tryListed(ctx context.Context, pipeline *admission.Pipeline, r entity.Request) entity.Decision {
 	policy, ran := pipeline.Policy(), r.Queue
 	target, _ := policy.Resolve(ran)
-	byRuleOnly := target.Queue != nil && target.Queue.Template && target.Queue.Parent.AutoCreate.ByRuleOnly
+	byRuleOnly := target.Queue != nil && target.Queue.ByPlacementOnly()
 	wasDefault := ran == model.RootName+"."+entity.DefaultQueue
 	if len(policy.Placement.Rules) > 0 && (target.Queue == nil || byRuleOnly || wasDefault) {
 		unnamed := r
@@ -105,12 +105,12 @@ func asItRan(was entity.Decision, now *entity.Decision) *entity.Decision {
 	if now.Queue != "" && sameQueue(was.Queue, now.Queue) {
 		was.Queue = now.Queue
 	}
-	if limit := now.LifetimeSeconds; limit == nil || *limit == 0 || *was.LifetimeSeconds <= *limit+killDelaySeconds {
+	if limit := now.LifetimeSeconds; limit == nil || *limit == 0 || *was.LifetimeSeconds <= *limit+KillDelaySeconds {
 		was.LifetimeSeconds = nil
 	}
 	return &was
 }
 
-// killDelaySeconds is how long an application that was killed at its limit may
+// KillDelaySeconds is how long an application that was killed at its limit may
 // seem to have outlived it.
-const killDelaySeconds = 10
+const KillDelaySeconds = 10

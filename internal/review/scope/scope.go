@@ -45,16 +45,11 @@ func (s Scope) String() string {
 
 // Few lists the first items as prose does, and counts the rest.
 func Few[T fmt.Stringer](items []T) string {
-	const most = 8
-	var words []string
+	words := make([]string, len(items))
 	for i, item := range items {
-		if i == most && len(items) > most+1 {
-			words = append(words, fmt.Sprint(len(items)-most, " more"))
-			break
-		}
-		words = append(words, item.String())
+		words[i] = item.String()
 	}
-	return text.List(words, "and")
+	return text.ListFirst(words, 8)
 }
 
 // A Tree holds all the leaves that there are.

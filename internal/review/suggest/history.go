@@ -226,7 +226,7 @@ func (h *history) need(kind index.Kind, site callers.Site, r *entity.Request) {
 	}
 	h.grants[key].add(r)
 	for _, rule := range site.Naming(callers.Of(r.Subject)) {
-		if rule.Revoke != nil && rule.InForce(r.Time) && slices.Contains(rule.Revoke.Rights, model.Right(kind)) {
+		if callers.Revokes(rule, kind) && rule.InForce(r.Time) {
 			mark(h.spared, rule.At, r.User)
 		}
 	}

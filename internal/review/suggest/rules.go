@@ -12,8 +12,8 @@ import (
 	"github.com/yarn-authzd/authzd/internal/engine/index"
 	"github.com/yarn-authzd/authzd/internal/format/text"
 	"github.com/yarn-authzd/authzd/internal/review/callers"
-	"github.com/yarn-authzd/authzd/internal/review/people"
 	"github.com/yarn-authzd/authzd/internal/review/probe"
+	"github.com/yarn-authzd/authzd/internal/review/replay"
 	"github.com/yarn-authzd/authzd/policies/model"
 )
 
@@ -95,7 +95,7 @@ func counted(n int, noun string) string {
 
 func (h *history) describeGroup(users activity, c cover, group string) string {
 	active := c.active[group]
-	return fmt.Sprintf("%s, by %d of %d known members (%s)", users.describe(active), len(active), h.sizeOf(group), people.List(active, 5))
+	return fmt.Sprintf("%s, by %d of %d known members (%s)", users.describe(active), len(active), h.sizeOf(group), text.ListFirst(active, 5))
 }
 
 // member returns the request of a member of a group whom no rule names otherwise.
@@ -220,12 +220,10 @@ func setLifetime(q *model.Queue, use *queueUse) (why string) {
 		wanted = (2*use.longest/hour + 1) * hour
 		why = fmt.Sprintf("the longest of %s took %s; this is twice that, rounded up", counted(use.lives, "run"), text.FormatSeconds(max(use.longest, 1)))
 	}
-	// An application that was killed at its limit seems to have run a little longer.
-	const killDelay = 10
-	if byDefault.Value > 0 && use.longestByDefault > byDefault.Value+killDelay {
+	if byDefault.Value > 0 && use.longestByDefault > byDefault.Value+replay.KillDelaySeconds {
 		q.DefaultLifetime = model.SetAt[int64](0, model.Position{})
 	}
-	if limit.Value > 0 && wanted >= limit.Value && use.longest <= limit.Value+killDelay {
+	if limit.Value > 0 && wanted >= limit.Value && use.longest <= limit.Value+replay.KillDelaySeconds {
 		return ""
 	}
 	q.MaxLifetime = model.SetAt(min(wanted, entity.MaxLifetimeSeconds), model.Position{})

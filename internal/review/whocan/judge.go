@@ -38,4 +38,15 @@ func (j judge) probeFor(dependsOn Rule) *probe.Probe {
 
 func (j judge) err() error { return errors.Join(j.whole.Err(), j.withoutRego.Err()) }
 
-func dependence(rule Rule) string { return "; depends on a custom rule: " + rule.String() }
+// Qualified gives the rule with what narrows it: the priorities that go with it,
+// and a custom rule that may refuse. Either may be empty.
+func (r Rule) Qualified(priorities string, dependsOn Rule) string {
+	words := r.String()
+	if priorities != "" {
+		words += "; priority " + priorities
+	}
+	if dependsOn != (Rule{}) {
+		words += "; depends on a custom rule: " + dependsOn.String()
+	}
+	return words
+}

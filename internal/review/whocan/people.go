@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/yarn-authzd/authzd/internal/engine/index"
+	"github.com/yarn-authzd/authzd/internal/format/text"
 	"github.com/yarn-authzd/authzd/internal/review/callers"
 	"github.com/yarn-authzd/authzd/internal/review/people"
 	"github.com/yarn-authzd/authzd/policies/model"
@@ -139,17 +140,11 @@ func (h *Holders) peopleText() []string {
 	var lines []string
 	everyone := map[string]bool{}
 	for _, line := range h.People {
-		why := line.Rule.String()
-		if line.Priorities != "" {
-			why += "; priority " + line.Priorities
-		}
+		why := line.Rule.Qualified(line.Priorities, line.DependsOn)
 		if len(line.Only) > 0 {
 			why += "; only as " + line.Only.String()
 		}
-		if line.DependsOn != (Rule{}) {
-			why += dependence(line.DependsOn)
-		}
-		lines = append(lines, "  "+people.List(line.Names, mostNamed), "      "+why)
+		lines = append(lines, "  "+text.ListFirst(line.Names, mostNamed), "      "+why)
 		for _, name := range line.Names {
 			everyone[name] = true
 		}

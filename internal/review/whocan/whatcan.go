@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/yarn-authzd/authzd/entity"
-	"github.com/yarn-authzd/authzd/internal/audit"
 	"github.com/yarn-authzd/authzd/internal/engine/index"
 	"github.com/yarn-authzd/authzd/internal/format/text"
 	"github.com/yarn-authzd/authzd/internal/format/wording"
@@ -80,7 +79,7 @@ func WhatCanIn(ctx context.Context, policy *model.Policy, subject entity.Subject
 	if top == model.RootName {
 		reach.Grants = t.ask(t.sites.Site(model.RootName), probe.Admin)
 	}
-	leaves = slices.DeleteFunc(leaves, func(path string) bool { return !audit.Subtrees{top}.Contain(path) })
+	leaves = slices.DeleteFunc(leaves, func(path string) bool { return !model.InSubtree(path, top) })
 	places := map[string]int{}
 	for i, path := range leaves {
 		for _, grant := range t.grantsIn(t.sites.Site(path), path == reach.Unnamed.Queue) {
@@ -191,10 +190,10 @@ func (r *Reach) WriteText(w io.Writer) error {
 	var rows [][]string
 	for _, g := range r.Grants {
 		word, what := "never", text.List(probe.Words(g.Rights), "and")
-		why := g.Rule.String()
+		why := g.Rule.Qualified("", g.DependsOn)
 		switch {
 		case g.DependsOn != (Rule{}):
-			word, why = "maybe", why+dependence(g.DependsOn)
+			word = "maybe"
 		case g.Allowed:
 			word = "yes"
 		}

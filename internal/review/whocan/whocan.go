@@ -61,12 +61,6 @@ type answer struct {
 	priorities string
 }
 
-// WhoCan lists each user, group and service that fares otherwise than anyone
-// else, and each combination that fares otherwise than its parts would suggest.
-func WhoCan(ctx context.Context, policy *model.Policy, q Question) (*Holders, error) {
-	return NewSurveyor(ctx, policy).WhoCan(q)
-}
-
 // A Surveyor answers many questions about one policy, which it compiles once. It
 // is not safe for concurrent use.
 type Surveyor struct {
@@ -91,7 +85,8 @@ func (sv *Surveyor) survey(q Question, path string) *survey {
 	return s
 }
 
-// WhoCan is the function of that name, for the surveyor's policy.
+// WhoCan lists each user, group and service that fares otherwise than anyone
+// else, and each combination that fares otherwise than its parts would suggest.
 func (sv *Surveyor) WhoCan(q Question) (*Holders, error) {
 	policy := sv.Sites.Policy
 	path, err := q.locate(policy)
@@ -339,12 +334,9 @@ func (h *Holders) WriteText(w io.Writer) error {
 	var rows [][]string
 	var legend []string
 	for _, line := range h.Lines {
-		word, rule := words[stateOf(line.Allowed, line.Rule)], line.Rule.String()
-		if line.Priorities != "" {
-			rule += "; priority " + line.Priorities
-		}
+		word, rule := words[stateOf(line.Allowed, line.Rule)], line.Rule.Qualified(line.Priorities, line.DependsOn)
 		if line.DependsOn != (Rule{}) {
-			word, rule = "maybe", rule+dependence(line.DependsOn)
+			word = "maybe"
 		}
 		for _, who := range line.Who {
 			rows = append(rows, []string{word, who.String(), rule})
