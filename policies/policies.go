@@ -86,7 +86,8 @@ func noQueues(sources []model.Source) error {
 	var at model.Position
 	missing := `no file has "queues"`
 	if len(sources) > 0 {
-		if at = (model.Position{File: sources[0].Name, Line: 1}); sources[0].Kind == model.HadoopSource {
+		at = model.Position{File: sources[0].Name, Line: 1}
+		if sources[0].Kind == model.HadoopSource {
 			missing = "yarn.scheduler.capacity.root.queues is not set"
 		} else if sources[0].Kind == model.RangerSource {
 			missing = "Ranger's policies don't say which there are"

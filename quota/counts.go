@@ -72,7 +72,8 @@ func (c *counts) replace(id string, e *entry) {
 		c.entries, c.unsorted, c.byName = map[string]*entry{}, map[string]*entry{}, map[string]int{}
 	}
 	for _, name := range c.countedIn(id) {
-		if c.byName[name]--; c.byName[name] == 0 {
+		c.byName[name]--
+		if c.byName[name] == 0 {
 			delete(c.byName, name)
 		}
 	}

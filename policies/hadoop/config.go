@@ -107,7 +107,8 @@ func (c *config) counted(v *value) *value {
 	if v == nil || c.names > model.MaxNames {
 		return nil
 	}
-	if c.names += 1 + strings.Count(v.text, ",") + strings.Count(v.text, "\n") + strings.Count(v.text, "]"); c.names > model.MaxNames {
+	c.names += 1 + strings.Count(v.text, ",") + strings.Count(v.text, "\n") + strings.Count(v.text, "]")
+	if c.names > model.MaxNames {
 		c.fail(v, "makes the rules exceed the limit of %d names in all", model.MaxNames)
 		return nil
 	}

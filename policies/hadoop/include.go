@@ -102,7 +102,8 @@ func internalEntities(doctype, document string) (map[string]string, error) {
 		size := len(value)
 		value = entityReference.ReplaceAllStringFunc(value, func(reference string) string {
 			known, ok := entities[strings.Trim(reference, "&;")]
-			if size += len(known); !ok || size > maxEntityBytes {
+			size += len(known)
+			if !ok || size > maxEntityBytes {
 				return html.UnescapeString(reference)
 			}
 			return known

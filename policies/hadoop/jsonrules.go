@@ -117,7 +117,8 @@ func jsonEffect(rule *model.PlacementRule, policy string, n *node) error {
 		return notOneOf("policy", policy, append(slices.Sorted(maps.Keys(jsonTargets)), "reject", "defaultQueue", "specified", "custom", "setDefaultQueue"))
 	}
 	if needs != "" {
-		if rule.Queue = n.field(needs).String(); rule.Queue == "" {
+		rule.Queue = n.field(needs).String()
+		if rule.Queue == "" {
 			return fmt.Errorf("the policy %s needs %q", policy, needs)
 		}
 	}

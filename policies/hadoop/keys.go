@@ -32,7 +32,8 @@ func ClusterSettings() []string {
 // template's. It reports too whether that is the first generation's.
 func CutTemplate(key string) (parent, setting string, firstGeneration, found bool) {
 	for _, template := range []string{leafQueueTemplate, anyTemplate, leafTemplate, parentTemplate} {
-		if parent, setting, found = strings.Cut(key, "."+template); found {
+		parent, setting, found = strings.Cut(key, "."+template)
+		if found {
 			return parent, setting, template == leafQueueTemplate, true
 		}
 	}

@@ -125,7 +125,8 @@ func (r *reader) layPriorities(q, yaml *model.Queue, from *above) {
 	}
 	q.OnExceed, q.DefaultPriority = cmp.Or(yaml.OnExceed, q.OnExceed), cmp.Or(yaml.DefaultPriority, q.DefaultPriority)
 	from.hadoopList, from.yamlList = cmp.Or(q.Priorities, from.hadoopList), cmp.Or(yaml.Priorities, from.yamlList)
-	if q.Priorities = cmp.Or(yaml.Priorities, q.Priorities); q.Priorities == nil || from.hadoopList == nil || from.yamlList == nil {
+	q.Priorities = cmp.Or(yaml.Priorities, q.Priorities)
+	if q.Priorities == nil || from.hadoopList == nil || from.yamlList == nil {
 		return
 	}
 	for _, entry := range slices.Concat(from.yamlList.Entries, from.hadoopList.Entries) {

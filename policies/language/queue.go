@@ -86,7 +86,8 @@ func (r *reader) newQueue(parent *model.Queue, name string, n yamlnode.Node, tem
 		n.Errorf("queues nest more than the limit of %d deep", model.MaxDepth)
 		return nil
 	}
-	if r.queues++; r.queues == model.MaxQueues {
+	r.queues++
+	if r.queues == model.MaxQueues {
 		n.Errorf("there are more than %d queues and templates", model.MaxQueues)
 	}
 	if r.queues >= model.MaxQueues {

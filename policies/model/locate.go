@@ -86,7 +86,8 @@ func try(parent *Queue) string {
 	var paths []string
 	for q := range parent.Subtree() {
 		if q.IsLeaf() && q.StoppedBy() == nil && !q.Template {
-			if paths = append(paths, q.Path); len(paths) == 3 {
+			paths = append(paths, q.Path)
+			if len(paths) == 3 {
 				break
 			}
 		}

@@ -202,7 +202,8 @@ func (q *Queue) StoppedBy() *Queue {
 func (q *Queue) PriorityRules() (*PriorityList, Setting[OnExceed]) {
 	var list *PriorityList
 	for at := range q.Lineage() {
-		if list = at.Priorities; list != nil {
+		list = at.Priorities
+		if list != nil {
 			break
 		}
 	}

@@ -168,7 +168,8 @@ func Lookup(postings []byte, hash TermHash) (offsets []uint16) {
 		}
 		for offset := uint64(0); fingerprint == uint32(hash) && len(steps) > 0; {
 			step, n := binary.Uvarint(steps)
-			if offset += step; n <= 0 || offset >= SegmentSize {
+			offset += step
+			if n <= 0 || offset >= SegmentSize {
 				break
 			}
 			offsets, steps = append(offsets, uint16(offset)), steps[n:]

@@ -62,7 +62,8 @@ func DecodeTallies(data []byte, visit func(Tally, int64)) error {
 		var numbers [2]int64
 		for i := range numbers {
 			var n int
-			if numbers[i], n = binary.Varint(data); n <= 0 {
+			numbers[i], n = binary.Varint(data)
+			if n <= 0 {
 				return errDamagedIndex
 			}
 			data = data[n:]
@@ -70,7 +71,8 @@ func DecodeTallies(data []byte, visit func(Tally, int64)) error {
 		var texts [5][]byte
 		for i := range texts {
 			var ok bool
-			if texts[i], data, ok = cutCounted(data); !ok {
+			texts[i], data, ok = cutCounted(data)
+			if !ok {
 				return errDamagedIndex
 			}
 		}

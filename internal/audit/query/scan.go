@@ -87,7 +87,8 @@ func (s *Reader) Scan(ctx context.Context, query Query, visit func(*audit.Record
 	for count, size := 0, 0; ; count++ {
 		st := nextInOrder(streams)
 		full := query.Limit > 0 && count == query.Limit || query.MaxBytes > 0 && size >= query.MaxBytes
-		if result.More = st != nil; !result.More || full {
+		result.More = st != nil
+		if !result.More || full {
 			result.Next = position.text(query.NewestFirst)
 			return result, nil
 		}

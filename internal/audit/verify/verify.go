@@ -74,7 +74,8 @@ func Run(ctx context.Context, reader *query.Reader, checkpoints []Checkpoint, pr
 		total += c.Head.Seq - c.Base.Seq
 	}
 	step := func() {
-		if done++; progress != nil {
+		done++
+		if progress != nil {
 			progress(done, total)
 		}
 	}
@@ -160,7 +161,8 @@ func verifyOwners(ctx context.Context, reader *query.Reader, report *Report) err
 			report.Findings = append(report.Findings, Finding{Fault: Removed,
 				Message: fmt.Sprintf("the records from id %d belong to no chain: its row in audit_chains was removed, or they were inserted", first.Int64)})
 		}
-		if from = (first.Int64 | store.MaxSeq) + 1; from < first.Int64 {
+		from = (first.Int64 | store.MaxSeq) + 1
+		if from < first.Int64 {
 			break
 		}
 	}

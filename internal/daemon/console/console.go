@@ -172,7 +172,8 @@ func (c *console) storeIsDown(v *visit) bool {
 
 func (c *console) admit(v *visit, route route) error {
 	var signedIn bool
-	if v.Token, signedIn = c.sessions.token(v.r); !signedIn {
+	v.Token, signedIn = c.sessions.token(v.r)
+	if !signedIn {
 		return v.redirect(address("/sign-in", "next", localPath(v.r.URL.RequestURI())))
 	}
 	if !v.may(route.roles) {

@@ -63,7 +63,8 @@ func (s *sessions) makeRoom(opened session) {
 		if time.Now().After(other.expires) {
 			delete(s.byID, key)
 		} else if other.secret == opened.secret && other.person.Name == opened.person.Name {
-			if count++; count == 1 || other.expires.Before(s.byID[oldest].expires) {
+			count++
+			if count == 1 || other.expires.Before(s.byID[oldest].expires) {
 				oldest = key
 			}
 		}

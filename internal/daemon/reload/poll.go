@@ -108,7 +108,8 @@ func (p *poller) get(ctx context.Context, etag string) (content []byte, newETag 
 	if p.tokenFile != "" {
 		file, err := os.ReadFile(p.tokenFile)
 		token, _ := text.Decode(file)
-		if token = strings.TrimSpace(token); err != nil || token == "" {
+		token = strings.TrimSpace(token)
+		if err != nil || token == "" {
 			return nil, "", errors.Join(fmt.Errorf("%s holds no token", p.tokenFile), err)
 		}
 		request.Header.Set("Authorization", "Bearer "+token)

@@ -67,7 +67,8 @@ func (cs Classes) Combine(size int, visit func(Caller)) (complete bool) {
 	// afterKind skips the rest of a kind of which a caller has only one.
 	afterKind := make([]int, len(cs.firsts))
 	for i := len(cs.firsts) - 1; i >= 0; i-- {
-		if afterKind[i] = i + 1; !cs.firsts[i].Kind.repeats() && i+1 < len(cs.firsts) && cs.firsts[i+1].Kind == cs.firsts[i].Kind {
+		afterKind[i] = i + 1
+		if !cs.firsts[i].Kind.repeats() && i+1 < len(cs.firsts) && cs.firsts[i+1].Kind == cs.firsts[i].Kind {
 			afterKind[i] = afterKind[i+1]
 		}
 	}
@@ -83,7 +84,8 @@ func (cs Classes) Combine(size int, visit func(Caller)) (complete bool) {
 		var larger []partial
 		for _, p := range level {
 			for i := p.next; i < len(cs.firsts); i++ {
-				if budget--; budget < 0 {
+				budget--
+				if budget < 0 {
 					return false
 				}
 				caller := append(slices.Clip(p.caller), cs.firsts[i])

@@ -100,7 +100,8 @@ func (d *differ) tryAt(c *Change, r entity.Request, sites pair) *Example {
 		return example
 	}
 	r.Queue = ""
-	if example = d.try(c, r); example == nil {
+	example = d.try(c, r)
+	if example == nil {
 		return nil
 	}
 	for i, decision := range []*entity.Decision{&example.Before, &example.After} {
@@ -143,7 +144,8 @@ func (d *differ) requests(aspect Aspect, sites pair, who callers.Caller, at time
 			limit, _ := site.Queue.Lifetimes()
 			longest = min(max(longest, 2*limit.Value), entity.MaxLifetimeSeconds)
 		}
-		if r.LifetimeSeconds = &longest; rarer {
+		r.LifetimeSeconds = &longest
+		if rarer {
 			r = probe.Aim(base, entity.UpdateLifetime, path, base.User, at)
 			r.ExpiresAt = at.Add(time.Duration(longest) * time.Second)
 		}
@@ -155,7 +157,8 @@ func (d *differ) requests(aspect Aspect, sites pair, who callers.Caller, at time
 		}
 		return []entity.Request{r}
 	default:
-		if r = probe.Right(aspect).Request(base, path, d.standIns.Owner, at); rarer && r.Action.OnApplication() {
+		r = probe.Right(aspect).Request(base, path, d.standIns.Owner, at)
+		if rarer && r.Action.OnApplication() {
 			r.Application.ViewACL, r.Application.ModifyACL = "*", "*" // so that only a deny refuses
 		}
 		return []entity.Request{r}
@@ -185,7 +188,8 @@ func (d *differ) priorityRequests(r entity.Request, sites pair, who callers.Call
 		r.Priority = &priority
 		requests = append(requests, r)
 	}
-	if r.Priority = nil; !update {
+	r.Priority = nil
+	if !update {
 		requests = append(requests, r)
 	}
 	return requests

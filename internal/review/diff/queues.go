@@ -61,7 +61,8 @@ func (d *differ) compareLifetimes(sites pair) (found []observation) {
 	path, _ := sites.pathFor(nil)
 	for i, side := range d.sides {
 		var known bool
-		if got[i], known = side.lifetimes[written[i]]; !known {
+		got[i], known = side.lifetimes[written[i]]
+		if !known {
 			got[i][0], got[i][1] = side.lifetime.Lifetimes(probe.Submit.Request(d.standIns.Request(nil), path, "", d.now))
 			side.lifetimes[written[i]] = got[i]
 		}

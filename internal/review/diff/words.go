@@ -128,7 +128,8 @@ func outcome(d *entity.Decision, aspect Aspect) string {
 	words, why := wording.Outcome(d, cmp.Or(topics[aspect], entity.OnAccess))
 	switch {
 	case aspect == Placement && d.Queue != "":
-		if words = "in " + words; !d.Allowed {
+		words = "in " + words
+		if !d.Allowed {
 			words += " and refused there"
 		}
 	case aspect == Priority && d.Allowed:

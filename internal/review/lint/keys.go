@@ -134,7 +134,8 @@ func (l *linter) misspelt(p model.Property, key string) {
 	for cut, parts := len(key), 0; meant == "" && parts < 2 && cut > 0; parts++ {
 		cut = strings.LastIndexByte(key[:cut], '.')
 		queue, written = key[:max(cut, 0)], key[cut+1:]
-		if meant = retired[written]; meant == "" {
+		meant = retired[written]
+		if meant == "" {
 			meant = nearly(written, queueSettings)
 		}
 	}

@@ -81,7 +81,8 @@ func (l *linter) notices() {
 // suggest looks for a queue with a like name, but only for the first few
 // findings, since each search passes over every queue.
 func (l *linter) suggest(name string) string {
-	if l.searches++; l.searches > 20 {
+	l.searches++
+	if l.searches > 20 {
 		return ""
 	}
 	return l.policy.Suggest(name)

@@ -59,7 +59,8 @@ func addLine(byUser map[string][]string, line string) error {
 	if strings.Contains(list, ",") {
 		subject.Groups = nil
 		for group := range strings.SplitSeq(list, ",") {
-			if group = strings.TrimSpace(group); group != "" {
+			group = strings.TrimSpace(group)
+			if group != "" {
 				subject.Groups = append(subject.Groups, group)
 			}
 		}

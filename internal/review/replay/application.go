@@ -60,7 +60,8 @@ func (a *application) asCase(groups *Groups) (Case, error) {
 	}
 	was := &entity.Decision{Allowed: true, Queue: a.Queue, LifetimeSeconds: new(a.Elapsed / 1000)}
 	if a.Priority != nil && *a.Priority >= 0 {
-		if was.Priority = a.Priority; *a.Priority > 0 {
+		was.Priority = a.Priority
+		if *a.Priority > 0 {
 			r.Priority = a.Priority
 		}
 	}

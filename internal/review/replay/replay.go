@@ -92,7 +92,8 @@ func Run(ctx context.Context, policy, old *model.Policy, source Source) (*tally.
 		if c.Was == nil && old == nil && c.Skip == "" {
 			return fmt.Errorf("%s is a request with no recorded decision; give the policy to compare with as --against", c.Name)
 		}
-		if cases = append(cases, c); len(cases) == batchSize {
+		cases = append(cases, c)
+		if len(cases) == batchSize {
 			send()
 		}
 		return ctx.Err()

@@ -19,7 +19,8 @@ type Rule struct {
 func unreached(policy *model.Policy, reached map[string]bool) ([]Rule, error) {
 	rules := map[model.Position]string{}
 	add := func(at model.Position, what string) {
-		if at.Column = 0; at.File != "" && !reached[at.String()] && rules[at] == "" {
+		at.Column = 0
+		if at.File != "" && !reached[at.String()] && rules[at] == "" {
 			rules[at] = what
 		}
 	}
