@@ -77,6 +77,7 @@ func TestTheAdmissionPlugin(t *testing.T) {
 }
 
 func TestStartAdmissionSaysWhatIsWrong(t *testing.T) {
+	t.Parallel()
 	_, err := plugins.StartAdmission(t.Context(), authzd(t, "plugin", "lifetime"))
 	require.ErrorContains(t, err, "lifetime does not serve the admission pipeline")
 	_, err = plugins.StartAdmission(t.Context(), authzd(t, "plugin", "admission", "--policy", "missing.xml", "--state", t.TempDir()))

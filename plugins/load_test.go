@@ -17,6 +17,7 @@ import (
 )
 
 func TestAFailingPluginUnderLoad(t *testing.T) {
+	t.Parallel()
 	for name, signal := range map[string]syscall.Signal{"killed": syscall.SIGKILL, "stopped": syscall.SIGSTOP, "answering nonsense": syscall.SIGUSR1} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -20,6 +20,7 @@ import (
 	"google.golang.org/protobuf/types/known/emptypb"
 
 	"github.com/yarn-authzd/authzd/entity"
+	"github.com/yarn-authzd/authzd/internal/testing/testenv"
 	"github.com/yarn-authzd/authzd/lifetime"
 	"github.com/yarn-authzd/authzd/plugins"
 	"github.com/yarn-authzd/authzd/plugins/internal/wire"
@@ -31,6 +32,7 @@ const patience = 60 * time.Second
 // The test binary is its own plugin, in the role that its argument names.
 func TestMain(m *testing.M) {
 	if !plugins.Hosted() && os.Args[len(os.Args)-1] != "host" {
+		testenv.OverlapWaits()
 		os.Exit(m.Run())
 	}
 	var err error

@@ -84,6 +84,7 @@ func TestADeadlockedPluginIsReplaced(t *testing.T) {
 }
 
 func TestAnAnswerToNoQueryEndsTheProcess(t *testing.T) {
+	t.Parallel()
 	client := start(t, role("unasked"))
 	pid := client.Status().PID
 	d, err := order(t.Context(), client, "r1", "ann")

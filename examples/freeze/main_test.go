@@ -23,6 +23,7 @@ func TestConformance(t *testing.T) {
 }
 
 func TestAsAPinnedPlugin(t *testing.T) {
+	testenv.Slow(t)
 	path := filepath.Join(t.TempDir(), "freeze")
 	out, err := exec.Command("go", "build", "-o", path, ".").CombinedOutput()
 	require.NoError(t, err, "%s", out)

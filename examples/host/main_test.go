@@ -12,6 +12,7 @@ import (
 )
 
 func TestHost(t *testing.T) {
+	testenv.Slow(t)
 	quickRounds := policytest.Folder(t, map[string]string{
 		"capacity-scheduler.xml": policytest.XML("yarn.resourcemanager.monitor.capacity.queue-entitlement.monitoring_interval=20"),
 	})

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -159,8 +160,10 @@ func testNewerSchema(t *testing.T, newPlace place) {
 func TestOneLogForEachStateFolder(t *testing.T) {
 	config := inSQLite(t)
 	open(t, config)
-	_, err := writer.Open(t.Context(), config)
-	require.ErrorContains(t, err, "is in use by another authzd")
+	synctest.Test(t, func(t *testing.T) { // which skips the wait for the first to stop
+		_, err := writer.Open(t.Context(), config)
+		require.ErrorContains(t, err, "is in use by another authzd")
+	})
 }
 
 func TestAReaderIsToldWhatSQLiteNeeds(t *testing.T) {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/yarn-authzd/authzd/internal/audit"
 	"github.com/yarn-authzd/authzd/internal/audit/query"
+	"github.com/yarn-authzd/authzd/internal/audit/store"
 	"github.com/yarn-authzd/authzd/internal/audit/verify"
 )
 
@@ -145,4 +146,15 @@ func TestParseCheckpoints(t *testing.T) {
 		_, err := verify.ParseCheckpoints("kept", content)
 		require.ErrorContains(t, err, want)
 	}
+}
+
+func FuzzCheckpoints(f *testing.F) {
+	f.Add(`{"version":1,"heads":[{"chain":"a","seq":1,"hash":"` + store.FirstHash + `"}]} {`)
+	f.Fuzz(func(t *testing.T, text string) {
+		if checkpoints, err := verify.ParseCheckpoints("f", text); err == nil {
+			assert.NotEmpty(t, checkpoints[0].Heads)
+		} else {
+			assert.True(t, strings.HasPrefix(err.Error(), "f"))
+		}
+	})
 }

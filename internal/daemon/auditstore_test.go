@@ -52,6 +52,7 @@ func shellIn(t *testing.T, folder, command string) {
 }
 
 func TestSQLitesFilesAreTakenAwayUnderLoad(t *testing.T) {
+	t.Parallel()
 	for _, command := range []string{"rm audit.db*", "mv audit.db old.db", "rm audit.db-wal", "rm audit.db-shm", "mkdir old; mv audit.db* old"} {
 		t.Run(command, func(t *testing.T) {
 			state, w := t.TempDir(), newWitness()
@@ -71,6 +72,7 @@ func TestSQLitesFilesAreTakenAwayUnderLoad(t *testing.T) {
 }
 
 func TestALogThatCannotBeSavedLeavesAGapThatVerifyReports(t *testing.T) {
+	t.Parallel()
 	state := t.TempDir()
 	d := daemontest.Run(t, state, nil, "--policy", policyFolder(t), "--providers", "in-process")
 	d.Want(200, "POST /v1/decisions", maria)
@@ -85,6 +87,7 @@ func TestALogThatCannotBeSavedLeavesAGapThatVerifyReports(t *testing.T) {
 }
 
 func TestAFollowerEndsWhenItsFileIsReplaced(t *testing.T) {
+	t.Parallel()
 	state := t.TempDir()
 	daemontest.Run(t, state, nil, "--policy", policyFolder(t), "--providers", "in-process")
 	follower := exec.CommandContext(t.Context(), testenv.Binary(t), "audit", "export", "--follow", "--state", state)
@@ -101,9 +104,6 @@ func TestAFollowerEndsWhenItsFileIsReplaced(t *testing.T) {
 }
 
 func TestPostgreSQLInOperation(t *testing.T) {
-	if testing.Short() {
-		t.Skip("waits for commits to time out")
-	}
 	server := pgtest.New(t)
 	run := func(t *testing.T, state, policy, url string, args ...string) *daemontest.Daemon {
 		return daemontest.Run(t, state, []string{"AUTHZD_AUDIT_URL=" + url}, append(args, "--policy", policy, "--providers", "in-process")...)

@@ -166,6 +166,7 @@ func shortTemp(t *testing.T) string {
 }
 
 func TestFullDisk(t *testing.T) {
+	t.Parallel()
 	state, w := t.TempDir(), newWitness()
 	d := daemontest.Run(t, state, nil, "--policy", policyFolder(t), "--providers", "in-process")
 	stop := w.load(t, d)

@@ -25,6 +25,7 @@ func peakMebibytes(t *testing.T, d *daemontest.Daemon) int {
 }
 
 func TestABodyWithTooManyItemsIsRefusedBeforeTheyAreBuilt(t *testing.T) {
+	t.Parallel()
 	if runtime.GOOS != "linux" {
 		t.Skip("it reads a process's memory from /proc")
 	}

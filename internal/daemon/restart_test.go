@@ -32,6 +32,7 @@ func recordedDecisions(d *daemontest.Daemon) int {
 }
 
 func TestACallThatIsSentAgainIsRecordedOnce(t *testing.T) {
+	t.Parallel()
 	const batch = `{"requests":[` + maria + `,` + maria + `,` + eve + `]}`
 	state, args := t.TempDir(), []string{"--policy", policyFolder(t), "--providers", "in-process"}
 	d := daemontest.Run(t, state, nil, args...)
@@ -80,6 +81,7 @@ func TestAnAnswerInTheSpoolIsRememberedAfterACrash(t *testing.T) {
 }
 
 func TestAFailureIsNotRememberedAsAnAnswer(t *testing.T) {
+	t.Parallel()
 	d := daemontest.Run(t, t.TempDir(), nil, "--policy", policyFolder(t), "--providers", "in-process")
 	d.LimitFileSize("1")
 	require.Equal(t, entity.AuditError, decideWithKey(t, d, "a", maria).Reasons[0].Code)
@@ -101,6 +103,7 @@ func hold(t *testing.T, d *daemontest.Daemon, call, headers string) *bufio.Reade
 
 // The next daemon waits only 3 s for the state folder, so it starts only if the stop is prompt.
 func TestStalledClientsDoNotDelayTheNextDaemon(t *testing.T) {
+	testenv.Slow(t)
 	state, args := t.TempDir(), []string{"--policy", policyFolder(t), "--providers", "in-process", "--read-timeout", "1h"}
 	d := daemontest.Run(t, state, nil, args...)
 	large := `{"user":"maria","queue":"etl","application":{"name":"` + strings.Repeat("x", 10_000) + `"}}`

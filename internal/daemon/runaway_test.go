@@ -50,9 +50,8 @@ const (
 
 func runWithFiles(t *testing.T, files map[string]string, args ...string) (d *daemontest.Daemon, dir string) {
 	t.Helper()
-	if testing.Short() || runtime.GOOS != "linux" {
-		t.Skip("this is slow, and reads Linux's /proc")
-	}
+	testenv.Slow(t)
+	testenv.Need(t, runtime.GOOS == "linux", "Linux's /proc")
 	dir = policytest.Folder(t, files)
 	return daemontest.Run(t, t.TempDir(), nil, append([]string{"--policy", dir}, args...)...), dir
 }

@@ -35,6 +35,7 @@ func awaitLog(t *testing.T, d *daemontest.Daemon, text string) {
 }
 
 func TestASecondDaemonOnOneFolderIsRefused(t *testing.T) {
+	t.Parallel()
 	policy := policyFolder(t)
 	d := daemontest.Run(t, t.TempDir(), nil, "--policy", policy)
 	output, err := authzd(t, "serve", "--policy", policy, "--state", d.State, "--listen", "127.0.0.1:0")
@@ -68,6 +69,7 @@ func TestNoSecretIsInSight(t *testing.T) {
 }
 
 func TestSignalsAndSystemd(t *testing.T) {
+	t.Parallel()
 	socket := filepath.Join(shortTemp(t), "notify")
 	systemd, err := net.ListenPacket("unixgram", socket)
 	require.NoError(t, err)
@@ -101,6 +103,7 @@ func TestSignalsAndSystemd(t *testing.T) {
 }
 
 func TestTheAdmissionPluginIsAudited(t *testing.T) {
+	t.Parallel()
 	state := t.TempDir()
 	host, err := plugins.StartAdmission(t.Context(), plugins.Config{
 		Path: testenv.Binary(t), Args: []string{"plugin", "admission", "--policy", policyFolder(t), "--state", state}, Timeout: time.Minute,
@@ -115,6 +118,7 @@ func TestTheAdmissionPluginIsAudited(t *testing.T) {
 }
 
 func TestFollowingResumes(t *testing.T) {
+	t.Parallel()
 	d := daemontest.Start(t, t.TempDir(), "--policy", policyFolder(t))
 	ask := func() string { return daemontest.JSON[entity.Decision](t, d.Want(200, "POST /v1/decisions", maria)).ID }
 	follow := func(args ...string) {

@@ -36,6 +36,7 @@ func selfSigned(t *testing.T, path string) string {
 }
 
 func TestTLS(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	own, rm, stranger := selfSigned(t, dir+"/own"), selfSigned(t, dir+"/rm"), selfSigned(t, dir+"/stranger")
 	d := daemontest.Run(t, t.TempDir(), nil, "--policy", policyFolder(t), "--tls-cert", own, "--tls-key", own, "--tls-client-ca", rm)

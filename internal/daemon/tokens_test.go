@@ -24,6 +24,7 @@ func awaitStatus(t *testing.T, d *daemontest.Daemon, status int, call string) {
 }
 
 func TestADaemonWithoutItsTokensIsNotReady(t *testing.T) {
+	t.Parallel()
 	d := daemontest.Run(t, t.TempDir(), nil, "--policy", policyFolder(t), "--providers", "in-process")
 	file := filepath.Join(d.State, "tokens.json")
 	require.NoError(t, os.Rename(file, file+".moved"))
@@ -37,6 +38,7 @@ func TestADaemonWithoutItsTokensIsNotReady(t *testing.T) {
 }
 
 func TestATokenIsRevokedOnAFullDisk(t *testing.T) {
+	t.Parallel()
 	state, args := t.TempDir(), []string{"--policy", policyFolder(t), "--providers", "in-process"}
 	d := daemontest.Run(t, state, nil, args...)
 	secrets := map[string]string{}

@@ -85,6 +85,7 @@ func requestsFor(random policytest.Random, policy *model.Policy, n int) (request
 }
 
 func TestImportOfRandomPoliciesDecidesTheSame(t *testing.T) {
+	testenv.Slow(t)
 	t.Parallel()
 	for seed := range 80 {
 		random := policytest.Seeded(seed)

@@ -163,6 +163,7 @@ func TestAnEventKeepsARevisionThatTheLogKnows(t *testing.T) {
 }
 
 func TestTheDocsHaveEachRouteAndOnlyRealMetrics(t *testing.T) {
+	t.Parallel()
 	manual, err := os.ReadFile("../../../docs/api.md")
 	require.NoError(t, err)
 	for _, pattern := range api.Patterns() {

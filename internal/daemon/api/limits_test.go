@@ -89,6 +89,7 @@ func TestTooManyAtOnce(t *testing.T) {
 }
 
 func TestSlowClientsAreCutOff(t *testing.T) {
+	t.Parallel()
 	d, _ := start(t, "--read-timeout", "1s")
 	_, noHeaders := begin(t, d, "POST /v1/decisions HTTP/1.1\r\n")
 	_, noBody := begin(t, d, head(d, "Content-Length: 50")+"{")

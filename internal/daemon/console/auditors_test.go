@@ -15,6 +15,7 @@ import (
 
 	"github.com/yarn-authzd/authzd/internal/testing/daemontest"
 	"github.com/yarn-authzd/authzd/internal/testing/policytest"
+	"github.com/yarn-authzd/authzd/internal/testing/testenv"
 )
 
 // Every name that belongs outside root.ads has "secret" in it.
@@ -89,6 +90,7 @@ func TestALimitedAuditorSeesNothingElsewhere(t *testing.T) {
 }
 
 func TestAnExpiredTokenEndsItsSignIn(t *testing.T) {
+	testenv.Slow(t)
 	d, _ := start(t)
 	create := func(status int, expires time.Time) daemontest.Answer {
 		return d.Want(status, "POST /v1/tokens", fmt.Sprintf(`{"name":"brief","roles":["monitor"],"expires":%q}`, expires.Format(time.RFC3339Nano)))

@@ -10,6 +10,7 @@ import (
 
 	"github.com/yarn-authzd/authzd/internal/review/diff"
 	"github.com/yarn-authzd/authzd/internal/testing/policytest"
+	"github.com/yarn-authzd/authzd/internal/testing/testenv"
 	"github.com/yarn-authzd/authzd/policies/model"
 )
 
@@ -152,6 +153,7 @@ func TestAThousandDeniesWithExceptionsAreComparedInFull(t *testing.T) {
 
 // Each deny has two ways out that the rules tell apart, so 65,536 kinds of caller escape them all.
 func TestTooManyCombinationsAreOwnedUpTo(t *testing.T) {
+	testenv.Slow(t)
 	t.Parallel()
 	denies := "deny:\n"
 	for i := range 16 {

@@ -12,6 +12,7 @@ import (
 	"github.com/yarn-authzd/authzd/internal/review/replay"
 	"github.com/yarn-authzd/authzd/internal/review/suggest"
 	"github.com/yarn-authzd/authzd/internal/testing/policytest"
+	"github.com/yarn-authzd/authzd/internal/testing/testenv"
 	"github.com/yarn-authzd/authzd/policies"
 	"github.com/yarn-authzd/authzd/policies/model"
 )
@@ -38,6 +39,7 @@ func suggested(t *testing.T, policy *model.Policy, history []replay.Case) (*admi
 }
 
 func TestAHistoryPassesItsOwnSuggestionAndAStrangerDoesNot(t *testing.T) {
+	testenv.Slow(t)
 	replayed := 0
 	for seed := range 30 {
 		random := policytest.Seeded(seed)

@@ -88,6 +88,7 @@ func reading(holders *whocan.Holders, caller callers.Caller) (allowed bool) {
 }
 
 func TestWhatCanAgreesWithDecide(t *testing.T) {
+	testenv.Slow(t)
 	eachLeaf(t, func(t *testing.T, r policytest.Random, p *admission.Pipeline, leaf *model.Queue) {
 		subjects := policytest.EverySubjectOf(p.Policy())
 		subject, at := subjects[r.IntN(len(subjects))], policytest.Hours[r.IntN(4)]

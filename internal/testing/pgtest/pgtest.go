@@ -30,9 +30,11 @@ type Server struct {
 	owner    *syscall.Credential
 }
 
-// New starts a server, or skips the test if PostgreSQL is not installed.
+// New starts a server, or skips the test if PostgreSQL is not installed. A start
+// takes seconds, so it also skips the test under -short.
 func New(t testing.TB) *Server {
 	t.Helper()
+	testenv.Slow(t)
 	found, _ := filepath.Glob("/usr/lib/postgresql/*/bin/pg_ctl") // Debian keeps it out of PATH
 	if path, err := exec.LookPath("pg_ctl"); err == nil {
 		found = append(found, path)

@@ -2,6 +2,7 @@
 package testenv
 
 import (
+	"flag"
 	"os"
 	"path/filepath"
 	"strings"
@@ -27,6 +28,13 @@ func Slow(t testing.TB) {
 	if testing.Short() {
 		t.Skip("slow, so it does not run with -short")
 	}
+}
+
+// OverlapWaits is for the TestMain of a package whose parallel tests mostly wait
+// for timers. By default only as many run at once as there are cores. A -parallel
+// flag still wins.
+func OverlapWaits() {
+	_ = flag.Set("test.parallel", "12") // go test has defined it
 }
 
 // Root returns the repository's root folder.
