@@ -17,6 +17,7 @@ import org.apache.hadoop.util.VersionInfo;
  * plugin processes, tokens and durable audit.
  */
 public final class Benchmark {
+  private static final List<String> PARTS = List.of("listings", "submissions");
   private static final int LISTED = 5_000;
   private static final int BUSY_ROUNDS = 7;
   private static final int BUSY_APPLICATIONS = 1_000;
@@ -31,20 +32,25 @@ public final class Benchmark {
   private Benchmark() {}
 
   public static void main(String[] args) throws Exception {
+    List<String> parts = args.length == 0 ? PARTS : List.of(args);
+    if (!PARTS.containsAll(parts)) {
+      System.err.println("usage: yarn/bench [" + String.join(" | ", PARTS) + "]");
+      System.exit(2);
+    }
     Path dir = Files.createTempDirectory("authzd-bench");
     Benchmark benchmark = new Benchmark();
     try {
       for (Install install : List.of(Install.STOCK, Install.JAR, Install.LAUNCHER)) {
         benchmark.contenders.add(new Contender(dir.resolve(install.name()), install));
       }
-      benchmark.run();
+      benchmark.run(parts);
     } finally {
       benchmark.contenders.forEach(Contender::close);
       Example.deleteTree(dir);
     }
   }
 
-  private void run() throws Exception {
+  private void run(List<String> parts) throws Exception {
     int cores = Runtime.getRuntime().availableProcessors();
     System.out.printf(
         "Hadoop %s, with clients, ResourceManager and daemon on the same %d cores.%n"
@@ -53,10 +59,24 @@ public final class Benchmark {
         VersionInfo.getVersion(), cores);
 
     warmUp(each -> each.submit(LISTED, User::submitAndGo));
+    if (parts.contains("listings")) {
+      measureListings();
+    }
+    if (parts.contains("submissions")) {
+      measureSubmissions();
+    }
+    for (Contender each : contenders) {
+      each.checkAudit();
+    }
+  }
+
+  private void measureListings() throws Exception {
     warmUp(each -> each.list(30));
     row("listings of 5,000 applications, one after another", 7, 0, each -> each.list(8));
     row("the same, each after ten idle seconds", 5, CACHE_MILLIS, each -> each.list(1));
+  }
 
+  private void measureSubmissions() throws Exception {
     warmUp(each -> each.submit(3_000, User::submitAndGo));
     row("submissions by 50 YarnClients", 5, 0, each -> each.submit(500, User::submit));
     List<long[]> before = contenders.stream().map(Contender::cpuMicros).toList();
@@ -75,7 +95,6 @@ public final class Benchmark {
           each.install.name().toLowerCase(Locale.ROOT),
           (after[0] - before.get(i)[0]) / (BUSY_ROUNDS * BUSY_APPLICATIONS),
           (after[1] - before.get(i)[1]) / (BUSY_ROUNDS * BUSY_APPLICATIONS));
-      each.checkAudit();
     }
   }
 
