@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"os/signal"
+	"runtime"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -46,6 +47,7 @@ setting, restart the daemon.`,
 		defer signal.Stop(hangups)
 		signal.Ignore(syscall.SIGPIPE) // a reader of our log that goes away must not take us along
 
+		addThreadForAudit()
 		d, err := daemon.Open(ctx, settings, settings.Logger(cmd.ErrOrStderr()))
 		if err != nil {
 			return err
@@ -54,6 +56,15 @@ setting, restart the daemon.`,
 		return errors.Join(err, d.Close())
 	}
 	return cmd
+}
+
+// addThreadForAudit lets Go run one more goroutine at a time than there are cores.
+// The audit writer keeps its turn while it waits for the disk, which on two cores
+// cost a tenth of the throughput. The variable GOMAXPROCS still wins.
+func addThreadForAudit() {
+	if os.Getenv("GOMAXPROCS") == "" {
+		runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + 1)
+	}
 }
 
 // untilInterrupted returns a context that the first SIGINT or SIGTERM ends. A
