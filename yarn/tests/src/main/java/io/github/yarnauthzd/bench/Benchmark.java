@@ -19,7 +19,9 @@ import org.apache.hadoop.util.VersionInfo;
 public final class Benchmark {
   private static final List<String> PARTS = List.of("listings", "submissions");
   private static final int LISTED = 5_000;
-  private static final int BUSY_ROUNDS = 7;
+  private static final int WARM_UP_ROUNDS = 10;
+  private static final int WARM_UP_APPLICATIONS = 3_000;
+  private static final int BUSY_ROUNDS = 9;
   private static final int BUSY_APPLICATIONS = 1_000;
   private static final int CACHE_MILLIS = 10_000;
 
@@ -71,14 +73,20 @@ public final class Benchmark {
   }
 
   private void measureListings() throws Exception {
-    warmUp(each -> each.list(30));
+    for (Contender each : contenders) {
+      each.listAsEveryUser();
+    }
+    warmUp(each -> each.list(10));
     row("listings of 5,000 applications, one after another", 7, 0, each -> each.list(8));
-    row("the same, each after ten idle seconds", 5, CACHE_MILLIS, each -> each.list(1));
+    row("the same, each after ten idle seconds", 9, CACHE_MILLIS, each -> each.list(1));
   }
 
   private void measureSubmissions() throws Exception {
-    warmUp(each -> each.submit(3_000, User::submitAndGo));
-    row("submissions by 50 YarnClients", 5, 0, each -> each.submit(500, User::submit));
+    // Until then, the JIT compiler takes a third of a ResourceManager's processor time.
+    for (int i = 0; i < WARM_UP_ROUNDS; i++) {
+      warmUp(each -> each.submit(WARM_UP_APPLICATIONS, User::submitAndGo));
+    }
+    row("submissions by 50 YarnClients", 9, 0, each -> each.submit(500, User::submit));
     List<long[]> before = contenders.stream().map(Contender::cpuMicros).toList();
     row(
         "the same without YarnClient's 200 ms poll, which saturates the cores",

@@ -111,6 +111,13 @@ final class Contender implements AutoCloseable {
     return times / secondsSince(start);
   }
 
+  /** Warms up the path of a listing whose answers are not cached, which repeated ones skip. */
+  void listAsEveryUser() throws Exception {
+    for (int i = 0; i < USERS; i++) {
+      cluster.as("user" + i).client.getApplications();
+    }
+  }
+
   /** The microseconds of processor time so far: the ResourceManager's, and the daemon's. */
   long[] cpuMicros() {
     Duration daemon = install == Install.STOCK ? Duration.ZERO : cluster.authzd.process().cpu();
