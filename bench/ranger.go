@@ -116,6 +116,9 @@ func (b *bench) besideRanger(ctx context.Context, c *cluster, groups int) (authz
 			round[i].queueOnly = true
 		}
 		our, err1 := timeCalls(engine, round, time.Hour)
+		if c.byPattern { // Ranger takes milliseconds for each of these
+			round = round[:b.size.perRound]
+		}
 		their, err2 := jvm.time(round)
 		if err := errors.Join(err1, err2); err != nil {
 			return 0, 0, err
