@@ -87,9 +87,10 @@ func noQueues(sources []model.Source) error {
 	missing := `no file has "queues"`
 	if len(sources) > 0 {
 		at = model.Position{File: sources[0].Name, Line: 1}
-		if sources[0].Kind == model.HadoopSource {
+		switch sources[0].Kind {
+		case model.HadoopSource:
 			missing = "yarn.scheduler.capacity.root.queues is not set"
-		} else if sources[0].Kind == model.RangerSource {
+		case model.RangerSource:
 			missing = "Ranger's policies don't say which there are"
 		}
 	}

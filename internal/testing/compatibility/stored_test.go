@@ -70,7 +70,7 @@ func (in *install) upgradeAndRollBack(old, today program) {
 	in.verify(today)
 
 	whole := in.read(today, 0, "audit export")
-	assert.True(t, whole == exported+in.read(today, 0, "audit export", "--cursor-file", cursor), "the released cursor resumes where it was")
+	assert.Equal(t, whole, exported+in.read(today, 0, "audit export", "--cursor-file", cursor), "the released cursor resumes where it was")
 	today.run(t, 0, "audit", "verify", "--checkpoint", in.checkpoints, "--file", write(t, filepath.Join(t.TempDir(), "export"), whole))
 
 	in.verify(old)
@@ -210,7 +210,7 @@ func (in *install) compareSearches(old, today program) {
 	} {
 		want, got := in.read(old, 0, "audit export "+filter), in.read(today, 0, "audit export "+filter)
 		assert.NotEmpty(in.t, want, filter)
-		assert.True(in.t, want == got, "%q finds %d records, and found %d", filter, strings.Count(got, "\n"), strings.Count(want, "\n"))
+		assert.Equal(in.t, want, got, filter)
 	}
 }
 
